@@ -1,0 +1,1 @@
+//! The preprocessor, assembler and linker of ipujit.

@@ -1,0 +1,1 @@
+//! The sanitizer, profiler and tracer of ipujit.

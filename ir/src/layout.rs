@@ -1,0 +1,22 @@
+//! Where things lie in a Mk2 tile.
+
+/// The lowest address of tile memory.
+pub const MEMORY_BASE: u32 = 0x4c000;
+/// The start of the interleaved region. Code must lie below it.
+pub const INTERLEAVED_BASE: u32 = 0x80000;
+/// One past the highest address of tile memory.
+pub const MEMORY_END: u32 = 0xe8000;
+/// The size of tile memory: 624 KiB.
+pub const MEMORY_BYTES: usize = (MEMORY_END - MEMORY_BASE) as usize;
+/// The size of one memory bank.
+pub const BANK_BYTES: u32 = 0x4000;
+/// The link address of a supervisor vertex. A branch to it ends the vertex.
+pub const RETURN_ADDRESS: u32 = MEMORY_BASE;
+/// Where the linker puts the first section.
+pub const CODE_BASE: u32 = MEMORY_BASE + 16;
+/// The bits of one address in a packed pair.
+pub const PACKED_ADDRESS_MASK: u32 = (1 << 21) - 1;
+/// The largest count that the `rpt` counter holds. Higher bits of a count are dropped.
+pub const REPEAT_COUNT_MASK: u32 = 0xffff;
+/// Worker contexts on a tile.
+pub const WORKERS: usize = 6;

@@ -1,0 +1,1 @@
+//! Runs Graphcore IPU tile assembly on an ordinary computer.

@@ -1,0 +1,1 @@
+//! The IPU tile model and reference interpreter of ipujit.

@@ -1,1 +1,3 @@
 //! The preprocessor, assembler and linker of ipujit.
+
+mod isa;

@@ -1,1 +1,7 @@
 //! The sanitizer, profiler and tracer of ipujit.
+
+mod finding;
+mod map;
+
+pub use finding::{Allow, Finding, FindingKind, SanitizeOptions, merge_findings};
+pub use map::{Region, RegionKind};

@@ -1,1 +1,24 @@
-//! The IPU tile model and reference interpreter of ipujit.
+//! A model of one IPU tile: its state, the meaning of every operation, and the order in which its contexts run.
+//!
+//! [`Tile::launch`] runs a vertex by handing turns to an [`Engine`]. The [`Interpreter`] is the reference that
+//! every other engine must match.
+
+mod code;
+mod engine;
+mod fault;
+pub mod guess;
+mod legality;
+pub mod number;
+mod observer;
+mod scheduler;
+pub mod stacks;
+mod state;
+pub mod timing;
+
+pub use code::Code;
+pub use engine::{Core, Engine, Event, EventKind, Stop};
+pub use fault::{Fault, FaultKind};
+pub use number::{FpMode, Fpu, Prng};
+pub use observer::Observer;
+pub use scheduler::{Launch, QUANTUM, VertexKind};
+pub use state::{Context, ContextId, Difference, Location, Memory, Repeat, Shared, Tile, Weights, WideWeights};

@@ -1,0 +1,75 @@
+//! A program, with all that can be worked out about it before it runs.
+
+use std::sync::Arc;
+
+use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_ir::{AuxOp, Csr, Mode, Program};
+
+use crate::{legality, timing};
+
+const MODES: [Mode; 2] = [Mode::Worker, Mode::Supervisor];
+
+/// A program that is ready to run, on any number of tiles at once.
+#[derive(Debug)]
+pub struct Code {
+    program: Arc<Program>,
+    stalls: [Vec<u8>; 2],
+    index_table: Vec<u32>,
+    flags_observable: bool,
+}
+
+impl Code {
+    /// In [`Code::index_table`], a word at which no bundle starts.
+    pub const NO_BUNDLE: u32 = u32::MAX;
+
+    /// Prepares `program`, which must pass the IR's verifier.
+    pub fn new(program: Arc<Program>) -> Self {
+        let bundles = &program.bundles;
+        let mut index_table = vec![Self::NO_BUNDLE; bundles.last().map_or(0, |last| word(last.address()) + 1)];
+        for (index, bundle) in (0..).zip(bundles) {
+            index_table[word(bundle.address())] = index;
+        }
+        let flags_observable =
+            bundles.iter().any(|bundle| matches!(bundle.aux_op(), AuxOp::GetCsr { csr: Csr::FP_STS, .. }));
+        Self { stalls: MODES.map(|mode| timing::stalls(bundles, mode)), index_table, flags_observable, program }
+    }
+
+    /// The IR.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
+    }
+
+    /// The index of the bundle that starts at `address`.
+    #[inline]
+    pub fn index_of(&self, address: u32) -> Option<u32> {
+        let index = *self.index_table.get(word(address))?;
+        (address.is_multiple_of(4) && index != Self::NO_BUNDLE).then_some(index)
+    }
+
+    /// For each 32-bit word from [`MEMORY_BASE`] to the last bundle, the index of the bundle that starts there.
+    pub fn index_table(&self) -> &[u32] {
+        &self.index_table
+    }
+
+    /// The turns that bundle `index` loses in a context of `mode`, beyond its own and a taken branch's.
+    pub fn stalls(&self, index: u32, mode: Mode) -> u64 {
+        self.stalls[mode as usize][index as usize].into()
+    }
+
+    /// Whether a context of `mode` can run bundle `index`. If not, the bundle faults whatever the registers hold.
+    /// A legal bundle can still fault, on a control register that does not exist for example.
+    pub fn is_legal(&self, index: u32, mode: Mode) -> bool {
+        legality::certain_fault(&self.program.bundles, index as usize, mode).is_none()
+    }
+
+    /// Whether the program reads `$FP_STS` anywhere. If it does not, an engine need not keep the sticky flags
+    /// while no trap is enabled.
+    pub fn flags_observable(&self) -> bool {
+        self.flags_observable
+    }
+}
+
+#[inline]
+fn word(address: u32) -> usize {
+    (address.wrapping_sub(MEMORY_BASE) / 4) as usize
+}

@@ -1,0 +1,145 @@
+//! The ways in which a launch can fail.
+
+use ipujit_ir::{Csr, Failure, OriginId, Program, Symbol, SymbolKind};
+
+use crate::{ContextId, Fpu};
+
+/// Why a bundle could not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant has its message")]
+pub enum FaultKind {
+    #[error("the {width}-byte access at {address:#x} lies outside tile memory")]
+    InvalidAddress { address: u32, width: u8 },
+    #[error("the {width}-byte access at {address:#x} lies outside the interleaved region, where it must be")]
+    NotInterleaved { address: u32, width: u8 },
+    #[error("the address {address:#x} is not a multiple of {width}")]
+    Misaligned { address: u32, width: u8 },
+    #[error("no instruction starts at {address:#x}")]
+    InvalidPc { address: u32 },
+    #[error("the address {address:#x} stands for a symbol that no source defines")]
+    MissingSymbol { address: u32 },
+    #[error("execution ran past the last instruction of the section")]
+    EndOfSection,
+    #[error("execution reached data in a code section")]
+    ExecutedData,
+    #[error("the instruction is not valid")]
+    InvalidInstruction,
+    #[error("this kind of context does not have the instruction")]
+    WrongMode,
+    #[error("the body of the rpt holds a control or system instruction, or leaves the section")]
+    InvalidRepeatBody,
+    #[error("two loads of one instruction have the same destination")]
+    SameDestination,
+    #[error("this context cannot {} control register {:#x}", if *.write { "write" } else { "read" }, .csr.0)]
+    InvalidCsr { csr: Csr, write: bool },
+    #[error("runall found a worker still active; a sync must come first")]
+    WorkersActive,
+    #[error("a floating-point trap: {}", Fpu::flag_names(*.flags))]
+    FloatingPoint { flags: u8 },
+    #[error("the program executed trap {0}")]
+    Trap(u8),
+    #[error("the instruction is not supported, since its meaning is not public")]
+    Unsupported,
+    #[error("a sync with other tiles is not supported")]
+    UnsupportedSync,
+    #[error("the vertex reached the step limit")]
+    StepLimit,
+    #[error("the run was interrupted")]
+    Interrupted,
+}
+
+impl FaultKind {
+    /// The stable name used in reports. Kinds that hardware does not tell apart share one.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::InvalidAddress { .. } | Self::NotInterleaved { .. } => "invalid-address",
+            Self::Misaligned { .. } => "misaligned",
+            Self::InvalidPc { .. } | Self::EndOfSection => "invalid-pc",
+            Self::MissingSymbol { .. } => "missing-symbol",
+            Self::ExecutedData | Self::InvalidInstruction | Self::WrongMode | Self::InvalidRepeatBody => {
+                "invalid-instruction"
+            }
+            Self::SameDestination | Self::InvalidCsr { .. } | Self::WorkersActive => "invalid-operation",
+            Self::FloatingPoint { .. } => "floating-point",
+            Self::Trap(_) => "trap",
+            Self::Unsupported | Self::UnsupportedSync => "unsupported",
+            Self::StepLimit => "step-limit",
+            Self::Interrupted => "interrupted",
+        }
+    }
+
+    /// The address that was accessed or branched to, if that is the trouble.
+    pub const fn address(self) -> Option<u32> {
+        match self {
+            Self::InvalidAddress { address, .. }
+            | Self::NotInterleaved { address, .. }
+            | Self::Misaligned { address, .. }
+            | Self::InvalidPc { address }
+            | Self::MissingSymbol { address } => Some(address),
+            _ => None,
+        }
+    }
+
+    /// Whether the auxiliary lane is to blame, rather than the main lane or the bundle as a whole.
+    pub const fn is_auxiliary(self) -> bool {
+        match self {
+            Self::FloatingPoint { .. } => true,
+            Self::InvalidCsr { csr, .. } => csr.0 >= Csr::FP_STS.0,
+            _ => false,
+        }
+    }
+}
+
+impl From<Failure> for FaultKind {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Trap(number) => Self::Trap(number),
+            Failure::Unsupported => Self::Unsupported,
+            Failure::Data => Self::ExecutedData,
+            Failure::EndOfSection => Self::EndOfSection,
+            Failure::Invalid => Self::InvalidInstruction,
+        }
+    }
+}
+
+/// What ended a launch early. The faulting bundle has changed nothing and is not counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("in {context}, {kind}")]
+#[non_exhaustive]
+pub struct Fault {
+    /// What went wrong.
+    pub kind: FaultKind,
+    /// Who met it.
+    pub context: ContextId,
+    /// The index of the bundle. There is none when the launch's own entry is bad.
+    pub bundle: Option<u32>,
+}
+
+impl Fault {
+    /// Blames a missing symbol for a bad address that is its placeholder.
+    pub(crate) fn new(program: &Program, kind: FaultKind, context: ContextId, bundle: Option<u32>) -> Self {
+        let missing = missing_symbol(program, kind);
+        let kind = missing.map_or(kind, |symbol| FaultKind::MissingSymbol { address: symbol.address });
+        Self { kind, context, bundle }
+    }
+
+    /// The source line of the instruction to blame.
+    pub fn origin(&self, program: &Program) -> Option<OriginId> {
+        let bundle = &program.bundles[self.bundle? as usize];
+        Some(bundle.aux.as_ref().filter(|_| self.kind.is_auxiliary()).map_or(bundle.origin(), |aux| aux.origin))
+    }
+
+    /// What went wrong, naming the symbol if one is missing.
+    pub fn message(&self, program: &Program) -> String {
+        match missing_symbol(program, self.kind) {
+            Some(symbol) => format!("the program reached `{}`, which no source defines", symbol.name),
+            None => self.kind.to_string(),
+        }
+    }
+}
+
+fn missing_symbol(program: &Program, kind: FaultKind) -> Option<&Symbol> {
+    let address = kind.address()?;
+    program.symbols.iter().find(|symbol| symbol.kind == SymbolKind::Missing && symbol.address == address)
+}

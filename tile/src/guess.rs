@@ -1,0 +1,10 @@
+//! Single values that no public source settles. `docs/silicon.md` lists these and the guessed rules.
+
+/// The bits of every f32 NaN result.
+pub const NAN_F32: u32 = 0x7fd9_c07e;
+/// The bits of every f16 NaN result.
+pub const NAN_F16: u16 = 0x7ece;
+/// The bits of a shift amount that count.
+pub const SHIFT_MASK: u32 = 31;
+/// What `abs` gives for the least integer.
+pub const ABS_OF_MINIMUM: u32 = 0x7fff_ffff;

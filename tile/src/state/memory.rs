@@ -1,0 +1,63 @@
+//! Tile memory.
+
+use std::fmt;
+
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
+
+const HOST_PAGE_BYTES: usize = 4096;
+
+/// The 624 KiB of a tile, in one block. The host maps only the pages that are written.
+#[derive(PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Memory(Box<[u8; MEMORY_BYTES]>);
+
+impl Memory {
+    /// All of it. Byte 0 has the address [`MEMORY_BASE`].
+    #[inline]
+    pub fn bytes(&self) -> &[u8; MEMORY_BYTES] {
+        &self.0
+    }
+
+    /// All of it, for writing.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8; MEMORY_BYTES] {
+        &mut self.0
+    }
+
+    /// The `length` bytes at `address`, if all lie in memory.
+    #[inline]
+    pub fn get(&self, address: u32, length: usize) -> Option<&[u8]> {
+        self.0.get(address.wrapping_sub(MEMORY_BASE) as usize..)?.get(..length)
+    }
+
+    /// The `length` bytes at `address` for writing, if all lie in memory.
+    #[inline]
+    pub fn get_mut(&mut self, address: u32, length: usize) -> Option<&mut [u8]> {
+        self.0.get_mut(address.wrapping_sub(MEMORY_BASE) as usize..)?.get_mut(..length)
+    }
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self(bytemuck::zeroed_box())
+    }
+}
+
+impl Clone for Memory {
+    /// Skips pages of zeros, so that they stay unmapped in the copy.
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        for (to, from) in copy.0.chunks_mut(HOST_PAGE_BYTES).zip(self.0.chunks(HOST_PAGE_BYTES)) {
+            if from != [0; HOST_PAGE_BYTES] {
+                to.copy_from_slice(from);
+            }
+        }
+        copy
+    }
+}
+
+impl fmt::Debug for Memory {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Memory").finish_non_exhaustive()
+    }
+}

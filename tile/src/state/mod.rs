@@ -1,0 +1,85 @@
+//! Everything that a tile remembers.
+
+mod context;
+mod difference;
+mod memory;
+mod weights;
+
+pub use context::{Context, ContextId, Repeat};
+pub use difference::{Difference, Location};
+use ipujit_ir::layout::WORKERS;
+pub use memory::Memory;
+pub use weights::{Weights, WideWeights};
+
+use crate::{Code, FpMode, stacks};
+
+/// The state that all contexts of a tile share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Shared {
+    /// Tile memory.
+    pub memory: Memory,
+    /// The weights of the matrix unit.
+    pub weights: Weights,
+    /// `$CCCSLOAD`: where the next weights are loaded from.
+    pub weight_pointer: u32,
+    /// `$FP_ICTL`, `$FP_INFMT` and `$FP_ISCL`: the mode in which each worker starts.
+    pub initial_fp: FpMode,
+    /// `$WORKER0_BASE` to `$WORKER5_BASE`.
+    pub worker_bases: [u32; WORKERS],
+    /// `$TILE_ID`.
+    pub tile_id: u32,
+    /// `$DBG_DATA`.
+    pub debug_data: u32,
+    /// `$SSR.LC`: whether every worker's exit status has been true since this was last set.
+    pub consensus: bool,
+    /// Which workers have been started and have not exited.
+    pub active: [bool; WORKERS],
+}
+
+/// One tile: six workers, a supervisor, and what they share.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tile {
+    /// The contexts, by [`ContextId::index`].
+    pub contexts: [Context; ContextId::COUNT],
+    /// Memory, weights and the supervisor's control registers.
+    pub shared: Shared,
+}
+
+impl Tile {
+    /// Tile number `id` after reset, with the program's data in memory.
+    pub fn new(code: &Code, id: u32) -> Self {
+        let mut memory = Memory::default();
+        for data in &code.program().data {
+            let place = memory.get_mut(data.address, data.bytes.len()).expect("the linker keeps data in memory");
+            place.copy_from_slice(&data.bytes);
+        }
+        let shared = Shared {
+            memory,
+            weights: Weights::default(),
+            weight_pointer: 0,
+            initial_fp: FpMode::default(),
+            worker_bases: std::array::from_fn(|worker| stacks::scratch(worker).start),
+            tile_id: id,
+            debug_data: 0,
+            consensus: true,
+            active: [false; WORKERS],
+        };
+        Self { contexts: ContextId::ALL.map(|context| Context::new(context, id)), shared }
+    }
+
+    /// One of the seven contexts.
+    pub fn context(&self, id: ContextId) -> &Context {
+        &self.contexts[id.index()]
+    }
+
+    /// Bundles executed since reset, over all contexts.
+    pub fn steps(&self) -> u64 {
+        self.contexts.iter().map(|context| context.steps).sum()
+    }
+
+    /// Modelled tile cycles since reset.
+    pub fn cycles(&self) -> u64 {
+        self.contexts.iter().map(Context::now).fold(0, u64::max)
+    }
+}

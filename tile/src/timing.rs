@@ -1,0 +1,53 @@
+//! The cycle model: how many turns each bundle takes, and how long a turn is.
+
+use ipujit_ir::layout::WORKERS;
+use ipujit_ir::{AuxOp, Bundle, Csr, FloatOp, FloatUnaryOp, Format, MainOp, Mode};
+
+/// Cycles from the issue of a supervisor instruction until its result can be used.
+pub(crate) const PIPELINE_DEPTH: u8 = 6;
+
+/// What a supervisor's taken branch or call adds to its stalls. A worker's adds nothing.
+pub const SUPERVISOR_TAKEN_BRANCH_STALLS: u64 = PIPELINE_DEPTH as u64 - 1;
+
+/// Tile cycles from one of a context's issue slots to its next.
+pub const fn cycles_per_turn(mode: Mode) -> u64 {
+    match mode {
+        Mode::Worker => WORKERS as u64,
+        Mode::Supervisor => 1,
+    }
+}
+
+/// The turns that each bundle loses in a context of `mode`, beyond its own.
+pub(crate) fn stalls(bundles: &[Bundle], mode: Mode) -> Vec<u8> {
+    match mode {
+        Mode::Worker => bundles.iter().map(|bundle| aux_turns(bundle.aux_op()) - 1).collect(),
+        Mode::Supervisor => bundles.iter().map(|bundle| supervisor_turns(bundle.main_op()) - 1).collect(),
+    }
+}
+
+/// Where the time depends on the data, this is the longest.
+fn aux_turns(op: &AuxOp) -> u8 {
+    use FloatUnaryOp::*;
+    match *op {
+        AuxOp::Float { op: FloatOp::Div, .. } => 3,
+        AuxOp::FloatUnary { op, shape, .. } => match (shape.format, op) {
+            (Format::F32, Reciprocal | Exp | Exp2) => 3,
+            (Format::F32, ReciprocalSqrt) => 4,
+            (Format::F32, Sqrt | Tanh | Sigmoid) => 5,
+            (Format::F32, Ln | Log2) => 6,
+            (Format::F16, Exp | Exp2 | Ln | Log2 | Sigmoid) => 2,
+            _ => 1,
+        },
+        _ => 1,
+    }
+}
+
+fn supervisor_turns(op: &MainOp) -> u8 {
+    match op {
+        MainOp::PutCsr { csr: Csr::CCCSLOAD, .. }
+        | MainOp::Run { .. }
+        | MainOp::RunAll { .. }
+        | MainOp::Sync { .. } => PIPELINE_DEPTH,
+        _ => 1,
+    }
+}

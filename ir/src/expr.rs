@@ -39,6 +39,23 @@ impl Expr {
         (variable, constant)
     }
 
+    /// The atom, if the expression is nothing else.
+    pub fn as_atom(&self) -> Option<Atom> {
+        let mut terms = self.terms();
+        match (terms.next(), terms.next()) {
+            (Some((&[atom], 1)), None) => Some(atom),
+            _ => None,
+        }
+    }
+
+    /// The value, given that of each atom.
+    pub fn evaluate(&self, value_of: impl Fn(Atom) -> u32) -> u32 {
+        let product = |(atoms, coefficient): (&[Atom], i32)| {
+            atoms.iter().fold(coefficient.cast_unsigned(), |product, &atom| product.wrapping_mul(value_of(atom)))
+        };
+        self.terms().map(product).fold(0, u32::wrapping_add)
+    }
+
     fn sum(terms: impl Iterator<Item = (Vec<Atom>, i32)>) -> Self {
         let mut sum = BTreeMap::<_, i32>::new();
         for (atoms, coefficient) in terms {

@@ -3,8 +3,11 @@
 //! A [`Program`] is a list of [`Bundle`]s, each with up to one [`MainOp`] and one [`AuxOp`]. The two
 //! read all their sources and then write. This crate knows neither assembly syntax nor Cranelift.
 
+mod analysis;
 mod aux_op;
+mod effects;
 mod expr;
+mod flow;
 pub mod layout;
 mod loops;
 mod main_op;
@@ -12,8 +15,11 @@ mod program;
 mod register;
 mod source;
 
+pub use analysis::{find_loops, loop_at};
 pub use aux_op::*;
+pub use effects::*;
 pub use expr::*;
+pub use flow::*;
 pub use loops::*;
 pub use main_op::*;
 pub use program::*;

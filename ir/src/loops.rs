@@ -5,6 +5,10 @@ use std::ops::Range;
 use crate::{Expr, MPair, MReg, Operand};
 
 /// A `rpt` loop, or a loop closed by a `brnzdec` whose counter nothing else in it writes.
+///
+/// Its facts describe an execution that enters at the top of the body, for as long as it stays inside.
+/// Where it holds other loops, they also assume those loops' `carry_free`, and that no `rpt` among them
+/// has a count too large for the counter.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Loop {
     /// What counts the trips.
@@ -23,6 +27,13 @@ pub struct Loop {
     /// Packed addresses that plain arithmetic moves. The facts above hold only if each of these stays
     /// within 21 bits on every trip, since a carry would change its neighbour.
     pub carry_free: Vec<Progression>,
+}
+
+impl Loop {
+    /// The indices of the body's bundles and of the `rpt`, if there is one.
+    pub fn span(&self) -> Range<usize> {
+        self.body.start - usize::from(matches!(self.kind, LoopKind::Repeat(_)))..self.body.end
+    }
 }
 
 /// What counts the trips of a loop.

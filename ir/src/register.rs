@@ -95,6 +95,16 @@ pub enum Operand {
     Constant(u32),
 }
 
+impl Operand {
+    /// Whether it is the constant zero or a zero register.
+    pub const fn is_zero(self) -> bool {
+        match self {
+            Self::Register(register) => register.is_zero(),
+            Self::Constant(value) => value == 0,
+        }
+    }
+}
+
 /// The number of a control and status register. Its meaning depends on the mode of the running context.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Csr(pub u16);

@@ -1,0 +1,92 @@
+//! Where control can go from a bundle, and which bundles an entry can reach.
+
+use std::collections::BTreeSet;
+
+use arrayvec::ArrayVec;
+
+use crate::{Bundle, Condition, IntOp, MainOp, Operand, Program};
+
+/// One way out of a bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Successor {
+    /// To the following bundle, which has this index. After a call, that is where the callee returns.
+    Next(usize),
+    /// To this bundle, by a branch, a call, or a `rpt` whose count is zero.
+    Jump(usize),
+    /// To an address held in a register.
+    Computed,
+    /// To this address, where no bundle starts.
+    Outside(u32),
+}
+
+impl Successor {
+    /// The index of the bundle, if it is known.
+    pub const fn bundle(self) -> Option<usize> {
+        match self {
+            Self::Next(index) | Self::Jump(index) => Some(index),
+            Self::Computed | Self::Outside(_) => None,
+        }
+    }
+}
+
+impl MainOp {
+    /// Whether it does anything to the flow of control but pass it to the next bundle.
+    pub const fn is_control(&self) -> bool {
+        matches!(
+            self,
+            Self::Branch { .. }
+                | Self::Call { .. }
+                | Self::Repeat { .. }
+                | Self::Exit { .. }
+                | Self::Run { .. }
+                | Self::RunAll { .. }
+                | Self::Sync { .. }
+                | Self::Fail(_)
+        )
+    }
+}
+
+/// The ways out of the bundle at `index`. The return from the end of a `rpt` body to its start
+/// belongs to the loop and not to a bundle, so it is not among them.
+pub fn successors(program: &Program, index: usize) -> ArrayVec<Successor, 2> {
+    let next = Successor::Next(index + 1);
+    let jump = |target| match target {
+        Operand::Constant(address) => program.bundle_at(address).map_or(Successor::Outside(address), Successor::Jump),
+        Operand::Register(_) => Successor::Computed,
+    };
+    match *program.bundles[index].main_op() {
+        MainOp::Exit { .. } | MainOp::Fail(_) => ArrayVec::new(),
+        MainOp::Branch { when: Condition::Always, target } => ArrayVec::from_iter([jump(target)]),
+        MainOp::Branch { target, .. } => [next, jump(target)].into(),
+        MainOp::Call { target, .. } => [next, jump(Operand::Constant(target))].into(),
+        MainOp::Repeat { bundles, .. } => [next, Successor::Jump(index + 1 + usize::from(bundles))].into(),
+        _ => ArrayVec::from_iter([next]),
+    }
+}
+
+/// The bundle whose address this one loads as a constant, as it might for `run`, `runall` or `br`.
+pub fn loaded_code_address(program: &Program, bundle: &Bundle) -> Option<usize> {
+    let MainOp::Int { op: IntOp::Or | IntOp::Add, x, y, .. } = *bundle.main_op() else { return None };
+    match (x, y) {
+        (Operand::Constant(address), zero) | (zero, Operand::Constant(address)) if zero.is_zero() => {
+            program.bundle_at(address)
+        }
+        _ => None,
+    }
+}
+
+/// The indices of the bundles that can be reached from the one at `entry`, in order: through branches,
+/// calls, and code addresses that are loaded as constants. Addresses read from memory are not followed.
+pub fn reachable(program: &Program, entry: usize) -> Vec<usize> {
+    let mut reached = BTreeSet::new();
+    let mut pending = vec![entry];
+    while let Some(index) = pending.pop() {
+        if let Some(bundle) = program.bundles.get(index)
+            && reached.insert(index)
+        {
+            pending.extend(successors(program, index).into_iter().filter_map(Successor::bundle));
+            pending.extend(loaded_code_address(program, bundle));
+        }
+    }
+    reached.into_iter().collect()
+}

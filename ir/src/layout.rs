@@ -12,8 +12,8 @@ pub const MEMORY_BYTES: usize = (MEMORY_END - MEMORY_BASE) as usize;
 pub const BANK_BYTES: u32 = 0x4000;
 /// The link address of a supervisor vertex. A branch to it ends the vertex.
 pub const RETURN_ADDRESS: u32 = MEMORY_BASE;
-/// Where the linker puts the first section.
-pub const CODE_BASE: u32 = MEMORY_BASE + 16;
+/// Where the linker puts the first section. Below it lie the stacks.
+pub const CODE_BASE: u32 = MEMORY_BASE + 0x3000;
 /// The bits of one address in a packed pair.
 pub const PACKED_ADDRESS_MASK: u32 = (1 << 21) - 1;
 /// The largest count that the `rpt` counter holds. Higher bits of a count are dropped.

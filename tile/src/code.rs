@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ipujit_ir::layout::MEMORY_BASE;
 use ipujit_ir::{AuxOp, Csr, Mode, Program};
 
-use crate::{legality, timing};
+use crate::interp::{Decoded, decode};
 
 const MODES: [Mode; 2] = [Mode::Worker, Mode::Supervisor];
 
@@ -13,7 +13,7 @@ const MODES: [Mode; 2] = [Mode::Worker, Mode::Supervisor];
 #[derive(Debug)]
 pub struct Code {
     program: Arc<Program>,
-    stalls: [Vec<u8>; 2],
+    decoded: [Vec<Decoded>; 2],
     index_table: Vec<u32>,
     flags_observable: bool,
 }
@@ -31,7 +31,7 @@ impl Code {
         }
         let flags_observable =
             bundles.iter().any(|bundle| matches!(bundle.aux_op(), AuxOp::GetCsr { csr: Csr::FP_STS, .. }));
-        Self { stalls: MODES.map(|mode| timing::stalls(bundles, mode)), index_table, flags_observable, program }
+        Self { decoded: MODES.map(|mode| decode(bundles, mode)), index_table, flags_observable, program }
     }
 
     /// The IR.
@@ -53,19 +53,24 @@ impl Code {
 
     /// The turns that bundle `index` loses in a context of `mode`, beyond its own and a taken branch's.
     pub fn stalls(&self, index: u32, mode: Mode) -> u64 {
-        self.stalls[mode as usize][index as usize].into()
+        self.decoded(mode)[index as usize].stalls.into()
     }
 
     /// Whether a context of `mode` can run bundle `index`. If not, the bundle faults whatever the registers hold.
     /// A legal bundle can still fault, on a control register that does not exist for example.
     pub fn is_legal(&self, index: u32, mode: Mode) -> bool {
-        legality::certain_fault(&self.program.bundles, index as usize, mode).is_none()
+        self.decoded(mode)[index as usize].main.is_ok()
     }
 
     /// Whether the program reads `$FP_STS` anywhere. If it does not, an engine need not keep the sticky flags
     /// while no trap is enabled.
     pub fn flags_observable(&self) -> bool {
         self.flags_observable
+    }
+
+    #[inline]
+    pub(crate) fn decoded(&self, mode: Mode) -> &[Decoded] {
+        &self.decoded[mode as usize]
     }
 }
 

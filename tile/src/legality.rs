@@ -2,7 +2,7 @@
 
 use ipujit_ir::{Access, Address, AuxOp, Bundle, Failure, MainOp, Mode, Transfer};
 
-use crate::FaultKind;
+use crate::{FaultKind, csr};
 
 /// The fault that bundle `index` always raises in a context of `mode`, if any.
 pub(crate) fn certain_fault(bundles: &[Bundle], index: usize, mode: Mode) -> Option<FaultKind> {
@@ -11,6 +11,7 @@ pub(crate) fn certain_fault(bundles: &[Bundle], index: usize, mode: Mode) -> Opt
         MainOp::Fail(failure) => Some((*failure).into()),
         _ if !exists_in(bundle, mode) => Some(FaultKind::WrongMode),
         MainOp::Memory(accesses) if shares_a_destination(accesses) => Some(FaultKind::SameDestination),
+        &MainOp::PutCsr { csr, .. } if !csr::is_writable(mode, csr) => Some(FaultKind::InvalidCsr { csr, write: true }),
         MainOp::Repeat { bundles: length, .. } => {
             let body = bundles[index + 1..].get(..usize::from(*length));
             let valid = body.is_some_and(|body| !body.is_empty() && body.iter().all(may_be_repeated));
@@ -39,7 +40,7 @@ fn needs_a_worker(access: &Access) -> bool {
         || matches!(access.address, Address::Packed { .. } | Address::Gather { .. })
 }
 
-/// `$azeros` twice counts. A discarded quad is one operand, though it makes two loads, and has distinct halves.
+/// `$azeros` twice counts.
 fn shares_a_destination(accesses: &[Access]) -> bool {
     let mut loads = accesses.iter().filter(|access| matches!(access.transfer, Transfer::LoadAux(_)));
     loads.next().zip(loads.next()).is_some_and(|(first, second)| first.transfer == second.transfer)

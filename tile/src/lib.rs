@@ -3,10 +3,13 @@
 //! [`Tile::launch`] runs a vertex by handing turns to an [`Engine`]. The [`Interpreter`] is the reference that
 //! every other engine must match.
 
+pub mod aux_lane;
 mod code;
+pub mod csr;
 mod engine;
 mod fault;
 pub mod guess;
+pub mod interp;
 mod legality;
 pub mod number;
 mod observer;
@@ -18,6 +21,7 @@ pub mod timing;
 pub use code::Code;
 pub use engine::{Core, Engine, Event, EventKind, Stop};
 pub use fault::{Fault, FaultKind};
+pub use interp::{Interpreter, Observed};
 pub use number::{FpMode, Fpu, Prng};
 pub use observer::Observer;
 pub use scheduler::{Launch, QUANTUM, VertexKind};

@@ -1,22 +1,119 @@
-//! Half precision. All f16 arithmetic widens its operands, works in f32, and narrows the result.
+//! Half precision. Arithmetic widens its operands, works in f32, and narrows the result.
+//!
+//! Subnormals are kept. No result is ever infinite: an overflow saturates, or gives NaN under `NANOO`.
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
+use ipujit_ir::FloatUnaryOp;
 
+use super::grid::{Grid, Noise, power_of_two};
+use super::singles::NAN;
+use super::{all, elementary, flush, is_signalling};
+use crate::guess::NAN_F16;
+use crate::{FpMode, Fpu};
+
+const GRID: Grid = Grid { fraction_bits: 10, least_exponent: -14, largest: f16::MAX.to_bits() as u32 };
+const LEAST_THAT_OVERFLOWS: f32 = 65520.0;
+const QUIET: u16 = 1 << 9;
 const SIGNALLING_NAN: f32 = f32::from_bits(0x7fa0_0000);
 
 /// The exact values of `halves`. A signalling NaN stays signalling.
-#[inline]
+#[inline(always)]
 pub fn widen<const N: usize>(halves: [f16; N]) -> [f32; N] {
-    let mut wide = [0.0; N];
-    halves.convert_to_f32_slice(&mut wide);
-    std::array::from_fn(
-        |i| if halves[i].is_nan() && halves[i].to_bits() & 0x200 == 0 { SIGNALLING_NAN } else { wide[i] },
-    )
+    widen_with(halves, |infinity| infinity)
 }
 
 /// `halves` as arithmetic reads them: an infinity is as invalid as a signalling NaN.
-#[inline]
+#[inline(always)]
 pub fn half_operands<const N: usize>(halves: [f16; N]) -> [f32; N] {
-    widen(halves).map(|value| if value.is_infinite() { SIGNALLING_NAN } else { value })
+    widen_with(halves, |_| SIGNALLING_NAN)
+}
+
+#[inline(always)]
+fn widen_with<const N: usize>(halves: [f16; N], infinity: fn(f32) -> f32) -> [f32; N] {
+    if all(halves, f16::is_finite) {
+        let mut wide = [0.0; N];
+        halves.convert_to_f32_slice(&mut wide);
+        return wide;
+    }
+    halves.map(|half| careful_widen(half, infinity))
+}
+
+#[cold]
+fn careful_widen(half: f16, infinity: fn(f32) -> f32) -> f32 {
+    match half {
+        _ if half.is_infinite() => infinity(half.to_f32()),
+        _ if half.is_nan() && half.to_bits() & QUIET == 0 => SIGNALLING_NAN,
+        _ => half.to_f32(),
+    }
+}
+
+/// Rounds to nearest. No value may overflow, and any NaN must be the canonical one, whose top bits are f16's.
+#[inline(always)]
+pub(super) fn nearest<const N: usize>(values: [f32; N]) -> [f16; N] {
+    let mut halves = [f16::ZERO; N];
+    halves.convert_from_f32_slice(&values);
+    halves
+}
+
+impl Fpu {
+    /// The result of a conversion to f32, given the output of [`widen`] or [`half_operands`].
+    #[inline(always)]
+    pub fn quieten<const N: usize>(&mut self, values: [f32; N]) -> [f32; N] {
+        if all(values, |value| !value.is_nan()) {
+            return values;
+        }
+        self.check_signalling(&values);
+        values.map(|value| if value.is_nan() { NAN } else { value })
+    }
+
+    /// One instruction's results as halves: to nearest, or stochastically under `ESR`.
+    #[inline(always)]
+    pub fn narrow<const N: usize>(&mut self, values: [f32; N]) -> [f16; N] {
+        if self.mode.control & FpMode::STOCHASTIC == 0 && all(values, |value| value.abs() < LEAST_THAT_OVERFLOWS) {
+            return nearest(values);
+        }
+        self.careful_narrow(values)
+    }
+
+    #[cold]
+    fn careful_narrow<const N: usize>(&mut self, values: [f32; N]) -> [f16; N] {
+        let noise = self.noise::<N>();
+        std::array::from_fn(|lane| self.narrow_one(values[lane], noise[lane]))
+    }
+
+    /// An infinity is not an overflow: it is invalid, and gives NaN in either mode.
+    pub(super) fn narrow_one(&mut self, value: f32, noise: Noise) -> f16 {
+        if value.is_finite() {
+            return self.round_to_half(flush(value).into(), noise, Self::OVERFLOW);
+        }
+        if value.is_infinite() || is_signalling(value) {
+            self.status |= Self::INVALID;
+        }
+        f16::from_bits(NAN_F16)
+    }
+
+    /// `flag` is what to raise if `exact` is out of range.
+    fn round_to_half(&mut self, exact: f64, noise: Noise, flag: u32) -> f16 {
+        let magnitude = GRID.round(exact.abs(), noise).or_else(|| self.out_of_range(GRID, flag));
+        let sign = u16::from(exact.is_sign_negative()) << 15;
+        f16::from_bits(magnitude.map_or(NAN_F16, |magnitude| sign | magnitude as u16))
+    }
+
+    /// A function of one half, always rounded to nearest. An infinite operand gives the function's limit, and an
+    /// infinite result is out of range.
+    pub fn half_function(&mut self, op: FloatUnaryOp, x: f16) -> f16 {
+        let [x] = widen([x]);
+        let exact = elementary(op, x);
+        if exact.is_nan() {
+            self.raise_for(NAN, &[x]);
+            return f16::from_bits(NAN_F16);
+        }
+        self.round_to_half(exact, None, if x == 0.0 { Self::DIVIDE_BY_ZERO } else { Self::OVERFLOW })
+    }
+}
+
+/// The midpoint of interval `n`, when the range from -1/2 to 1/2 is cut into 2 to the power `bits`.
+pub(crate) fn symmetric_uniform(n: u32, bits: i32) -> f32 {
+    ((f64::from(n) + 0.5) * power_of_two(-bits) - 0.5) as f32
 }

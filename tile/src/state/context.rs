@@ -4,7 +4,7 @@ use std::fmt;
 
 use bytemuck::Pod;
 use ipujit_ir::layout::WORKERS;
-use ipujit_ir::{ARegs, MReg, Mode, Operand};
+use ipujit_ir::{ARegs, MPair, MReg, Mode, Operand};
 
 use crate::{Fpu, Prng, timing};
 
@@ -141,6 +141,19 @@ impl Context {
         if register.is_writable() {
             self.m[register.index()] = value;
         }
+    }
+
+    /// Reads a pair of main registers, low first.
+    #[inline]
+    pub fn pair(&self, pair: MPair) -> [u32; 2] {
+        [self.get(pair.low()), self.get(pair.high())]
+    }
+
+    /// Writes a pair of main registers, unless it is read-only.
+    #[inline]
+    pub fn set_pair(&mut self, pair: MPair, [low, high]: [u32; 2]) {
+        self.set(pair.low(), low);
+        self.set(pair.high(), high);
     }
 
     /// Reads a main register or a constant.

@@ -10,6 +10,7 @@ mod options;
 use ipujit_ir::Program;
 
 pub use diagnostic::{Diagnostic, nearest};
+pub use isa::{Form, instruction_reference};
 pub use options::{Options, Source};
 
 /// Assembles and links `sources`.

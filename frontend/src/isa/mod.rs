@@ -1,7 +1,38 @@
-//! The instruction set: one table, and the parser, checks and printer that read it.
-#![allow(dead_code, unused_variables)]
+//! The instruction set: one table, and the parser, checks, printer and reference that read it.
+//!
+//! A row of the [`table`] has one or more [`Form`]s, which differ in the kinds of their operands. The
+//! registers of a [`Statement`] select its form, so its size is known before its symbols are. Once
+//! they are, it becomes an [`Instruction`], which lowers to an operation of the IR.
+#![allow(dead_code, unused_imports)]
 
-use ipujit_ir::{Arch, AuxOp, MainOp, Mode};
+mod csr;
+mod flags;
+mod form;
+mod instruction;
+mod operand;
+mod reference;
+mod register;
+mod row;
+mod rules;
+mod statement;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Display;
+
+use ipujit_ir::{Arch, Mode};
+
+pub(crate) use csr::csr_number;
+pub(crate) use flags::flag_constants;
+pub use form::Form;
+pub(crate) use form::{is_mnemonic, mnemonics};
+pub(crate) use instruction::{Instruction, Op, lower_bundle};
+pub(crate) use operand::{Immediate, Kind, Spread};
+pub use reference::instruction_reference;
+pub(crate) use row::{Class, Lane};
+pub(crate) use rules::{check_bundle, check_repeatable};
+pub(crate) use statement::Statement;
 
 /// What instructions are assembled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,6 +45,44 @@ pub(crate) struct Target {
     pub(crate) allow_invalid_operands: bool,
 }
 
+impl Target {
+    /// Refuses `name` if this target lacks it.
+    fn check(self, name: &dyn Display, availability: Availability) -> Result<(), Error> {
+        if !availability.on(self.arch) {
+            return Err(Error::new(format!("`{name}` needs ipu21")).help("select the architecture `ipu21`"));
+        }
+        match availability.only {
+            Some(mode) if mode != self.mode && !self.allow_other_mode => {
+                let mode = mode_name(mode);
+                Err(Error::new(format!("`{name}` is only for {mode} code"))
+                    .help(format!("the directive `.{mode}` starts {mode} code")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Where an instruction or a register exists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Availability {
+    /// The one mode that has it, if both do not.
+    pub(crate) only: Option<Mode>,
+    pub(crate) needs_ipu21: bool,
+}
+
+impl Availability {
+    pub(crate) fn on(self, arch: Arch) -> bool {
+        !self.needs_ipu21 || arch != Arch::Ipu2
+    }
+}
+
+fn mode_name(mode: Mode) -> &'static str {
+    match mode {
+        Mode::Worker => "worker",
+        Mode::Supervisor => "supervisor",
+    }
+}
+
 /// Why an instruction is refused. The caller knows where it stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Error {
@@ -21,97 +90,20 @@ pub(crate) struct Error {
     pub(crate) help: Option<String>,
 }
 
-/// The half of a bundle in which an instruction runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lane {
-    Main,
-    Aux,
-}
-
-/// The operation of either lane.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Op {
-    Main(MainOp),
-    Aux(AuxOp),
-}
-
-/// An instruction as written, whose expressions have no values yet.
-#[derive(Clone, Debug)]
-pub(crate) struct Statement;
-
-impl Statement {
-    /// Parses the comma-separated `operands` of `mnemonic`, which may be in either case.
-    pub(crate) fn parse(mnemonic: &str, operands: &str, target: Target) -> Result<Self, Error> {
-        todo!()
+impl Error {
+    fn new(message: String) -> Self {
+        Self { message, help: None }
     }
 
-    /// The text of each operand that is an expression, in order: at most two.
-    pub(crate) fn expressions(&self) -> impl Iterator<Item = &str> {
-        std::iter::empty()
+    fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
     }
 
-    /// The mnemonic in lower case.
-    pub(crate) fn mnemonic(&self) -> &'static str {
-        todo!()
+    /// Offers the one of `candidates` that `name` most nearly spells, if any is close.
+    fn suggest<'a>(self, name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match crate::nearest(name, candidates) {
+            Some(near) => self.help(format!("did you mean `{near}`?")),
+            None => self,
+        }
     }
-
-    pub(crate) fn lane(&self) -> Lane {
-        todo!()
-    }
-
-    /// How many 4-byte instructions it becomes, given those of its expressions that are known already.
-    pub(crate) fn words(&self, values: &[Option<i64>]) -> Result<usize, Error> {
-        todo!()
-    }
-
-    /// The instructions that it stands for, given the value of each expression.
-    pub(crate) fn resolve(&self, values: &[i64]) -> Result<Vec<Instruction>, Error> {
-        todo!()
-    }
-}
-
-/// One machine instruction. `Display` prints it in canonical form.
-#[derive(Clone, Debug)]
-pub(crate) struct Instruction;
-
-impl Instruction {
-    pub(crate) fn lower(&self) -> Op {
-        todo!()
-    }
-}
-
-impl std::fmt::Display for Instruction {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        todo!()
-    }
-}
-
-/// Refuses a bundle with the wrong lanes, an instruction that must stand alone, or a register written twice.
-pub(crate) fn check_bundle(main: &Instruction, aux: &Instruction) -> Result<(), Error> {
-    todo!()
-}
-
-/// Refuses a control or system instruction in the body of a `rpt`.
-pub(crate) fn check_repeatable(instruction: &Instruction) -> Result<(), Error> {
-    todo!()
-}
-
-/// The value that `name` (with its `$`) has in an expression, if it names a control and status register.
-pub(crate) fn csr_number(name: &str, target: Target) -> Option<Result<i64, Error>> {
-    todo!()
-}
-
-/// The names and values of the flag operands (`TAMP_*`, `TSLIC_*`, `TSTACC_*` and so on), for the built-in header.
-pub(crate) fn flag_constants(arch: Arch) -> Vec<(String, i64)> {
-    todo!()
-}
-
-/// Every mnemonic, for near-miss suggestions.
-pub(crate) fn mnemonics() -> impl Iterator<Item = &'static str> {
-    std::iter::empty()
-}
-
-/// Whether `name`, in either case, is a mnemonic.
-pub(crate) fn is_mnemonic(name: &str) -> bool {
-    todo!()
 }

@@ -1,0 +1,170 @@
+//! A machine instruction with all its operands known: lowering it and printing it.
+
+use std::fmt;
+
+use ipujit_ir::{ARegs, AuxOp, AuxOperand, Broadcast, Csr, Failure, MPair, MReg, MainOp, Mode, Operand};
+
+use super::csr::{self, UPPER_SPACE};
+use super::form::{Fill, Form};
+use super::register::Group;
+use super::row::Meaning;
+use super::{Immediate, Kind, Lane, Spread, rules};
+
+/// The operation of either lane.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Op {
+    Main(MainOp),
+    Aux(AuxOp),
+}
+
+/// One machine instruction. `Display` prints it in canonical form.
+#[derive(Clone, Debug)]
+pub(crate) struct Instruction {
+    pub(super) form: &'static Form,
+    values: Vec<i64>,
+    mode: Mode,
+}
+
+/// The operations of a bundle. If either half can only fault, the bundle does nothing else.
+pub(crate) fn lower_bundle(main: &Instruction, aux: &Instruction) -> (MainOp, AuxOp) {
+    match (main.lower(), aux.lower()) {
+        (Op::Main(fail @ MainOp::Fail(_)), _) | (_, Op::Main(fail @ MainOp::Fail(_))) => (fail, AuxOp::Nop),
+        (Op::Main(main), Op::Aux(aux)) => (main, aux),
+        _ => (MainOp::Fail(Failure::Invalid), AuxOp::Nop),
+    }
+}
+
+impl Instruction {
+    /// `values` has, for each operand of `form`, its value or the number of its first register.
+    pub(crate) fn new(form: &'static Form, values: Vec<i64>, mode: Mode) -> Self {
+        Self { form, values, mode }
+    }
+
+    /// What it does. An instruction that can only fault is a main operation, whatever its lane.
+    pub(crate) fn lower(&self) -> Op {
+        if rules::invalid_operands(self).is_some() {
+            return Op::Main(MainOp::Fail(Failure::Invalid));
+        }
+        let real = self.expanded();
+        match &real.form.row.meaning {
+            Meaning::Main(lower) => Op::Main(lower(&real)),
+            Meaning::Aux(lower) => Op::Aux(lower(&real)),
+            Meaning::Unsupported(_) => Op::Main(MainOp::Fail(Failure::Unsupported)),
+            Meaning::Alias(_) | Meaning::LoadConstant => unreachable!("`{self}` has been expanded"),
+        }
+    }
+
+    /// The real instruction, if this is an alias.
+    pub(super) fn expanded(&self) -> Self {
+        let Some(expansion) = &self.form.expansion else { return self.clone() };
+        let values = expansion.fills.iter().map(|&fill| match fill {
+            Fill::Operand(index) => self.values[index],
+            Fill::Negated(index) => -self.values[index],
+            Fill::Fixed(value) => value,
+        });
+        Self::new(&expansion.form, values.collect(), self.mode)
+    }
+
+    pub(super) fn operands(&self) -> impl Iterator<Item = (Kind, i64)> {
+        self.form.operands().iter().copied().zip(self.values.iter().copied())
+    }
+
+    /// The auxiliary registers that it writes. No bundle can write a main register twice.
+    pub(super) fn aux_destinations(&self) -> impl Iterator<Item = Group> {
+        self.operands().filter(|(kind, _)| matches!(kind, Kind::ADst(_))).filter_map(|(kind, first)| kind.group(first))
+    }
+}
+
+/// The operand at an index, as the IR wants it. Rows use these to lower their forms.
+impl Instruction {
+    pub(super) fn kind(&self, index: usize) -> Kind {
+        self.form.operands()[index]
+    }
+
+    pub(super) fn value(&self, index: usize) -> i64 {
+        self.values[index]
+    }
+
+    /// A negative value wraps.
+    pub(super) fn word(&self, index: usize) -> u32 {
+        self.values[index] as u32
+    }
+
+    pub(super) fn byte(&self, index: usize) -> u8 {
+        self.values[index] as u8
+    }
+
+    pub(super) fn m(&self, index: usize) -> MReg {
+        MReg(self.byte(index))
+    }
+
+    pub(super) fn pair(&self, index: usize) -> MPair {
+        MPair(self.m(index))
+    }
+
+    pub(super) fn a(&self, index: usize) -> ARegs {
+        let group = self.kind(index).group(self.values[index]).expect("the row names a register operand");
+        ARegs::new(group.first, group.count)
+    }
+
+    pub(super) fn operand(&self, index: usize) -> Operand {
+        match self.kind(index) {
+            Kind::Imm(_) => Operand::Constant(self.word(index)),
+            _ => Operand::Register(self.m(index)),
+        }
+    }
+
+    pub(super) fn aux_operand(&self, index: usize) -> AuxOperand {
+        match self.kind(index) {
+            Kind::Imm(_) => AuxOperand::Constant(self.word(index)),
+            _ => AuxOperand::Registers(self.a(index)),
+        }
+    }
+
+    pub(super) fn broadcast(&self, index: usize) -> Option<Broadcast> {
+        match self.kind(index) {
+            Kind::ABroadcast(Spread::HighHalf) => Some(Broadcast::High),
+            Kind::ABroadcast(Spread::Word | Spread::LowHalf) => Some(Broadcast::Low),
+            _ => None,
+        }
+    }
+
+    pub(super) fn csr(&self, index: usize) -> Csr {
+        let space = if self.form.lane() == Lane::Aux { UPPER_SPACE } else { 0 };
+        Csr(space + u16::from(self.byte(index)))
+    }
+}
+
+impl Instruction {
+    fn write_immediate(&self, f: &mut fmt::Formatter<'_>, immediate: Immediate, index: usize) -> fmt::Result {
+        let value = self.values[index];
+        let name = match immediate {
+            Immediate::Csr => csr::name(self.csr(index), self.mode).map(str::to_owned),
+            Immediate::Matrix(flags) => flags.name_of(value),
+            _ => None,
+        };
+        match (name, immediate) {
+            (Some(name), _) => f.write_str(&name),
+            (_, Immediate::Selectors(bits)) => write!(f, "0b{value:0width$b}", width = bits.into()),
+            (_, Immediate::Target) => write!(f, "{value:#x}"),
+            (_, Immediate::LowOrHigh12) if value < 0 => write!(f, "{:#x}", self.word(index)),
+            _ if value > 4095 => write!(f, "{value:#x}"),
+            _ => write!(f, "{value}"),
+        }
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.form.mnemonic())?;
+        for (index, (kind, value)) in self.operands().enumerate() {
+            f.write_str(if index == 0 { " " } else { ", " })?;
+            if let Kind::Imm(immediate) = kind {
+                self.write_immediate(f, immediate, index)?;
+            } else if let Some(group) = kind.group(value) {
+                write!(f, "{group}{}", kind.suffix())?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,172 @@
+//! Registers as they are written: names, groups and suffixes.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::Error;
+
+/// A register file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum File {
+    Main,
+    Aux,
+}
+
+/// What follows a register to say how the instruction uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Suffix {
+    None,
+    Step,
+    Increment,
+    Reload,
+    Shift,
+    /// `:B` and `:BL` are one code; the instruction fixes the width.
+    BroadcastLow,
+    BroadcastHigh,
+}
+
+const SUFFIXES: [(&str, Suffix); 7] = [
+    ("+=", Suffix::Step),
+    ("++", Suffix::Increment),
+    ("@", Suffix::Reload),
+    (">>", Suffix::Shift),
+    (":BL", Suffix::BroadcastLow),
+    (":B", Suffix::BroadcastLow),
+    (":BU", Suffix::BroadcastHigh),
+];
+
+impl Suffix {
+    pub(super) fn text(self) -> &'static str {
+        SUFFIXES.iter().find(|(_, suffix)| *suffix == self).map_or("", |(text, _)| text)
+    }
+}
+
+const REGISTERS_PER_FILE: u8 = 16;
+
+/// Consecutive registers of one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Group {
+    pub(super) file: File,
+    pub(super) first: u8,
+    pub(super) count: u8,
+}
+
+pub(super) const MZERO: Group = Group::new(File::Main, 15, 1);
+pub(super) const AZERO: Group = Group::new(File::Aux, 15, 1);
+
+/// Names that the printer uses.
+pub(super) const FIXED_NAMES: [(&str, Group); 5] = [
+    ("$mworker_base", Group::new(File::Main, 12, 1)),
+    ("$mvertex_base", Group::new(File::Main, 13, 1)),
+    ("$mzero", MZERO),
+    ("$azero", AZERO),
+    ("$azeros", Group::new(File::Aux, 14, 2)),
+];
+
+/// Names from the calling convention. Kernels use these registers for anything, so they print by number.
+pub(super) const ABI_NAMES: [(&str, Group); 4] = [
+    ("$bp", Group::new(File::Main, 8, 1)),
+    ("$fp", Group::new(File::Main, 9, 1)),
+    ("$lr", Group::new(File::Main, 10, 1)),
+    ("$sp", Group::new(File::Main, 11, 1)),
+];
+
+/// Prefixes that take a number, with the size of the group that each counts in.
+const NUMBERED: [(&str, File, u8); 4] =
+    [("$m", File::Main, 1), ("$a", File::Aux, 1), ("$ap", File::Aux, 2), ("$aq", File::Aux, 4)];
+
+impl Group {
+    pub(super) const fn new(file: File, first: u8, count: u8) -> Self {
+        Self { file, first, count }
+    }
+
+    pub(super) fn is_aligned(self) -> bool {
+        self.first.is_multiple_of(self.count)
+    }
+
+    /// The registers that lie in both groups.
+    pub(super) fn overlap(self, other: Self) -> Option<Self> {
+        let (ours, theirs) = (self.numbers(), other.numbers());
+        let (first, end) = (ours.start.max(theirs.start), ours.end.min(theirs.end));
+        (self.file == other.file && first < end).then(|| Self::new(self.file, first, end - first))
+    }
+
+    fn numbers(self) -> Range<u8> {
+        self.first..self.first + self.count
+    }
+
+    fn named(name: &str) -> Option<Self> {
+        let numbered = NUMBERED.iter().find_map(|&(prefix, file, count)| {
+            Some(Self::new(file, number(name.strip_prefix(prefix)?)?.checked_mul(count)?, count))
+        });
+        let named = || FIXED_NAMES.iter().chain(&ABI_NAMES).find(|(known, _)| *known == name).map(|&(_, group)| group);
+        numbered.filter(|group| group.first < REGISTERS_PER_FILE).or_else(named)
+    }
+
+    /// The group that `:last` makes of a single register.
+    fn through(self, last: &str) -> Option<Self> {
+        let last = number(last.strip_prefix(':')?).filter(|&last| last > self.first && self.count == 1)?;
+        Some(Self { count: last - self.first + 1, ..self })
+    }
+}
+
+fn number(digits: &str) -> Option<u8> {
+    let plain = digits.bytes().all(|byte| byte.is_ascii_digit());
+    digits.parse().ok().filter(|&number| plain && number < REGISTERS_PER_FILE)
+}
+
+/// The register operand that `text` spells, or `None` if it does not start with a register's name.
+pub(super) fn parse(text: &str) -> Option<Result<(Group, Suffix), Error>> {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '$' | '_' | '.');
+    let (name, rest) = text.split_at(text.find(|c| !is_name(c)).unwrap_or(text.len()));
+    let group = Group::named(name)?;
+    let rest: String = rest.split_whitespace().collect();
+    let (last, suffix) = SUFFIXES
+        .iter()
+        .find_map(|&(spelling, suffix)| Some((rest.strip_suffix(spelling)?, suffix)))
+        .unwrap_or((&rest, Suffix::None));
+    let group = if last.is_empty() { Some(group) } else { group.through(last) };
+    Some(group.map(|group| (group, suffix)).ok_or_else(|| {
+        let help = if rest.starts_with(':') {
+            "a group is written `$a0:1` or `$a0:3`, and a broadcast `$a0:B`, `$a0:BL` or `$a0:BU`"
+        } else {
+            "is a comma missing? Only `+=`, `++`, `@` or `>>` can follow a register"
+        };
+        Error::new(format!("`{text}` is not a register operand")).help(help)
+    }))
+}
+
+/// The usual spelling of every single register, for suggestions.
+pub(super) fn names() -> Vec<String> {
+    let numbered = (0..REGISTERS_PER_FILE).flat_map(|number| [format!("$m{number}"), format!("$a{number}")]);
+    numbered.chain(FIXED_NAMES.iter().chain(&ABI_NAMES).map(|(name, _)| name.to_string())).collect()
+}
+
+impl File {
+    pub(super) fn prefix(self) -> &'static str {
+        match self {
+            Self::Main => "$m",
+            Self::Aux => "$a",
+        }
+    }
+}
+
+impl Group {
+    /// The group by number, whatever its name.
+    pub(super) fn numbered(self) -> String {
+        let (prefix, first) = (self.file.prefix(), self.first);
+        match self.count {
+            1 => format!("{prefix}{first}"),
+            count => format!("{prefix}{first}:{}", first + count - 1),
+        }
+    }
+}
+
+impl fmt::Display for Group {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match FIXED_NAMES.iter().find(|(_, group)| group == self) {
+            Some((name, _)) => f.write_str(name),
+            None => f.write_str(&self.numbered()),
+        }
+    }
+}

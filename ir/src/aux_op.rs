@@ -96,6 +96,11 @@ impl Format {
             Self::F32 | Self::I32 | Self::U32 => 4,
         }
     }
+
+    /// How many registers hold this many lanes.
+    pub const fn registers(self, lanes: u8) -> u8 {
+        (self.bytes() * lanes).div_ceil(4)
+    }
 }
 
 /// The type of a vector.

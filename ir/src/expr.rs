@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Sub};
 
-use crate::{MPair, MReg};
+use crate::{MPair, MReg, Operand, Place};
 
 /// A quantity that is known when a loop is entered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -76,6 +76,25 @@ impl From<i32> for Expr {
 impl From<Atom> for Expr {
     fn from(atom: Atom) -> Self {
         Self([(vec![atom], 1)].into())
+    }
+}
+
+impl From<Operand> for Expr {
+    fn from(operand: Operand) -> Self {
+        match operand {
+            Operand::Register(register) if register.is_zero() => Self::default(),
+            Operand::Register(register) => Atom::Register(register).into(),
+            Operand::Constant(value) => value.cast_signed().into(),
+        }
+    }
+}
+
+impl From<Place> for Atom {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::Register(register) => Self::Register(register),
+            Place::Slot(pair, slot) => Self::Slot(pair, slot),
+        }
     }
 }
 

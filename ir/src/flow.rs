@@ -78,8 +78,11 @@ pub fn loaded_code_address(program: &Program, bundle: &Bundle) -> Option<usize> 
 /// The indices of the bundles that can be reached from the one at `entry`, in order: through branches,
 /// calls, and code addresses that are loaded as constants. Addresses read from memory are not followed.
 pub fn reachable(program: &Program, entry: usize) -> Vec<usize> {
+    reachable_from(program, vec![entry])
+}
+
+pub(crate) fn reachable_from(program: &Program, mut pending: Vec<usize>) -> Vec<usize> {
     let mut reached = BTreeSet::new();
-    let mut pending = vec![entry];
     while let Some(index) = pending.pop() {
         if let Some(bundle) = program.bundles.get(index)
             && reached.insert(index)

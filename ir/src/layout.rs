@@ -20,3 +20,5 @@ pub const PACKED_ADDRESS_MASK: u32 = (1 << 21) - 1;
 pub const REPEAT_COUNT_MASK: u32 = 0xffff;
 /// Worker contexts on a tile.
 pub const WORKERS: usize = 6;
+/// The 64-bit weights that the workers share.
+pub const WEIGHTS: usize = 64;

@@ -45,17 +45,16 @@ impl<'a> Motion<'a> {
     }
 
     pub(super) fn inductions(&self) -> Vec<Induction> {
-        let induction = |place, atom| Some(Induction { place, stride: self.stride(atom).known()?.clone() });
+        let induction = |place: Place| Some(Induction { place, stride: self.stride(place.into()).known()?.clone() });
         let mut inductions = Vec::new();
         for register in self.trip.written.main_registers() {
             let pair = MPair(register);
             if !register.is_writable() || Some(register) == self.counter {
                 continue;
             }
-            inductions.extend(induction(Place::Register(register), Atom::Register(register)));
+            inductions.extend(induction(Place::Register(register)));
             if register.0 % 2 == 0 && self.trip.registers.only_slots_changed(pair) {
-                let slots: Option<Vec<_>> =
-                    (0..3).map(|slot| induction(Place::Slot(pair, slot), Atom::Slot(pair, slot))).collect();
+                let slots: Option<Vec<_>> = (0..3).map(|slot| induction(Place::Slot(pair, slot))).collect();
                 inductions.extend(slots.into_iter().flatten());
             }
         }

@@ -99,16 +99,13 @@ pub(super) struct Registers([Word; 16]);
 
 impl Registers {
     pub(super) fn at_top() -> Self {
-        Self(std::array::from_fn(|index| {
-            let register = MReg(index as u8);
-            Word::Plain(if register.is_zero() { 0.into() } else { Atom::Register(register).into() })
-        }))
+        Self(std::array::from_fn(|index| Word::Plain(Operand::Register(MReg(index as u8)).into())))
     }
 
     pub(super) fn word(&self, operand: Operand) -> Word {
         match operand {
             Operand::Register(register) => self.0[register.index()].clone(),
-            Operand::Constant(value) => Word::Plain(value.cast_signed().into()),
+            Operand::Constant(_) => Word::Plain(operand.into()),
         }
     }
 

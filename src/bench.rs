@@ -1,0 +1,67 @@
+//! Times a job on one engine.
+
+use std::time::{Duration, Instant};
+
+use crate::{Job, Machine, Program, Result};
+
+/// How long each of the two measurements goes on, unless one run takes longer.
+const BUDGET: Duration = Duration::from_millis(150);
+/// Runs are timed in batches of at least this long, so that reading the clock does not count.
+const BATCH: Duration = Duration::from_millis(2);
+const MAX_COLD_RUNS: usize = 20;
+
+/// How long one run of a job's vertices takes. Each time is the least of several, and leaves out
+/// assembling and loading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The time spent compiling during a first run.
+    pub compile: Duration,
+    /// A first run, compiling included.
+    pub one_shot: Duration,
+    /// A later run over the same memory.
+    pub steady: Duration,
+    /// The steps of a first run.
+    pub steps: u64,
+    /// The modelled tile cycles of a first run.
+    pub cycles: u64,
+}
+
+impl Job {
+    /// Times the job on its engine, after checking that it gives what its tensors expect.
+    pub fn bench(&self) -> Result<Timing> {
+        let start = Instant::now();
+        let (mut machine, mut timing) = self.cold_run()?;
+        for _ in (1..MAX_COLD_RUNS).take_while(|_| start.elapsed() < BUDGET) {
+            let again = self.cold_run()?.1;
+            timing.compile = timing.compile.min(again.compile);
+            timing.one_shot = timing.one_shot.min(again.one_shot);
+        }
+        Ok(Timing { steady: steady(&mut machine)?, ..timing })
+    }
+
+    fn cold_run(&self) -> Result<(Machine, Timing)> {
+        let program = Program::new(self.program.code.clone());
+        let mut machine = Machine::new(Self { program: program.clone(), ..self.clone() })?;
+        let one_shot = time(|| machine.run())?;
+        machine.check()?;
+        let compile = Duration::ZERO;
+        let timing = Timing { compile, one_shot, steady: one_shot, steps: machine.steps(), cycles: machine.cycles() };
+        Ok((machine, timing))
+    }
+}
+
+fn steady(machine: &mut Machine) -> Result<Duration> {
+    let (start, mut runs, mut best) = (Instant::now(), 1u32, Duration::MAX);
+    while best == Duration::MAX || start.elapsed() < BUDGET {
+        let batch = time(|| machine.repeat(runs.into()))?;
+        best = best.min(batch / runs);
+        runs = if batch < BATCH { runs.saturating_mul(2) } else { runs };
+    }
+    Ok(best)
+}
+
+fn time(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    let start = Instant::now();
+    work().map(|()| start.elapsed())
+}

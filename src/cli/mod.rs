@@ -1,0 +1,89 @@
+//! The commands, their help texts and their exit statuses.
+
+mod bench;
+mod check;
+mod dump;
+mod options;
+pub(crate) mod output;
+mod report;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use ipujit::ErrorKind;
+
+use output::{Failure, Outcome};
+
+/// Runs Graphcore IPU tile assembly on an ordinary computer
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  ipujit demo                        run the built-in kernels on both engines
+  ipujit demo gather --write work    save one as a job to start from
+  ipujit run work/job.toml --out results
+  ipujit sanitize work/job.toml --placements 20
+  ipujit dump kernel.S -I include
+
+Exit status:
+  0  all is well
+  1  the kernel faulted, a result differs, or there are findings
+  2  bad input or usage"
+)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Verify(run::Verify),
+    Bench(bench::Bench),
+    Check(check::Check),
+    Dump(dump::Dump),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(ipujit completions bash)")]
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
+/// How a command ended. The value is the exit status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Ok = 0,
+    KernelWrong = 1,
+    BadInput = 2,
+}
+
+impl Status {
+    fn of(error: &ipujit::Error) -> Self {
+        if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Mismatch) { Self::KernelWrong } else { Self::BadInput }
+    }
+}
+
+impl Arguments {
+    pub(crate) fn execute(self) -> ExitCode {
+        let outcome = match self.command {
+            Command::Run(command) => command.execute(),
+            Command::Verify(command) => command.execute(),
+            Command::Bench(command) => command.execute(),
+            Command::Check(command) => command.execute(),
+            Command::Dump(command) => command.execute(),
+            Command::Completions { shell } => completions(shell),
+        };
+        ExitCode::from(outcome.unwrap_or_else(Failure::report) as u8)
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    // Generating straight to a closed pipe would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_BIN_NAME"), &mut script);
+    output::print(String::from_utf8_lossy(&script))?;
+    Ok(Status::Ok)
+}

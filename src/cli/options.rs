@@ -1,0 +1,83 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use ipujit::limits::DEFAULT_MAX_STEPS;
+use ipujit::{Arch, Assembler, Job};
+
+/// Parses a variant of one of the library's enums, so that help and completions list them.
+pub(super) fn one_of<T>(all: &[T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> + use<T>
+where
+    T: FromStr<Err = ipujit::Error> + Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().map(|&variant| name(variant))).try_map(|word| word.parse())
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Assembler options")]
+pub(super) struct SourceOptions {
+    /// Look for included files in this folder
+    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Define a preprocessor macro
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Look for missing symbols in the sources under this folder
+    #[arg(short = 'L', long = "library", value_name = "DIR")]
+    library: Vec<PathBuf>,
+    /// The architecture [default: the job's, or ipu2]
+    #[arg(long, value_parser = one_of(Arch::ALL, Arch::name))]
+    arch: Option<Arch>,
+}
+
+impl SourceOptions {
+    pub(super) fn assembler(&self) -> Assembler {
+        let assembler = self.arch.into_iter().fold(Assembler::new(), Assembler::arch);
+        let assembler = self.include.iter().fold(assembler, Assembler::include);
+        let assembler = self.library.iter().fold(assembler, Assembler::library);
+        self.defines.iter().fold(assembler, Assembler::define)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct JobOptions {
+    /// The job file
+    job: PathBuf,
+    /// The most steps that one vertex launch may take
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_STEPS)]
+    max_steps: u64,
+    /// Run tiles on this many threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    threads: Option<u16>,
+    /// Use this one of the layouts that `sanitize --placements` tries
+    #[arg(long, value_name = "N")]
+    placement: Option<u64>,
+    #[command(flatten)]
+    sources: SourceOptions,
+}
+
+impl JobOptions {
+    pub(super) fn load(&self) -> ipujit::Result<Job> {
+        let job = Job::from_file_with(&self.job, self.sources.assembler())?;
+        let job = job.max_steps(self.max_steps).threads(self.threads.unwrap_or(0).into());
+        Ok(self.placement.into_iter().fold(job, Job::placement))
+    }
+
+    /// Also gives a bar that counts tiles over `rounds` runs. It shows only on a terminal.
+    pub(super) fn load_with_progress(&self, rounds: u64) -> ipujit::Result<(Job, ProgressBar)> {
+        let job = self.load()?;
+        let total = rounds.saturating_mul(job.tile_count() as u64);
+        if total == 1 {
+            return Ok((job, ProgressBar::hidden()));
+        }
+        let style =
+            ProgressStyle::with_template("{wide_bar} {pos}/{len} tiles, {eta} left").expect("the template is valid");
+        let bar = ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear);
+        let ticking = bar.clone();
+        Ok((job.on_tile_done(move || ticking.inc(1)), bar))
+    }
+}

@@ -1,0 +1,86 @@
+//! The result of running a job, as a line of text or as JSON.
+
+use ipujit::{Error, ErrorKind, Finding, Machine};
+use serde::Serialize;
+
+use super::Status;
+use super::output::{Outcome, complain, counted, print};
+
+#[derive(Serialize)]
+pub(super) struct Report {
+    status: &'static str,
+    engine: &'static str,
+    tiles: usize,
+    steps: u64,
+    cycles: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worker_cycles: Option<Vec<u64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fault: Option<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mismatch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Vec<Finding>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) seconds: Option<serde_json::Map<String, serde_json::Value>>,
+    #[serde(skip)]
+    error: Option<Error>,
+}
+
+impl Report {
+    /// Passes on an error that is not about the kernel, since there is then no result to report.
+    pub(super) fn of_run(machine: &Machine, engine: &'static str, outcome: ipujit::Result<()>) -> ipujit::Result<Self> {
+        match outcome.err() {
+            Some(error) if Status::of(&error) == Status::BadInput => Err(error),
+            error => Ok(Self {
+                worker_cycles: Some(machine.worker_cycles()),
+                ..Self::new(engine, machine.tile_count(), machine.steps(), machine.cycles(), error)
+            }),
+        }
+    }
+
+    fn new(engine: &'static str, tiles: usize, steps: u64, cycles: u64, error: Option<Error>) -> Self {
+        let fault = error.as_ref().and_then(Error::fault).cloned();
+        let mismatch = error.as_ref().filter(|error| error.kind() == ErrorKind::Mismatch).map(Error::to_string);
+        let status = match (&fault, &mismatch) {
+            (Some(_), _) => "fault",
+            (None, Some(_)) => "mismatch",
+            (None, None) => "ok",
+        };
+        Self {
+            status,
+            engine,
+            tiles,
+            steps,
+            cycles,
+            worker_cycles: None,
+            fault,
+            mismatch,
+            findings: None,
+
+            seconds: None,
+            error,
+        }
+    }
+
+    pub(super) fn is_fault(&self) -> bool {
+        self.fault.is_some()
+    }
+
+    /// Shows the problems on standard error, and the JSON or a summary on standard output.
+    pub(super) fn show(&self, json: bool) -> Outcome {
+        let findings = self.findings.iter().flatten().map(|finding| finding.render(true));
+        findings.chain(self.error.iter().map(|error| error.render(true))).for_each(|problem| complain(problem + "\n"));
+        print(if json { serde_json::to_string(self).expect("reports have only string keys") } else { self.summary() })?;
+        Ok(if self.status == "ok" { Status::Ok } else { Status::KernelWrong })
+    }
+
+    fn summary(&self) -> String {
+        let findings = self.findings.as_ref().map(|findings| counted(findings.len(), "finding"));
+        let tiles = (self.tiles > 1).then(|| counted(self.tiles, "tile"));
+        let facts =
+            findings.into_iter().chain(tiles).chain([counted(self.steps, "step"), counted(self.cycles, "cycle")]);
+        let facts = facts.collect::<Vec<_>>().join(", ");
+        if self.status == "findings" { facts } else { format!("{}: {facts}", self.status) }
+    }
+}

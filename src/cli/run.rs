@@ -1,0 +1,77 @@
+//! `ipujit run` and `ipujit verify`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use ipujit::{Engine, Machine};
+
+use super::options::{JobOptions, one_of};
+use super::output::{Outcome, print};
+use super::report::Report;
+
+/// Run a job, and check what its tensors expect
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ipujit run job.toml --print y
+  ipujit run job.toml --out results --json
+  ipujit run job.toml --engine interp -D UNROLL=4")]
+pub(super) struct Run {
+    /// What executes the code; all give the same results
+    #[arg(long, default_value_t, value_parser = one_of(Engine::ALL, Engine::name))]
+    engine: Engine,
+    /// Write every tensor to DIR/NAME.npy, unless the kernel faults
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print the values of this tensor
+    #[arg(long, value_name = "TENSOR", conflicts_with = "json")]
+    print: Vec<String>,
+    /// Run the vertices this many times over the same memory
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
+    repeat: u64,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+impl Run {
+    pub(super) fn execute(self) -> Outcome {
+        let (job, bar) = self.job.load_with_progress(1)?;
+        let mut machine = Machine::new(job.engine(self.engine))?;
+        // A misspelt name should not cost a whole run.
+        self.print.iter().try_for_each(|name| machine.address(name).map(drop))?;
+        let outcome = machine.repeat(self.repeat).and_then(|()| machine.check());
+        bar.finish_and_clear();
+        let report = Report::of_run(&machine, self.engine.name(), outcome)?;
+        if !report.is_fault() {
+            self.out.iter().try_for_each(|folder| machine.save(folder))?;
+            for name in &self.print {
+                print(format_args!("{name} = {}", machine.read(name)?))?;
+            }
+        }
+        report.show(self.json)
+    }
+}
+
+/// Run a job on both engines, and name the first bundle at which they differ
+#[derive(Args)]
+#[command(after_help = "Example:\n  ipujit verify job.toml")]
+pub(super) struct Verify {
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+impl Verify {
+    pub(super) fn execute(self) -> Outcome {
+        let (job, bar) = self.job.load_with_progress(1)?;
+        let mut machine = Machine::new(job)?;
+        let outcome = machine.verify().and_then(|()| machine.check());
+        bar.finish_and_clear();
+        Report::of_run(&machine, "both", outcome)?.show(self.json)
+    }
+}

@@ -1,0 +1,51 @@
+//! Shows a program at each stage on its way to host code.
+
+use ipujit_ir::{DumpFormat, Symbol};
+
+use crate::named::named_enum;
+use crate::{Error, Program, Result};
+
+named_enum! {
+    /// A form that code takes after preprocessing.
+    Stage as "stage" {
+        /// The linked assembly, with addresses.
+        Asm = "asm",
+        /// Bundles, loops and strided accesses.
+        Ir = "ir",
+        /// Cranelift's IR.
+        Clif = "clif",
+        /// Host machine code.
+        Host = "host",
+    }
+}
+
+named_enum! {
+    /// A way to print the IR.
+    Format as "format" {
+        /// For reading.
+        Text = "text",
+        /// For programs.
+        Json = "json",
+        /// The flow graph, for Graphviz.
+        Dot = "dot",
+    }
+}
+
+impl Program {
+    /// Prints `entry`, or every entry, at `stage`. Only the IR has formats other than text, and the
+    /// assembly is always listed whole.
+    pub fn dump(&self, entry: Option<&str>, stage: Stage, format: Format) -> Result<String> {
+        let entries: Vec<&Symbol> = match entry {
+            Some(name) => vec![self.entry(name)?],
+            None => self.ir().entries().collect(),
+        };
+        match (stage, format) {
+            (Stage::Ir, Format::Text) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Text)),
+            (Stage::Ir, Format::Json) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Json)),
+            (Stage::Ir, Format::Dot) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Dot)),
+            (Stage::Asm, Format::Text) => Ok(ipujit_frontend::listing(self.ir())),
+            (Stage::Clif | Stage::Host, Format::Text) => self.compile().map(|()| String::new()),
+            _ => Err(Error::input(format!("only the `ir` stage can be printed as {format}"))),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Reports of what a kernel did wrong: faults, and the sanitizer's findings.
+
+use std::fmt;
+
+use ipujit_frontend::Diagnostic;
+use ipujit_inspect::Region;
+use ipujit_ir::OriginId;
+use ipujit_tile::{Fault, FaultKind};
+use serde::Serialize;
+
+use crate::Job;
+use crate::layout::Layout;
+
+/// A fault, or a mistake that the sanitizer found. It prints with its source snippet.
+#[derive(Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The class of problem, such as `misaligned` or `race`. Later releases may add more.
+    pub kind: String,
+    /// What happened.
+    pub message: String,
+    /// The file that holds the instruction.
+    pub file: Option<String>,
+    /// The line of the instruction.
+    pub line: Option<u32>,
+    /// The worker that ran it, or none for the supervisor.
+    pub worker: Option<u8>,
+    /// The first tile on which it happened.
+    pub tile: usize,
+    /// The memory concerned.
+    pub address: Option<u32>,
+    /// The tensor that holds `address`, or is nearest to it.
+    pub tensor: Option<String>,
+    /// The row-major index of `address` in the tile's part of that tensor. It may lie outside.
+    pub element: Option<i64>,
+    /// How often it happened.
+    pub count: u64,
+    /// The [placement](Job::placement) under which it first happened, if not the usual one.
+    pub placement: Option<u64>,
+    /// Where bad data came from, and other context.
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub(crate) diagnostic: Diagnostic,
+}
+
+impl Finding {
+    /// The whole message, with ANSI colours if `colour` is set.
+    pub fn render(&self, colour: bool) -> String {
+        self.diagnostic.render(colour)
+    }
+
+    pub(crate) fn of_fault(fault: Fault, job: &Job, layout: &Layout, tile: usize) -> Self {
+        let program = job.program.ir();
+        let (origin, address) = (fault.origin(program), fault.kind.address());
+        let place = origin.map(|origin| program.sources.origin(origin));
+        let is_access = !matches!(fault.kind, FaultKind::InvalidPc { .. } | FaultKind::MissingSymbol { .. });
+        let near = address.filter(|_| is_access).and_then(|address| Some((address, nearest_tensor(layout, address)?)));
+        let mut notes = Vec::from_iter(near.map(|(address, tensor)| describe(address, tensor)));
+        if fault.kind == FaultKind::StepLimit {
+            notes.push(format!("the limit is {} steps for each launch; `--max-steps` changes it", job.max_steps));
+        }
+        let message = fault.message(program);
+        let finding = Self {
+            kind: fault.kind.name().to_owned(),
+            diagnostic: Diagnostic::error(&message),
+            message,
+            file: place.map(|place| program.sources.file(place).name.clone()),
+            line: place.map(|place| place.line),
+            worker: fault.context.as_worker().map(|worker| worker as u8),
+            tile,
+            address,
+            tensor: near.map(|(_, tensor)| tensor.name.clone()),
+            element: near.map(|(address, tensor)| element_at(address, tensor)),
+            count: 1,
+            placement: job.placement,
+            notes,
+        };
+        finding.with_snippet(origin, job)
+    }
+
+    fn with_snippet(self, origin: Option<OriginId>, job: &Job) -> Self {
+        let mut who = self.worker.map_or("the supervisor".to_owned(), |worker| format!("worker {worker}"));
+        if job.tiles > 1 {
+            who += &format!(" of tile {}", self.tile);
+        }
+        if self.count > 1 {
+            who += &format!(", the first of {} times", self.count);
+        }
+        let headline = self.diagnostic.code(&self.kind);
+        let placed = match origin {
+            Some(origin) => headline.labelled(&job.program.ir().sources, origin, who),
+            None => headline.note(format!("in {who}")),
+        };
+        let placement = self.placement.map(placement_note);
+        Self { diagnostic: self.notes.iter().chain(&placement).fold(placed, Diagnostic::note), ..self }
+    }
+}
+
+pub(crate) fn placement_note(seed: u64) -> String {
+    format!("this is placement {seed}; `--placement {seed}` repeats it")
+}
+
+fn nearest_tensor(layout: &Layout, address: u32) -> Option<&Region> {
+    let distance = |tensor: &&Region| {
+        address.abs_diff(address.clamp(tensor.address, tensor.address + tensor.bytes.saturating_sub(1)))
+    };
+    layout.tensors().min_by_key(distance)
+}
+
+fn element_at(address: u32, tensor: &Region) -> i64 {
+    (i64::from(address) - i64::from(tensor.address)).div_euclid(tensor.element_bytes.into())
+}
+
+fn describe(address: u32, tensor: &Region) -> String {
+    let (name, start, end) = (&tensor.name, tensor.address, tensor.address + tensor.bytes);
+    let relation = match address {
+        _ if address < start => format!("{} bytes before the nearest tensor", start - address),
+        _ if address >= end => format!("{} bytes past the nearest tensor", address - end),
+        _ => format!("in element {} of a tensor", element_at(address, tensor)),
+    };
+    format!("{address:#x} is {relation}, `{name}` at {start:#x}..{end:#x}")
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.diagnostic.fmt(f)
+    }
+}
+
+/// The same as `Display`, so that a failed assertion shows the snippet.
+impl fmt::Debug for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\n{self}")
+    }
+}

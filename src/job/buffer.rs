@@ -1,0 +1,127 @@
+//! A tensor as a job describes it: contents, expectation and place.
+
+use crate::error::Site;
+use crate::tensor::Form;
+use crate::{DType, Error, Result, Tensor, Tolerance};
+
+/// One of the two regions of tile memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Region {
+    /// Region 0, below `0x80000`, which also holds the code.
+    Plain,
+    /// Region 1, whose banks are interleaved. 128-bit loads need it.
+    Interleaved,
+}
+
+/// A tensor's place in tile memory, what it holds at first, and what it should hold in the end.
+///
+/// Unless told otherwise it is aligned to at least 16 bytes, is followed by padding for over-reads,
+/// and has memory elements to itself while there are enough.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub(crate) form: Form,
+    pub(crate) data: Option<Tensor>,
+    pub(crate) expected: Option<Tensor>,
+    pub(crate) tolerance: Tolerance,
+    pub(crate) address: Option<u32>,
+    pub(crate) align: Option<u32>,
+    pub(crate) region: Option<Region>,
+    pub(crate) sharded: bool,
+    pub(crate) site: Site,
+}
+
+impl Buffer {
+    /// A buffer that starts with `data`.
+    pub fn new(data: Tensor) -> Self {
+        Self { data: Some(data.clone()), ..Self::blank(data.dtype(), data.shape()) }
+    }
+
+    /// A buffer with no data: it holds zeros, which the sanitizer treats as undefined.
+    pub fn blank(dtype: DType, shape: &[usize]) -> Self {
+        Self {
+            form: Form::new(dtype, shape),
+            data: None,
+            expected: None,
+            tolerance: Tolerance::default(),
+            address: None,
+            align: None,
+            region: None,
+            sharded: false,
+            site: Site::default(),
+        }
+    }
+
+    /// A blank buffer of the type and shape of `expected`, which it should hold in the end.
+    pub fn expecting(expected: Tensor) -> Self {
+        Self::blank(expected.dtype(), expected.shape()).expect(expected)
+    }
+
+    /// What it should hold after the last vertex. The values are converted to the buffer's type.
+    #[must_use]
+    pub fn expect(self, expected: Tensor) -> Self {
+        Self { expected: Some(expected), ..self }
+    }
+
+    /// How far the result may be from what is expected.
+    #[must_use]
+    pub fn tolerance(self, tolerance: Tolerance) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Puts it at this address.
+    #[must_use]
+    pub fn address(self, address: u32) -> Self {
+        Self { address: Some(address), ..self }
+    }
+
+    /// Aligns it to this power of two and no better, so that a kernel that assumes more is caught.
+    #[must_use]
+    pub fn align(self, bytes: u32) -> Self {
+        Self { align: Some(bytes), ..self }
+    }
+
+    /// Keeps it, and its padding, within this region.
+    #[must_use]
+    pub fn region(self, region: Region) -> Self {
+        Self { region: Some(region), ..self }
+    }
+
+    /// Splits it among the tiles along its first axis. Otherwise each tile gets a copy.
+    #[must_use]
+    pub fn sharded(self) -> Self {
+        Self { sharded: true, ..self }
+    }
+
+    /// The type and shape of what each of `tiles` tiles holds.
+    pub(crate) fn form_on_tile(&self, tiles: usize) -> Result<Form> {
+        let mut form = self.form.checked()?.clone();
+        match form.shape.first_mut() {
+            _ if !self.sharded => {}
+            Some(rows) if rows.is_multiple_of(tiles) => *rows /= tiles,
+            _ => {
+                return Err(Error::input(format!("{} cannot be split among {tiles} tiles", self.form))
+                    .note("the first axis of a sharded tensor must be a multiple of the number of tiles"));
+            }
+        }
+        Ok(form)
+    }
+
+    /// Brings the expected values to the buffer's type, and checks that there are as many.
+    pub(crate) fn settle_expectation(&mut self) -> Result<()> {
+        let Some(expected) = self.expected.take() else { return Ok(()) };
+        let either_flat = expected.shape().len() <= 1 || self.form.shape.len() <= 1;
+        if expected.len() != self.form.len() || (!either_flat && expected.shape() != self.form.shape) {
+            let (has, wants) = (&self.form.shape, expected.shape());
+            return Err(Error::input(format!("the tensor has shape {has:?}, but what it expects has shape {wants:?}")));
+        }
+        self.expected = Some(expected.convert(self.form.dtype)?);
+        Ok(())
+    }
+}
+
+impl From<Tensor> for Buffer {
+    fn from(data: Tensor) -> Self {
+        Self::new(data)
+    }
+}

@@ -1,0 +1,60 @@
+//! Reads vertices and their fields.
+
+use super::node::{Node, Table};
+use crate::job::Content;
+use crate::{DType, Field, Pointer, Result, Slice, Vertex};
+
+const LENGTH: &str = "len";
+const SYMBOL: &str = "symbol";
+const VECTOR_LIST: &str = "vector_list";
+
+pub(super) fn vertex(node: Node) -> Result<Vertex> {
+    let table = node.table(&["entry", "kind", "state"])?;
+    let entry = table.required("entry")?;
+    let kind = table.required("kind").map_err(|error| error.help("it is \"worker\", \"multi\" or \"supervisor\""))?;
+    Ok(Vertex { site: entry.site(), ..Vertex::new(kind.word()?, entry.text()?, table.list("state", field)?) })
+}
+
+pub(super) fn field(node: Node) -> Result<Field> {
+    let numbers = DType::ALL.iter().map(|dtype| dtype.name());
+    let kinds: Vec<_> =
+        numbers.chain(Pointer::ALL.iter().map(|pointer| pointer.name())).chain([LENGTH, SYMBOL, VECTOR_LIST]).collect();
+    let any = node.table(&[&kinds[..], &["offset", "count", "align", "axis"]].concat())?;
+    let missing = || node.error("a field needs a type").note(format!("expected one of: {}", kinds.join(", ")));
+    let (kind, value) = any.at_most_one(&kinds)?.ok_or_else(missing)?;
+    let content = if let Some(&encoding) = Pointer::ALL.iter().find(|pointer| pointer.name() == kind) {
+        let has_count = matches!(encoding, Pointer::Span | Pointer::ShortSpan);
+        let keys: &[&str] = if has_count { &[kind, "offset", "count"] } else { &[kind, "offset"] };
+        Content::Pointer(encoding, slice(value, node.table(keys)?)?)
+    } else if kind == VECTOR_LIST {
+        let align = node.table(&[kind, "align"])?.optional("align", Node::unsigned)?;
+        Content::VectorList { vectors: value.list(vector)?, align }
+    } else if kind == LENGTH {
+        let axis = node.table(&[kind, "axis"])?.optional("axis", Node::unsigned)?;
+        Content::Length { name: value.text()?.to_owned(), axis }
+    } else {
+        node.table(&[kind])?;
+        if kind == SYMBOL { Content::Symbol(value.text()?.to_owned()) } else { number(kind.parse()?, value)? }
+    };
+    Ok(Field { content, site: node.site() })
+}
+
+fn number(dtype: DType, node: Node) -> Result<Content> {
+    let mut bytes = Vec::new();
+    node.blame(dtype.encode(node.number()?, &mut bytes))?;
+    Ok(Content::Value(bytes))
+}
+
+/// One member of a vector list: a name, or a span.
+fn vector(node: Node) -> Result<Slice> {
+    if node.is_text() {
+        return Ok(node.text()?.into());
+    }
+    let table = node.table(&["span", "offset", "count"])?;
+    slice(table.required("span")?, table)
+}
+
+fn slice(name: Node, table: Table) -> Result<Slice> {
+    let offset = table.optional("offset", Node::unsigned)?.unwrap_or(0);
+    Ok(Slice { count: table.optional("count", Node::unsigned)?, ..Slice::new(name.text()?, offset) })
+}

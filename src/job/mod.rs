@@ -1,0 +1,232 @@
+//! What to run: a program, tensors and vertices, and how to run them.
+
+mod buffer;
+mod file;
+mod vertex;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use buffer::{Buffer, Region};
+use ipujit_inspect::SanitizeOptions;
+pub(crate) use vertex::Content;
+pub use vertex::{Field, Pointer, Slice, Vertex, VertexKind};
+
+use crate::error::Site;
+use crate::limits::{DEFAULT_MAX_STEPS, MAX_TILES};
+use crate::named::named_enum;
+use crate::{Error, Machine, Program, Result};
+
+named_enum! {
+    /// What executes the code. All give the same results, steps and cycles.
+    #[derive(Default)]
+    Engine as "engine" {
+        /// Interprets at first, and compiles what turns out to be hot.
+        #[default]
+        Auto = "auto",
+        /// Compiles everything that it reaches.
+        Jit = "jit",
+        /// The reference interpreter.
+        Interp = "interp",
+    }
+}
+
+named_enum! {
+    /// A floating-point setting that workers start with. All are off by default.
+    FloatMode as "floating-point mode" {
+        /// Half-precision overflow gives NaN instead of saturating.
+        NanOnOverflow = "nan-on-overflow",
+        /// Narrowing rounds stochastically instead of to nearest.
+        StochasticRounding = "stochastic-rounding",
+        /// An invalid operation faults.
+        TrapInvalid = "trap-invalid",
+        /// Division by zero faults.
+        TrapDivideByZero = "trap-divide-by-zero",
+        /// Overflow faults.
+        TrapOverflow = "trap-overflow",
+    }
+}
+
+/// Stops runs from another thread. Clones share one switch, which stays on.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(pub(crate) Arc<AtomicBool>);
+
+impl Cancel {
+    /// A switch that is off.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes every run that watches this switch end soon, with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+/// A callback for each tile that finishes.
+#[derive(Clone)]
+pub(crate) struct Progress(pub(crate) Arc<dyn Fn() + Send + Sync>);
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Struct {
+    pub(crate) name: String,
+    pub(crate) fields: Vec<Field>,
+    pub(crate) site: Site,
+}
+
+/// A program with its tensors, and the vertices to run on them.
+///
+/// A job is only a description, and is cheap to clone. Mistakes in it are reported when it is run.
+#[derive(Clone, Debug)]
+#[must_use = "a job does nothing until it is run"]
+pub struct Job {
+    pub(crate) program: Program,
+    pub(crate) tensors: Vec<(String, Buffer)>,
+    pub(crate) structs: Vec<Struct>,
+    pub(crate) vertices: Vec<Vertex>,
+    pub(crate) apart: Vec<(Vec<String>, Site)>,
+    pub(crate) tiles: usize,
+    pub(crate) float_modes: Vec<FloatMode>,
+    pub(crate) seed: Option<u32>,
+    pub(crate) placement: Option<u64>,
+    pub(crate) sanitizer: SanitizeOptions,
+    pub(crate) engine: Engine,
+    pub(crate) max_steps: u64,
+    pub(crate) threads: usize,
+    pub(crate) cancel: Option<Cancel>,
+    pub(crate) progress: Option<Progress>,
+}
+
+impl Job {
+    /// An empty job for one tile.
+    pub fn new(program: &Program) -> Self {
+        Self {
+            program: program.clone(),
+            tensors: vec![],
+            structs: vec![],
+            vertices: vec![],
+            apart: vec![],
+            tiles: 1,
+            float_modes: vec![],
+            seed: None,
+            placement: None,
+            sanitizer: SanitizeOptions::default(),
+            engine: Engine::default(),
+            max_steps: DEFAULT_MAX_STEPS,
+            threads: 0,
+            cancel: None,
+            progress: None,
+        }
+    }
+
+    /// Adds a tensor, given as a [`Tensor`](crate::Tensor) or, with more to say, as a [`Buffer`].
+    pub fn tensor(mut self, name: impl Into<String>, buffer: impl Into<Buffer>) -> Self {
+        self.tensors.push((name.into(), buffer.into()));
+        self
+    }
+
+    /// Adds a struct that fields can point to, such as a table of pointers.
+    pub fn structure(mut self, name: impl Into<String>, fields: impl IntoIterator<Item = Field>) -> Self {
+        self.structs.push(Struct { name: name.into(), fields: fields.into_iter().collect(), site: Site::default() });
+        self
+    }
+
+    /// Adds a vertex, to run after those already added.
+    pub fn vertex(mut self, vertex: Vertex) -> Self {
+        self.vertices.push(vertex);
+        self
+    }
+
+    /// Keeps each of these tensors out of the others' memory elements, in every layout.
+    pub fn apart(mut self, tensors: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.apart.push((tensors.into_iter().map(Into::into).collect(), Site::default()));
+        self
+    }
+
+    /// Runs the vertices on each of this many tiles.
+    pub fn tiles(self, tiles: usize) -> Self {
+        Self { tiles, ..self }
+    }
+
+    /// Turns on a floating-point mode.
+    pub fn float_mode(mut self, mode: FloatMode) -> Self {
+        self.float_modes.push(mode);
+        self
+    }
+
+    /// Seeds the random generators, differently for each worker of each tile.
+    pub fn seed(self, seed: u32) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Uses the layout with this number instead of the usual one. Such layouts crowd the tensors
+    /// together at the weakest alignment that the job allows, to expose what lucky addresses hide.
+    pub fn placement(self, seed: u64) -> Self {
+        Self { placement: Some(seed), ..self }
+    }
+
+    /// Chooses the engine.
+    pub fn engine(self, engine: Engine) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// Bounds each vertex launch. The default is [`DEFAULT_MAX_STEPS`].
+    pub fn max_steps(self, max_steps: u64) -> Self {
+        Self { max_steps, ..self }
+    }
+
+    /// Runs tiles on this many threads. Zero, the default, means one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Lets `cancel` stop the runs of this job.
+    pub fn cancel_with(self, cancel: &Cancel) -> Self {
+        Self { cancel: Some(cancel.clone()), ..self }
+    }
+
+    /// Calls `callback` each time that a tile finishes its part of a run, on the thread that ran it.
+    pub fn on_tile_done(self, callback: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Progress(Arc::new(callback))), ..self }
+    }
+
+    /// The program that it runs.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The number of tiles that it runs on.
+    pub fn tile_count(&self) -> usize {
+        self.tiles
+    }
+
+    /// Loads a fresh machine, runs the vertices and checks what the tensors expect.
+    pub fn run(&self) -> Result<Machine> {
+        let mut machine = Machine::new(self.clone())?;
+        machine.run()?;
+        machine.check()?;
+        Ok(machine)
+    }
+
+    /// Makes the checks that need no layout.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        check_tiles(self.tiles)?;
+        let mut buffers = self.tensors.iter_mut().map(|(_, buffer)| buffer);
+        buffers.try_for_each(|buffer| buffer.settle_expectation().map_err(|error| error.at(&buffer.site)))
+    }
+}
+
+fn check_tiles(tiles: usize) -> Result<usize> {
+    match tiles {
+        0 => Err(Error::input("a job needs at least one tile")),
+        1..=MAX_TILES => Ok(tiles),
+        _ => Err(Error::input(format!("the job asks for {tiles} tiles; the limit is {MAX_TILES}"))),
+    }
+}

@@ -1,0 +1,170 @@
+//! Where everything in a job lies in tile memory. All tiles of a job share one layout.
+
+mod place;
+mod space;
+mod state;
+
+use std::collections::HashMap;
+
+use ipujit_inspect::{Region, RegionKind};
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
+
+use crate::error::Site;
+use crate::tensor::Form;
+use crate::{Error, Job, Program, Result, Vertex, VertexKind};
+use place::Request;
+use space::{Alignment, Space};
+use state::Record;
+
+/// The least padding after a tensor. Real kernels read up to 56 bytes too far.
+const TENSOR_PADDING: u32 = 64;
+/// Enough to tell an over-read of one struct from a read of the next.
+const RECORD_PADDING: u32 = 32;
+/// Enough for a `SCALED_PTR128` to name a struct.
+const RECORD_ALIGNMENT: u32 = 16;
+
+/// A vertex whose entry and state have addresses.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Call {
+    pub(crate) kind: VertexKind,
+    pub(crate) entry: u32,
+    pub(crate) state: u32,
+}
+
+/// Something that a field can point into.
+#[derive(Clone, Debug)]
+enum Target {
+    /// An index into [`Job::tensors`].
+    Tensor(usize),
+    /// The address of each field, and of the end.
+    Struct(Vec<u32>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    /// The job's tensors in order, then its structs and vertex state.
+    pub(crate) regions: Vec<Region>,
+    /// The address and contents of everything but the tensors.
+    pub(crate) records: Vec<(u32, Vec<u8>)>,
+    /// The job's vertices in order.
+    pub(crate) calls: Vec<Call>,
+    targets: HashMap<String, Target>,
+    free: Space,
+}
+
+impl Layout {
+    /// Lays out `job`, in the usual way or as unluckily as its placement seed can.
+    pub(crate) fn new(job: &Job) -> Result<Self> {
+        let mut free = Space::whole_memory();
+        free.remove(&(MEMORY_BASE..job.program.ir().end));
+        free.remove(&ipujit_tile::stacks::RESERVED);
+        let mut layout = Self { regions: vec![], records: vec![], calls: vec![], targets: HashMap::new(), free };
+        layout.add_tensors(job)?;
+        layout.add_structs(job)?;
+        for vertex in &job.vertices {
+            let call = layout.add_vertex(vertex, &job.program)?;
+            layout.calls.push(call);
+        }
+        Ok(layout)
+    }
+
+    /// The index of the tensor called `name`.
+    pub(crate) fn tensor(&self, name: &str) -> Result<usize> {
+        match self.targets.get(name) {
+            Some(&Target::Tensor(index)) => Ok(index),
+            _ => Err(Error::unknown("tensor", name, self.tensors().map(|region| region.name.as_str()))),
+        }
+    }
+
+    pub(crate) fn tensors(&self) -> impl Iterator<Item = &Region> {
+        self.regions.iter().take_while(|region| region.kind == RegionKind::Tensor)
+    }
+
+    pub(crate) fn add_vertex(&mut self, vertex: &Vertex, program: &Program) -> Result<Call> {
+        let entry = program.entry(&vertex.entry).map_err(|error| error.at(&vertex.site))?.address;
+        let record = Record::new(&vertex.state);
+        let state =
+            self.reserve(format!("state of {}", vertex.entry), record.bytes).map_err(|error| error.at(&vertex.site))?;
+        record.fill(self.regions.len() - 1, self, program)?;
+        Ok(Call { kind: vertex.kind, entry, state })
+    }
+
+    fn add_tensors(&mut self, job: &Job) -> Result<()> {
+        let (mut requests, mut forms) = (Vec::new(), Vec::new());
+        for (index, (name, buffer)) in job.tensors.iter().enumerate() {
+            self.name(name, Target::Tensor(index), &buffer.site)?;
+            let form = buffer.form_on_tile(job.tiles).map_err(|error| error.at(&buffer.site))?;
+            let bytes = size_on_tile(name, &form, job.tiles).map_err(|error| error.at(&buffer.site))?;
+            requests.push(Request { name, buffer, bytes, apart_from: vec![] });
+            forms.push(form);
+        }
+        for (names, site) in &job.apart {
+            let index = |name: &String| {
+                let position = requests.iter().position(|request| request.name == name);
+                position
+                    .ok_or_else(|| Error::unknown("tensor", name, requests.iter().map(|request| request.name)).at(site))
+            };
+            let group = names.iter().map(index).collect::<Result<Vec<_>>>()?;
+            for &member in &group {
+                requests[member].apart_from.extend(group.iter().filter(|&&other| other != member));
+            }
+        }
+        let padding = job.sanitizer.over_read.clamp(TENSOR_PADDING, MEMORY_BYTES as u32);
+        let addresses = place::place(&requests, padding, job.placement, &mut self.free)?;
+        for ((request, form), address) in requests.iter().zip(forms).zip(addresses) {
+            let region = Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape);
+            let region = if request.buffer.data.is_some() { region } else { region.without_data() };
+            self.regions.push(if request.buffer.expected.is_some() { region.with_expectation() } else { region });
+        }
+        Ok(())
+    }
+
+    /// Structs may point to each other, so all get addresses before any is filled.
+    fn add_structs(&mut self, job: &Job) -> Result<()> {
+        let (first, mut records) = (self.regions.len(), Vec::new());
+        for structure in &job.structs {
+            let record = Record::new(&structure.fields);
+            let address =
+                self.reserve(structure.name.clone(), record.bytes).map_err(|error| error.at(&structure.site))?;
+            let bounds = record.offsets.iter().chain([&record.bytes]).map(|&offset| address + offset as u32);
+            self.name(&structure.name, Target::Struct(bounds.collect()), &structure.site)?;
+            records.push(record);
+        }
+        records.iter().zip(first..).try_for_each(|(record, region)| record.fill(region, self, &job.program))
+    }
+
+    fn name(&mut self, name: &str, target: Target, site: &Site) -> Result<()> {
+        // Names become file names, which must stay inside the output folder.
+        let is_plain = |character: char| character.is_alphanumeric() || "_-. ".contains(character);
+        if name.is_empty() || name.starts_with('.') || !name.chars().all(is_plain) {
+            let rule = "a name is made of letters, digits, spaces, `_`, `-` and `.`, and does not start with `.`";
+            return Err(Error::input(format!("{name:?} cannot be a name")).at(site).note(rule));
+        }
+        match self.targets.insert(name.to_owned(), target) {
+            Some(_) => Err(Error::input(format!("two tensors or structs are called `{name}`")).at(site)),
+            None => Ok(()),
+        }
+    }
+
+    /// Adds a region for a record of `bytes`, as near to the program as it fits.
+    fn reserve(&mut self, name: String, bytes: usize) -> Result<u32> {
+        let size = bytes.min(MEMORY_BYTES) as u32;
+        let padded = (size + RECORD_PADDING).next_multiple_of(RECORD_ALIGNMENT);
+        let address = self.free.lowest(padded, Alignment::at_least(RECORD_ALIGNMENT));
+        let address = address
+            .ok_or_else(|| Error::input(format!("tile memory has no room for the {bytes} bytes of `{name}`")))?;
+        self.free.remove(&(address..address + padded));
+        self.regions.push(Region::new(name, RegionKind::State, address, size));
+        Ok(address)
+    }
+}
+
+fn size_on_tile(name: &str, form: &Form, tiles: usize) -> Result<u32> {
+    if form.bytes() <= MEMORY_BYTES {
+        return Ok(form.bytes() as u32);
+    }
+    let message =
+        format!("tensor `{name}` needs {} bytes on a tile; the limit is the tile's {MEMORY_BYTES}", form.bytes());
+    let more = if tiles == 1 { "several" } else { "more" };
+    Err(Error::input(message).help(format!("split it among {more} tiles with `tiles` and `sharded = true`")))
+}

@@ -1,0 +1,18 @@
+//! Bounds on jobs, each well above real use. A later release may raise them.
+
+use ipujit_ir::layout::MEMORY_BYTES;
+
+/// The most tiles in one job: four chips of 1,472.
+pub const MAX_TILES: usize = 4 * 1472;
+
+/// The most bytes in one tensor, which is the memory of one chip.
+pub const MAX_TENSOR_BYTES: usize = 1472 * MEMORY_BYTES;
+
+/// The most axes of one tensor.
+pub const MAX_AXES: usize = 32;
+
+/// The most bytes in a job file.
+pub const MAX_JOB_BYTES: usize = 8 << 20;
+
+/// The steps that one vertex launch may take, unless the job says otherwise.
+pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;

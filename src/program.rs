@@ -1,0 +1,206 @@
+//! Assembling sources, and the program that results.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ipujit_frontend::{Options, Source};
+use ipujit_ir::{Symbol, SymbolKind};
+use ipujit_tile::{Code, Interpreter};
+
+use crate::named::named_enum;
+use crate::{Engine, Error, Result};
+
+named_enum! {
+    /// A tile architecture.
+    #[derive(Default)]
+    Arch as "architecture" {
+        /// Mk2.
+        #[default]
+        Ipu2 = "ipu2",
+        /// Mk2 with FP8.
+        Ipu21 = "ipu21",
+    }
+}
+
+/// Gathers sources and settings, and assembles them into a [`Program`].
+///
+/// ```
+/// let source = ".globl kernel\nkernel:\n  setzi $m0, SIZE\n  exitz $mzero\n";
+/// let program = ipujit::Assembler::new().text("kernel.S", source).define("SIZE=16").assemble()?;
+/// assert!(program.entries().eq(["kernel"]));
+/// # Ok::<(), ipujit::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Assembler {
+    sources: Vec<Source>,
+    arch: Option<Arch>,
+    options: Options,
+    wanted: Vec<String>,
+}
+
+impl Assembler {
+    /// An assembler with no sources.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a source file.
+    pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.sources.push(Source::File(path.into()));
+        self
+    }
+
+    /// Adds a source held in memory, which messages call `name`.
+    pub fn text(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.sources.push(Source::text(name, text));
+        self
+    }
+
+    /// Adds a folder in which to look for included files.
+    pub fn include(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.options.include.push(folder.into());
+        self
+    }
+
+    /// Defines a preprocessor macro, as `NAME` or `NAME=VALUE`.
+    pub fn define(mut self, definition: impl Into<String>) -> Self {
+        self.options.defines.push(definition.into());
+        self
+    }
+
+    /// Chooses the architecture.
+    pub fn arch(self, arch: Arch) -> Self {
+        Self { arch: Some(arch), ..self }
+    }
+
+    /// Adds a folder whose sources supply the symbols that are otherwise missing.
+    pub fn library(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.options.library.push(folder.into());
+        self
+    }
+
+    /// Fetches `symbol` from the library even if no source refers to it.
+    pub fn want(mut self, symbol: impl Into<String>) -> Self {
+        self.wanted.push(symbol.into());
+        self
+    }
+
+    /// Assembles and links the sources. A symbol that nothing defines is no error until it is reached.
+    pub fn assemble(&self) -> Result<Program> {
+        let ir = ipujit_frontend::assemble(&self.sources, &self.options(), &self.wanted).map_err(Error::assembly)?;
+        Ok(Program::new(Arc::new(Code::new(Arc::new(ir)))))
+    }
+
+    /// The text of the sources after the C preprocessor.
+    pub fn preprocess(&self) -> Result<String> {
+        let options = self.options();
+        self.sources
+            .iter()
+            .map(|source| ipujit_frontend::preprocess(source, &options).map_err(Error::assembly))
+            .collect()
+    }
+
+    /// The assembly files in and below `folder`, in order of path, without those that exist only to be included.
+    pub fn find_sources(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        ipujit_frontend::find_units(folder.as_ref()).map_err(Error::assembly)
+    }
+
+    pub(crate) fn has_library(&self) -> bool {
+        !self.options.library.is_empty()
+    }
+
+    /// Adds settings that give way to those already made.
+    pub(crate) fn with_defaults(mut self, arch: Option<Arch>, mut defines: Vec<String>) -> Self {
+        let name = |definition: &str| definition.split(['=', '(']).next().map(str::to_owned);
+        defines.retain(|weak| self.options.defines.iter().all(|strong| name(strong) != name(weak)));
+        self.options.defines.splice(..0, defines);
+        Self { arch: self.arch.or(arch), ..self }
+    }
+
+    fn options(&self) -> Options {
+        let mut options = self.options.clone();
+        options.arch = match self.arch.unwrap_or_default() {
+            Arch::Ipu2 => ipujit_ir::Arch::Ipu2,
+            Arch::Ipu21 => ipujit_ir::Arch::Ipu21,
+        };
+        options
+    }
+}
+
+/// Assembled and linked code.
+///
+/// Clones are cheap, and share host code: what one tile or run compiles, all others use.
+#[derive(Clone)]
+pub struct Program {
+    pub(crate) code: Arc<Code>,
+}
+
+impl Program {
+    /// Assembles one file with the default settings.
+    pub fn from_file(path: impl Into<PathBuf>) -> Result<Self> {
+        Assembler::new().file(path).assemble()
+    }
+
+    /// Assembles `text` with the default settings. Messages call it `kernel.S`.
+    pub fn from_text(text: impl Into<String>) -> Result<Self> {
+        Assembler::new().text("kernel.S", text).assemble()
+    }
+
+    /// The global code symbols, at which a vertex can start.
+    pub fn entries(&self) -> impl Iterator<Item = &str> {
+        self.ir().entries().map(|symbol| symbol.name.as_str())
+    }
+
+    /// Compiles every entry to host code now, instead of when it is first reached.
+    pub fn compile(&self) -> Result<()> {
+        Err(Error::host("the JIT is not available in this build"))
+    }
+
+    /// A program of this code, with nothing compiled yet.
+    pub(crate) fn new(code: Arc<Code>) -> Self {
+        Self { code }
+    }
+
+    pub(crate) fn ir(&self) -> &ipujit_ir::Program {
+        self.code.program()
+    }
+
+    pub(crate) fn executor(&self, engine: Engine) -> Result<Box<dyn ipujit_tile::Engine + '_>> {
+        if engine == Engine::Jit {
+            self.compile()?;
+        }
+        Ok(Box::new(Interpreter))
+    }
+
+    pub(crate) fn entry(&self, name: &str) -> Result<&Symbol> {
+        self.global("entry", name, |kind| kind == SymbolKind::Code)
+    }
+
+    pub(crate) fn symbol(&self, name: &str) -> Result<&Symbol> {
+        self.global("symbol", name, |kind| kind != SymbolKind::Missing)
+    }
+
+    fn global(&self, what: &str, name: &str, suits: fn(SymbolKind) -> bool) -> Result<&Symbol> {
+        let suitable = self.ir().symbols.iter().filter(|symbol| suits(symbol.kind));
+        let globals = suitable.clone().filter(|symbol| symbol.global);
+        globals.clone().find(|symbol| symbol.name == name).ok_or_else(|| {
+            if suitable.clone().any(|symbol| symbol.name == name) {
+                return Error::input(format!("`{name}` is local to its file")).help(format!("add `.globl {name}`"));
+            }
+            let error = Error::unknown(what, name, globals.map(|symbol| symbol.name.as_str()));
+            match self.entries().collect::<Vec<_>>().as_slice() {
+                [] => error.note("the program has no global code symbols"),
+                few @ ([_] | [_, _] | [_, _, _]) => error.note(format!("the entries are: {}", few.join(", "))),
+                _ => error.note("`ipujit check --list` shows the entries of a source"),
+            }
+        })
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("entries", &self.entries().collect::<Vec<_>>()).finish_non_exhaustive()
+    }
+}

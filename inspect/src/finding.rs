@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use ipujit_ir::{OriginId, SourceMap};
+use ipujit_tile::ContextId;
 use serde::{Deserialize, Serialize};
 
 /// A class of mistake.
@@ -27,6 +28,20 @@ pub enum FindingKind {
     StackOverflow,
     /// A `rpt` count does not fit the counter.
     RepeatOverflow,
+}
+
+impl FindingKind {
+    /// Every kind.
+    pub const ALL: [Self; 8] = [
+        Self::UndefinedValue,
+        Self::OutOfBoundsWrite,
+        Self::OutOfBoundsRead,
+        Self::MemoryConflict,
+        Self::Race,
+        Self::ClobberedRegister,
+        Self::StackOverflow,
+        Self::RepeatOverflow,
+    ];
 }
 
 impl fmt::Display for FindingKind {
@@ -65,9 +80,10 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// The kind and the message, as a headline.
-    pub fn title(&self) -> String {
-        format!("{}: {}", self.kind, self.message)
+    /// Who met it first, and how often it was met.
+    pub fn occurrences(&self) -> String {
+        let who = self.worker.map_or(ContextId::SUPERVISOR, |worker| ContextId::worker(worker.into()));
+        if self.count == 1 { format!("once, in {who}") } else { format!("{} times, first in {who}", self.count) }
     }
 }
 

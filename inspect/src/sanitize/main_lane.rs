@@ -1,0 +1,143 @@
+//! Follows definedness through integer and control operations.
+
+use ipujit_ir::layout::REPEAT_COUNT_MASK;
+use ipujit_ir::{Condition, Csr, IntOp, MPair, MReg, MainOp, Operand};
+use ipujit_tile::{FpMode, Fpu, csr, number};
+
+use super::Step;
+use super::checker::Use;
+use super::integer::{self, Known};
+use super::report::Detail;
+use super::shadow::Shadow;
+use crate::FindingKind;
+
+impl Step<'_, '_> {
+    #[inline]
+    pub(super) fn main_lane(&mut self, op: &MainOp, addresses: &[u32]) {
+        let m = &self.registers.m;
+        match *op {
+            MainOp::Nop | MainOp::Exit { .. } | MainOp::Sync { .. } | MainOp::Fail(_) => {}
+            MainOp::Int { op, dst, x, y } => self.registers.set(dst, self.integer(op, x, y)),
+            MainOp::IntUnary { op, dst, x } => self.registers.set(dst, integer::unary(op, &m[x.index()])),
+            MainOp::Permute { pattern, dst, x, y } => {
+                let (x, y) = (&m[x.index()], &m[y.index()]);
+                self.registers.set(dst, integer::permute(pattern, [x, x, y, y], 0));
+            }
+            MainOp::MoveIf { dst, test, x } => self.move_if(dst, test, x),
+            MainOp::FromAux { dst, x } => self.registers.set(dst, self.registers.a[x.indices().start]),
+            MainOp::Pack { dst, addresses } => self.pack(dst, addresses.map(|address| m[address.index()])),
+            MainOp::Memory(ref accesses) => self.memory(accesses, addresses),
+            MainOp::LoadWeights { first, count } => self.load_weights(first, count, addresses[0]),
+            MainOp::GetCsr { dst, .. } | MainOp::Call { link: dst, .. } => self.registers.set(dst, Shadow::DEFINED),
+            MainOp::PutCsr { csr, x } => self.put_csr(csr, x),
+            MainOp::Branch { when, target } => self.branch(when, target),
+            MainOp::Repeat { count, .. } => self.repeat(count),
+            MainOp::Run { entry, state, .. } | MainOp::RunAll { entry, state, .. } => {
+                self.require(entry, u32::MAX, Use::Launch);
+                self.require(state, u32::MAX, Use::Launch);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn known(&self, operand: Operand) -> Known<'_> {
+        match operand {
+            Operand::Register(register) => {
+                Known { value: self.core.context.get(register), shadow: &self.registers.m[register.index()] }
+            }
+            Operand::Constant(value) => Known::constant(value),
+        }
+    }
+
+    /// Checks `bits` of a register. Once reported they count as defined.
+    #[inline]
+    pub(super) fn require(&mut self, register: MReg, bits: u32, usage: Use) {
+        let shadow = &mut self.registers.m[register.index()];
+        if !self.checker.consume(shadow, bits, usage) {
+            shadow.excuse(bits);
+        }
+    }
+
+    #[inline]
+    fn integer(&self, op: IntOp, x: Operand, y: Operand) -> Shadow {
+        match (op, y) {
+            (IntOp::Or, Operand::Constant(0)) => *self.known(x).shadow,
+            _ if x == y && integer::cancels(op) => Shadow::DEFINED,
+            _ => integer::binary(op, self.known(x), self.known(y)),
+        }
+    }
+
+    /// The bits that decide whether a register is zero: one defined bit that is set is enough.
+    fn zero_test_bits(&self, register: MReg) -> u32 {
+        let known = self.known(Operand::Register(register));
+        if known.least() != 0 { !known.shadow.undefined } else { u32::MAX }
+    }
+
+    fn move_if(&mut self, dst: MReg, test: MReg, x: MReg) {
+        let test_shadow = self.registers.m[test.index()];
+        let chosen = if self.core.context.get(test) != 0 { x } else { dst };
+        let result = match test_shadow.culprit(self.zero_test_bits(test)) {
+            Some(_) => test_shadow.spread(u32::MAX),
+            None => self.registers.m[chosen.index()],
+        };
+        self.registers.set(dst, result);
+    }
+
+    fn pack(&mut self, dst: MPair, [first, second, third]: [Shadow; 3]) {
+        let [low, high] = number::pack([first.undefined, second.undefined, third.undefined]);
+        self.registers.set(dst.low(), third.combine(&first, low));
+        self.registers.set(dst.high(), third.combine(&second, high));
+    }
+
+    fn put_csr(&mut self, csr: Csr, x: MReg) {
+        self.require(x, meaningful_bits(csr), Use::Control);
+        let is_supervisor = self.core.context.id.as_worker().is_none();
+        if is_supervisor && csr == Csr::CR && self.core.context.get(x) & csr::ZERO_WEIGHTS != 0 {
+            for index in 0..self.weights.words.len() {
+                self.weights.set(index, [Shadow::DEFINED; 2], self.checker.order.now());
+            }
+        }
+    }
+
+    #[inline]
+    fn branch(&mut self, when: Condition, target: Operand) {
+        match when {
+            Condition::Always => {}
+            Condition::Negative(test) | Condition::NonNegative(test) => self.require(test, 1 << 31, Use::Branch),
+            Condition::Zero(test) | Condition::NonZero(test) => {
+                self.require(test, self.zero_test_bits(test), Use::Branch);
+            }
+            Condition::CountDown(counter) => {
+                self.require(counter, u32::MAX, Use::Branch);
+                self.registers.set(counter, Shadow::DEFINED);
+            }
+        }
+        if let Operand::Register(target) = target {
+            self.require(target, u32::MAX, Use::Branch);
+        }
+    }
+
+    fn repeat(&mut self, count: Operand) {
+        let Operand::Register(register) = count else { return };
+        self.require(register, u32::MAX, Use::Count);
+        let count = self.core.context.get(register);
+        if count > REPEAT_COUNT_MASK {
+            self.checker.report(FindingKind::RepeatOverflow, |_| {
+                Detail::new(format!("the repeat count {} does not fit the 16-bit counter", count as i32))
+                    .note(format!("only the low bits count here, so the body runs {} times", count & REPEAT_COUNT_MASK))
+            });
+        }
+    }
+}
+
+/// The bits of a control register that change what a program does. Kernels write junk to the others.
+pub(super) fn meaningful_bits(csr: Csr) -> u32 {
+    match csr {
+        Csr::FP_CTL | Csr::FP_ICTL => FpMode::CONTROL_MASK,
+        Csr::FP_NFMT | Csr::FP_INFMT => FpMode::FORMAT_MASK,
+        Csr::FP_SCL | Csr::FP_ISCL => FpMode::SCALE_MASK,
+        Csr::FP_CLR => Fpu::ALL_FLAGS | Fpu::ZERO_ACCUMULATORS,
+        Csr::DBG_DATA => 0,
+        _ => u32::MAX,
+    }
+}

@@ -1,0 +1,124 @@
+//! Collects findings, one for each kind and instruction, and words where data came from.
+
+use std::collections::BTreeMap;
+
+use ipujit_ir::{OriginId, SourceMap};
+
+use super::Site;
+use super::shadow::Source;
+use crate::map::{MemoryMap, RegionKind};
+use crate::{Finding, FindingKind};
+
+/// The wording of a finding. It is built only for the first occurrence.
+pub(super) struct Detail {
+    message: String,
+    address: Option<u32>,
+    notes: Vec<String>,
+}
+
+impl Detail {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), address: None, notes: vec![] }
+    }
+
+    pub(super) fn at(self, address: u32) -> Self {
+        Self { address: Some(address), ..self }
+    }
+
+    pub(super) fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+}
+
+/// Names places in memory and in the sources.
+pub(super) struct Names<'a> {
+    pub map: &'a MemoryMap,
+    sources: &'a SourceMap,
+}
+
+impl Names<'_> {
+    pub(super) fn line(&self, origin: OriginId) -> String {
+        let origin = self.sources.origin(origin);
+        format!("{}:{}", self.sources.file(origin).name, origin.line)
+    }
+
+    /// Adds where an undefined byte came from. `load` fetched it, if it came from memory.
+    pub(super) fn with_source(&self, detail: Detail, source: Source, load: OriginId) -> Detail {
+        let loaded = |address| format!("{} loaded it from {}", self.line(load), self.map.describe(address));
+        let never_set = |what: String| format!("it comes from {what}, which nothing has set");
+        let note = match source {
+            Source::Computed => return detail,
+            Source::Memory(address) if self.map.nearest(address).range().contains(&address) => {
+                format!("{}, which nothing had written", loaded(address))
+            }
+            Source::Memory(address) => loaded(address),
+            Source::Raced(address) => format!("{}, while another context could store there", loaded(address)),
+            Source::Main(index) => never_set(format!("$m{index}")),
+            Source::Caller(index) => format!("it is whatever the vertex's caller left in $m{index}"),
+            Source::Aux(index) => never_set(format!("$a{index}")),
+            Source::Accumulator(index) => never_set(format!("accumulator {index}")) + "; $FP_CLR.ZAACC clears them",
+            Source::Weight(index) => never_set(format!("the weight $CWEI_{}_{}", index / 4, index % 4)),
+            Source::Scale => "it comes from $TAS, which a launch and f32 matrix instructions leave undefined".into(),
+        };
+        match (source, detail.address) {
+            (Source::Memory(address) | Source::Raced(address), None) => detail.at(address).note(note),
+            _ => detail.note(note),
+        }
+    }
+}
+
+/// The findings so far.
+pub(super) struct Report<'a> {
+    sources: &'a SourceMap,
+    findings: Vec<Finding>,
+    /// The position of each finding, and the occasion on which it was last counted.
+    known: BTreeMap<(FindingKind, OriginId), (usize, u64)>,
+    occasion: u64,
+}
+
+impl<'a> Report<'a> {
+    pub(super) fn new(sources: &'a SourceMap) -> Self {
+        Self { sources, findings: vec![], known: BTreeMap::new(), occasion: 0 }
+    }
+
+    /// Starts a new occasion. A finding counts once on each, however many lanes or words show it.
+    pub(super) fn next_occasion(&mut self) {
+        self.occasion += 1;
+    }
+
+    #[cold]
+    pub(super) fn add(&mut self, kind: FindingKind, site: Site, map: &MemoryMap, word: impl FnOnce(&Names) -> Detail) {
+        if let Some((position, occasion)) = self.known.get_mut(&(kind, site.origin)) {
+            self.findings[*position].count += u64::from(*occasion != self.occasion);
+            *occasion = self.occasion;
+            return;
+        }
+        self.known.insert((kind, site.origin), (self.findings.len(), self.occasion));
+        let detail = word(&Names { map, sources: self.sources });
+        self.findings.push(self.finding(kind, site, map, detail));
+    }
+
+    fn finding(&self, kind: FindingKind, site: Site, map: &MemoryMap, detail: Detail) -> Finding {
+        let Detail { message, address, notes } = detail;
+        let origin = self.sources.origin(site.origin);
+        let tensor = address.map(|address| map.nearest(address)).filter(|region| region.kind == RegionKind::Tensor);
+        Finding {
+            kind,
+            message,
+            origin: site.origin,
+            file: self.sources.file(origin).name.clone(),
+            line: origin.line,
+            worker: site.who.as_worker().map(|worker| worker as u8),
+            address,
+            tensor: tensor.map(|region| region.name.clone()),
+            element: tensor.zip(address).map(|(region, address)| region.element_at(address)),
+            count: 1,
+            notes,
+        }
+    }
+
+    pub(super) fn into_findings(self) -> Vec<Finding> {
+        self.findings
+    }
+}

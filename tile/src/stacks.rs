@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use ipujit_ir::layout::{MEMORY_BASE, WORKERS};
+use ipujit_ir::layout::{CODE_BASE, MEMORY_BASE, WORKERS};
 
 use crate::ContextId;
 
@@ -16,6 +16,7 @@ const GAP_BYTES: u32 = 64;
 
 /// All stacks and scratch.
 pub const RESERVED: Range<u32> = MEMORY_BASE..scratch(WORKERS - 1).end + GAP_BYTES;
+const _: () = assert!(RESERVED.end <= CODE_BASE);
 
 /// The stack of a context, which grows down from `end`. That is the supervisor's `$sp` at launch, or a worker's
 /// `$mworker_base`.

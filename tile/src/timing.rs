@@ -1,7 +1,7 @@
 //! The cycle model: how many turns each bundle takes, and how long a turn is.
 
 use ipujit_ir::layout::WORKERS;
-use ipujit_ir::{AuxOp, Bundle, Csr, FloatOp, FloatUnaryOp, Format, MainOp, Mode};
+use ipujit_ir::{AuxOp, Bundle, Condition, Csr, FloatOp, FloatUnaryOp, Format, MainOp, Mode};
 
 /// Cycles from the issue of a supervisor instruction until its result can be used.
 pub(crate) const PIPELINE_DEPTH: u8 = 6;
@@ -21,7 +21,7 @@ pub const fn cycles_per_turn(mode: Mode) -> u64 {
 pub(crate) fn stalls(bundles: &[Bundle], mode: Mode) -> Vec<u8> {
     match mode {
         Mode::Worker => bundles.iter().map(|bundle| aux_turns(bundle.aux_op()) - 1).collect(),
-        Mode::Supervisor => bundles.iter().map(|bundle| supervisor_turns(bundle.main_op()) - 1).collect(),
+        Mode::Supervisor => supervisor_stalls(bundles),
     }
 }
 
@@ -40,6 +40,27 @@ fn aux_turns(op: &AuxOp) -> u8 {
         },
         _ => 1,
     }
+}
+
+/// An instruction that reads a register still in the pipeline is issued again, a whole pipeline later. Only the
+/// instructions that fall through to it matter, since the pipeline has drained after a taken branch.
+fn supervisor_stalls(bundles: &[Bundle]) -> Vec<u8> {
+    let (mut now, mut ready) = (0, [0; 16]);
+    let stalls = |bundle: &Bundle| {
+        let (op, effects) = (bundle.main_op(), bundle.effects());
+        let hazard = effects.reads.main_registers().any(|source| ready[source.index()] > now);
+        let wait = if hazard { PIPELINE_DEPTH } else { 0 };
+        for written in effects.writes.main_registers() {
+            ready[written.index()] = now + u64::from(wait + PIPELINE_DEPTH);
+        }
+        let turns = wait + supervisor_turns(op);
+        now += u64::from(turns);
+        if matches!(op, MainOp::Branch { when: Condition::Always, .. } | MainOp::Call { .. } | MainOp::Fail(_)) {
+            ready = [0; 16];
+        }
+        turns - 1
+    };
+    bundles.iter().map(stalls).collect()
 }
 
 fn supervisor_turns(op: &MainOp) -> u8 {

@@ -8,7 +8,7 @@ macro_rules! with_lanes {
                 const $name: usize = $choices;
                 $body
             })+
-            _ => unreachable!("the verifier refuses other lane counts"),
+            _ => unreachable!("no instruction has another number of lanes"),
         }
     };
 }

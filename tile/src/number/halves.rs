@@ -117,3 +117,55 @@ impl Fpu {
 pub(crate) fn symmetric_uniform(n: u32, bits: i32) -> f32 {
     ((f64::from(n) + 0.5) * power_of_two(-bits) - 0.5) as f32
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every finite magnitude but the largest, with the next one up.
+    fn neighbours() -> impl Iterator<Item = (f16, f16)> {
+        (0..f16::MAX.to_bits()).map(|bits| (f16::from_bits(bits), f16::from_bits(bits + 1)))
+    }
+
+    #[test]
+    fn both_paths_round_to_nearest_even_around_every_tie() {
+        let mut fpu = Fpu::default();
+        for (below, above) in neighbours() {
+            let tie = (below.to_f32() + above.to_f32()) / 2.0;
+            let even = if below.to_bits() % 2 == 0 { below } else { above };
+            let values = [below.to_f32(), tie.next_down(), -tie, tie.next_up()];
+            let expected = [below, below, -even, above].map(f16::to_bits);
+            assert_eq!(fpu.narrow(values).map(f16::to_bits), expected);
+            assert_eq!(fpu.careful_narrow(values).map(f16::to_bits), expected);
+        }
+        assert_eq!(fpu.status, 0);
+    }
+
+    #[test]
+    fn noise_decides_between_the_two_neighbours() {
+        let mut fpu = Fpu::default();
+        for (below, above) in neighbours() {
+            let quarter = 0.75 * below.to_f32() + 0.25 * above.to_f32();
+            assert_eq!([0.24, 0.25].map(|noise| fpu.narrow_one(quarter, Some(noise))), [above, below]);
+            assert_eq!(fpu.narrow_one(below.to_f32(), Some(0.0)), below);
+        }
+    }
+
+    #[test]
+    fn widening_is_exact_and_keeps_the_kind_of_nan() {
+        for bits in 0..=u16::MAX {
+            let [wide] = widen([f16::from_bits(bits)]);
+            let (exponent, fraction) = (i32::from(bits >> 10 & 31), f32::from(bits & 1023));
+            let magnitude = match exponent {
+                0 => fraction * 2f32.powi(-24),
+                31 if fraction == 0.0 => f32::INFINITY,
+                31 => {
+                    assert!(wide.is_nan() && is_signalling(wide) == (fraction < 512.0), "{bits:#x}");
+                    continue;
+                }
+                _ => (1024.0 + fraction) * 2f32.powi(exponent - 25),
+            };
+            assert_eq!(wide.to_bits(), magnitude.to_bits() | u32::from(bits >> 15) << 31);
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! The weights of the matrix unit.
 
+use ipujit_ir::layout::WEIGHTS;
+
 use crate::number::half_operands;
 
 /// The weights read as f16 operands and widened, indexed `[phase][input lane][unit]`.
@@ -11,7 +13,7 @@ pub type WideWeights = [[[f32; 16]; 4]; 4];
 pub struct Weights {
     wide: WideWeights,
     /// The registers. Whoever writes them must set `stale`.
-    pub words: [u64; 64],
+    pub words: [u64; WEIGHTS],
     /// Whether `words` has changed since [`Weights::wide`] last ran.
     pub stale: bool,
 }
@@ -46,7 +48,7 @@ impl Weights {
 
 impl Default for Weights {
     fn default() -> Self {
-        Self { wide: WideWeights::default(), words: [0; 64], stale: false }
+        Self { wide: WideWeights::default(), words: [0; WEIGHTS], stale: false }
     }
 }
 

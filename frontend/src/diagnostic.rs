@@ -8,10 +8,14 @@ use ipujit_ir::{Origin, OriginId, SourceFile, SourceMap};
 
 /// How many steps of a macro or include chain are shown at each of its ends.
 const CHAIN_ENDS_SHOWN: usize = 4;
+/// Generated text can be any length, so lines, titles and notes are cut to this many bytes.
+const LONGEST_SHOWN: usize = 2000;
 /// The most edits by which a suggestion differs from what was written.
 const MOST_EDITS: usize = 6;
 /// Comparing two names takes quadratic time, so longer ones get no suggestion.
 const LONGEST_COMPARED: usize = 400;
+/// How many candidates of a similar length are compared.
+const MOST_COMPARED: usize = 2000;
 
 /// A message with source snippets and notes, rendered in the style of rustc.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +44,7 @@ struct Excerpt {
 impl Excerpt {
     fn new(file: &SourceFile, line: u32, label: Option<String>) -> Self {
         let text = file.text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default();
+        let text = &text[..text.floor_char_boundary(LONGEST_SHOWN)];
         let end = text.split("//").next().unwrap_or(text).trim_end().len();
         let start = end.min(text.len() - text.trim_start().len());
         Self { file: file.name.clone(), line, text: text.to_owned(), underlined: start..end, label }
@@ -130,7 +135,7 @@ impl Diagnostic {
     /// The whole message, with ANSI colours if `colour` is set, and no last newline.
     pub fn render(&self, colour: bool) -> String {
         let Content { warning, code, title, excerpts, notes, help } = &*self.0;
-        let mut title = if *warning { Level::WARNING } else { Level::ERROR }.primary_title(title);
+        let mut title = if *warning { Level::WARNING } else { Level::ERROR }.primary_title(printable(title));
         if let Some(code) = code {
             title = title.id(code);
         }
@@ -143,9 +148,26 @@ impl Diagnostic {
         });
         let group = Group::with_title(title)
             .elements(snippets)
-            .elements(notes.iter().map(|note| Level::NOTE.message(note)))
-            .elements(help.iter().map(|help| Level::HELP.message(help)));
+            .elements(notes.iter().map(|note| Level::NOTE.message(printable(note))))
+            .elements(help.iter().map(|help| Level::HELP.message(printable(help))));
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+
+    /// The first text that the title puts in backquotes, which by convention is what is at fault.
+    pub(crate) fn culprit(&self) -> Option<&str> {
+        self.0.title.split('`').nth(1).filter(|culprit| !culprit.is_empty())
+    }
+
+    /// Underlines only the culprit in the main place, if it stands there exactly once.
+    pub(crate) fn narrowed(mut self) -> Self {
+        let culprit = self.culprit().map(str::to_owned);
+        if let Some((culprit, main)) = culprit.zip(self.0.excerpts.first_mut())
+            && let [(at, _)] = main.text[main.underlined.clone()].match_indices(&culprit).collect::<Vec<_>>()[..]
+        {
+            let start = main.underlined.start + at;
+            main.underlined = start..start + culprit.len();
+        }
+        self
     }
 
     fn chain(mut self, sources: &SourceMap, origin: OriginId, mut label: Option<String>) -> Self {
@@ -159,6 +181,12 @@ impl Diagnostic {
     }
 }
 
+/// `text`, which may quote a source, cut short and with no control characters for a terminal to obey.
+fn printable(text: &str) -> String {
+    let shown = annotate_snippets::normalize_untrusted_str(&text[..text.floor_char_boundary(LONGEST_SHOWN)]);
+    if text.len() > LONGEST_SHOWN { shown + "…" } else { shown }
+}
+
 /// The one of `candidates` that `name` is most likely a misspelling of, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
@@ -166,6 +194,7 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(name.len()) <= allowed && name.len() <= LONGEST_COMPARED)
+        .take(MOST_COMPARED)
         .map(|candidate| (strsim::osa_distance(&name, &candidate.to_lowercase()), candidate))
         .filter(|&(distance, _)| distance <= allowed && distance < name.len())
         .min()

@@ -3,36 +3,71 @@
 //! Each source goes through the C preprocessor and the macro assembler to become an object. The
 //! linker places the objects in tile memory and lowers their instructions to a [`Program`].
 
+mod assemble;
+mod conditionals;
 mod diagnostic;
+mod files;
+mod folder;
 mod isa;
+mod library;
+mod limits;
+mod lines;
+mod link;
+mod listing;
+mod object;
 mod options;
+mod preprocess;
+mod scan;
+mod sdk;
+
+use std::path::{Path, PathBuf};
 
 use ipujit_ir::Program;
 
 pub use diagnostic::{Diagnostic, nearest};
 pub use isa::{Form, instruction_reference};
+pub use listing::listing;
 pub use options::{Options, Source};
 
 /// Assembles and links `sources`.
 ///
 /// [`Options::library`] is searched for the `wanted` symbols and for those that the code uses but
 /// does not define. One that is still missing is no error until a context reaches it.
-pub fn assemble(_sources: &[Source], _options: &Options, _wanted: &[String]) -> Result<Program, Diagnostic> {
-    Err(Diagnostic::error("the assembler is not available in this build"))
+///
+/// ```
+/// use ipujit_frontend::{Options, Source, assemble};
+///
+/// let source = Source::text("stop.S", ".globl stop\nstop: exitz $mzero");
+/// let program = assemble(&[source], &Options::default(), &[])?;
+/// assert_eq!(program.entries().next().unwrap().name, "stop");
+/// # Ok::<(), ipujit_frontend::Diagnostic>(())
+/// ```
+pub fn assemble(sources: &[Source], options: &Options, wanted: &[String]) -> Result<Program, Diagnostic> {
+    assemble_with_warnings(sources, options, wanted).map(|(program, _)| program)
 }
 
-/// The text of `source` after the C preprocessor.
-pub fn preprocess(_source: &Source, _options: &Options) -> Result<String, Diagnostic> {
-    Err(Diagnostic::error("the preprocessor is not available in this build"))
+/// Like [`assemble()`], and also gives the warnings.
+pub fn assemble_with_warnings(
+    sources: &[Source],
+    options: &Options,
+    wanted: &[String],
+) -> Result<(Program, Vec<Diagnostic>), Diagnostic> {
+    let mut objects = sources.iter().map(|source| assemble::unit(source, options)).collect::<Result<_, _>>()?;
+    let mut warnings = Vec::new();
+    library::complete(&mut objects, sources, wanted, options, &mut warnings)?;
+    let program = link::link(objects, wanted, options.arch, &mut warnings)?;
+    Ok((program, warnings))
 }
 
-/// The linked program as assembly, with addresses and source lines.
-pub fn listing(_program: &Program) -> String {
-    String::new()
+/// The text of `source` after the C preprocessor, without comments or blank lines.
+pub fn preprocess(source: &Source, options: &Options) -> Result<String, Diagnostic> {
+    let arena = bumpalo::Bump::new();
+    let lines = preprocess::run(&arena, &mut files::Files::default(), source, options)?.lines;
+    Ok(lines.iter().filter(|line| !line.text.is_empty()).flat_map(|line| [line.text, "\n"]).collect())
 }
 
 /// The assembly files under `folder` that stand alone, in order of path. Files that exist to be
 /// included by others are left out.
-pub fn find_units(_folder: &std::path::Path) -> Result<Vec<std::path::PathBuf>, Diagnostic> {
-    Err(Diagnostic::error("the assembler is not available in this build"))
+pub fn find_units(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    Ok(folder::scan(folder)?.into_iter().filter(|file| !file.fragment).map(|file| file.path).collect())
 }

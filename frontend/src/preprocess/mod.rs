@@ -1,0 +1,196 @@
+//! The C preprocessor, behaving as clang's does on assembly.
+//!
+//! It is our own because every step must be charged to one budget for the whole unit. The crates on
+//! offer bound a single invocation at most, so that a few lines can exhaust memory or the stack.
+
+mod condition;
+mod define;
+mod expand;
+mod token;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use bumpalo::Bump;
+
+use self::define::{Define, Defines, macro_name};
+use self::expand::Expander;
+use self::token::{Kind, spell, tokenize};
+use crate::conditionals::Conditionals;
+use crate::files::{Files, Place};
+use crate::limits::{self, Budget, FILE_COST, INCLUDE_DEPTH, LINE_COST, TOKEN_COST};
+use crate::lines::{Line, Lines};
+use crate::{Diagnostic, Options, Source, sdk};
+
+/// What the preprocessor hands to the assembler.
+pub(crate) struct Preprocessed<'a> {
+    pub(crate) lines: Vec<Line<'a>>,
+    /// The macros in force at the end, for suggestions.
+    pub(crate) macro_names: Vec<&'a str>,
+}
+
+/// Preprocesses `source`, adding what it reads to `files`.
+pub(crate) fn run<'a>(
+    arena: &'a Bump,
+    files: &mut Files,
+    source: &Source,
+    options: &Options,
+) -> Result<Preprocessed<'a>, Diagnostic> {
+    let main = files.open(source)?;
+    let mut preprocessor = Preprocessor {
+        arena,
+        files,
+        options,
+        defines: Defines::default(),
+        budget: Budget::default(),
+        counter: 0,
+        read_once: HashSet::new(),
+        output: Vec::new(),
+    };
+    preprocessor.predefine()?;
+    preprocessor.file(main, 0)?;
+    Ok(Preprocessed { macro_names: preprocessor.defines.names().collect(), lines: preprocessor.output })
+}
+
+struct Preprocessor<'a, 'u> {
+    arena: &'a Bump,
+    files: &'u mut Files,
+    options: &'u Options,
+    defines: Defines<'a>,
+    budget: Budget,
+    counter: u32,
+    /// The files that have said `#pragma once`.
+    read_once: HashSet<PathBuf>,
+    output: Vec<Line<'a>>,
+}
+
+impl<'a> Preprocessor<'a, '_> {
+    fn predefine(&mut self) -> Result<(), Diagnostic> {
+        let predefined = sdk::predefined(self.options.arch);
+        let lines = predefined.iter().chain(&self.options.defines).map(|define| {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            format!("#define {name} {value}").replace(['\n', '\r'], " ") + "\n"
+        });
+        let file = self.files.add_built_in("<command line>".to_owned(), &lines.collect::<String>(), None);
+        self.file(file, 0)
+    }
+
+    fn file(&mut self, file: u32, depth: usize) -> Result<(), Diagnostic> {
+        let mut lines = Lines::new(self.arena, file, &self.files.file(file).text);
+        let mut conditionals = Conditionals::default();
+        while let Some(line) = lines.next().map_err(|error| self.files.locate_line(error, lines.place))? {
+            let done = match line.text.strip_prefix('#') {
+                Some(directive) => self.directive(directive, line.place, &mut conditionals, depth),
+                None if conditionals.active() => self.text(line, &mut lines),
+                None => Ok(()),
+            };
+            done.map_err(
+                |error| if error.location().is_some() { error } else { self.files.locate_line(error, line.place) },
+            )?;
+        }
+        match conditionals.unclosed() {
+            Some(place) => Err(self.files.locate_line(Diagnostic::error("this conditional has no `#endif`"), place)),
+            None => Ok(()),
+        }
+    }
+
+    fn expander(&mut self, place: Place) -> Expander<'a, '_> {
+        Expander {
+            arena: self.arena,
+            defines: &self.defines,
+            budget: &mut self.budget,
+            file: &self.files.file(place.file).name,
+            line: place.line,
+            counter: &mut self.counter,
+            in_condition: false,
+            used: Vec::new(),
+        }
+    }
+
+    fn text(&mut self, line: Line<'a>, following: &mut Lines<'a>) -> Result<(), Diagnostic> {
+        let arena = self.arena;
+        let mut expander = self.expander(line.place);
+        let text = arena.alloc_str(&spell(&expander.expand_line(line.text, Some(following))?));
+        let defines = arena.alloc_slice_copy(&expander.used);
+        self.output.push(Line { text, place: line.place, defines });
+        self.budget.spend(LINE_COST)
+    }
+
+    /// Obeys the line `text` that follows a `#`. One that names no directive is a comment.
+    fn directive(
+        &mut self,
+        text: &'a str,
+        place: Place,
+        conditionals: &mut Conditionals<Place>,
+        depth: usize,
+    ) -> Result<(), Diagnostic> {
+        let Some(name) = tokenize(text).next().filter(|token| token.kind == Kind::Name) else { return Ok(()) };
+        // Graphcore's tools do not preprocess `.s` files, so there `# if it is zero` is prose.
+        if name.spaced && self.files.file(place.file).name.ends_with(".s") {
+            return Ok(());
+        }
+        let operand = text.trim_start()[name.text.len()..].trim_start();
+        match name.text {
+            "if" | "ifdef" | "ifndef" => {
+                let holds = conditionals.active() && self.test(name.text, operand, place)?;
+                conditionals.begin(place, holds);
+            }
+            "elif" | "elifdef" | "elifndef" => {
+                let holds = conditionals.waiting() && self.test(&name.text["el".len()..], operand, place)?;
+                conditionals.next_arm("#elif", Some(holds))?;
+            }
+            "else" => conditionals.next_arm("#else", None)?,
+            "endif" => conditionals.end("#endif")?,
+            _ if !conditionals.active() => {}
+            "define" => {
+                self.budget.spend(LINE_COST + TOKEN_COST * operand.len())?;
+                self.defines.insert(Define::parse(operand, place)?);
+            }
+            "undef" => self.defines.remove(macro_name(operand)?),
+            "include" => self.include(operand, place, depth + 1)?,
+            "pragma" if operand == "once" => drop(self.read_once.insert(self.identity(place.file))),
+            "error" => return Err(Diagnostic::error(format!("#error {operand}"))),
+            "warning" if self.files.wants_warnings() => {
+                let warning = self.files.locate_line(Diagnostic::warning(format!("#warning {operand}")), place);
+                self.files.warnings.push(warning);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn test(&mut self, directive: &str, operand: &'a str, place: Place) -> Result<bool, Diagnostic> {
+        if directive != "if" {
+            return Ok(self.defines.find(macro_name(operand)?).is_some() == (directive == "ifdef"));
+        }
+        condition::holds(&Expander { in_condition: true, ..self.expander(place) }.expand_line(operand, None)?)
+    }
+
+    fn include(&mut self, operand: &'a str, place: Place, depth: usize) -> Result<(), Diagnostic> {
+        limits::check_depth("includes", depth, INCLUDE_DEPTH)
+            .map_err(|error| error.help("a file that includes itself needs a guard or `#pragma once`"))?;
+        let written = operand.starts_with(['"', '<']);
+        let operand =
+            if written { operand.to_owned() } else { spell(&self.expander(place).expand_line(operand, None)?) };
+        let name = included_name(&operand).ok_or_else(|| Diagnostic::error("`#include` takes \"FILE\" or <FILE>"))?;
+        let file = self.files.include(name, operand.starts_with('"'), place, self.options)?;
+        self.budget.spend(FILE_COST)?;
+        if self.read_once.contains(&self.identity(file)) {
+            return Ok(());
+        }
+        self.budget.spend(self.files.file(file).text.len())?;
+        self.file(file, depth)
+    }
+
+    /// What is the same for every spelling of a file's path.
+    fn identity(&self, file: u32) -> PathBuf {
+        let canonical = self.files.path(file).and_then(|path| path.canonicalize().ok());
+        canonical.unwrap_or_else(|| self.files.file(file).name.clone().into())
+    }
+}
+
+/// The name within the quotes or angle brackets with which `operand` begins.
+pub(crate) fn included_name(operand: &str) -> Option<&str> {
+    let (inside, close) = operand.strip_prefix('"').zip(Some('"')).or(operand.strip_prefix('<').zip(Some('>')))?;
+    inside.split_once(close).map(|(name, _)| name)
+}

@@ -29,6 +29,7 @@ pub(crate) enum Need {
 
 /// What [`Lowering::lower`] needs for `op`.
 pub(crate) fn need(op: &AuxOp) -> Need {
+    use FloatUnaryOp::{Reciprocal, ReciprocalSqrt, Round, Sqrt};
     let by_format = |format, for_halves| match format {
         Format::F32 => Need::Singles,
         Format::F16 => for_halves,
@@ -44,13 +45,10 @@ pub(crate) fn need(op: &AuxOp) -> Need {
         | AuxOp::Blend { shape, .. } => by_format(shape.format, Need::Rounding),
         AuxOp::Float { op: FloatOp::Div, shape, .. } => by_format(shape.format, Need::Meaning),
         AuxOp::Float { shape, .. } | AuxOp::Accumulate { shape, .. } => by_format(shape.format, Need::Halves),
-        AuxOp::FloatUnary { op: FloatUnaryOp::Round(Rounding::NearestAway), .. } => Need::Meaning,
-        AuxOp::FloatUnary { op, shape, .. } => match op {
-            FloatUnaryOp::Reciprocal | FloatUnaryOp::ReciprocalSqrt | FloatUnaryOp::Sqrt | FloatUnaryOp::Round(_) => {
-                by_format(shape.format, Need::Meaning)
-            }
-            _ => Need::Meaning,
-        },
+        AuxOp::FloatUnary { op: Round(Rounding::NearestAway), .. } => Need::Meaning,
+        AuxOp::FloatUnary { op: Reciprocal | ReciprocalSqrt | Sqrt | Round(_), shape, .. } => {
+            by_format(shape.format, Need::Meaning)
+        }
         AuxOp::Pairwise { .. } => Need::Halves,
         AuxOp::Convert { from, to, .. } => match (from.format, to) {
             (Format::I32 | Format::U32, Format::F32) => Need::Singles,

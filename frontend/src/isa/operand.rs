@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use ipujit_ir::layout::PACKED_ADDRESS_MASK;
+use ipujit_ir::layout::{PACKED_ADDRESS_MASK, WEIGHTS};
 
 use super::flags::MatrixFlags;
 use super::register::{File, Group, Suffix};
@@ -102,7 +102,6 @@ pub(super) enum Syntax {
     Expression,
 }
 
-const WEIGHTS: i64 = 64;
 /// The bits that `setzi` can set. The immediates of `or` supply the others.
 pub(super) const LOW_20: i64 = (1 << 20) - 1;
 
@@ -210,7 +209,7 @@ impl Immediate {
             Self::Target => 0..=i64::from(PACKED_ADDRESS_MASK & !3),
             Self::BodyLength | Self::Csr => 0..=255,
             Self::StateOffset => 0..=65535,
-            Self::Weight(count) => 0..=WEIGHTS - i64::from(count),
+            Self::Weight(count) => 0..=WEIGHTS as i64 - i64::from(count),
             Self::Choice(count) => 0..=i64::from(count) - 1,
             Self::Matrix(_) => 0..=63,
         }

@@ -4,10 +4,9 @@ use ipujit_ir::Arch;
 
 use super::csr::{self, UPPER_SPACE};
 use super::form::Form;
-use super::register::{ABI_NAMES, FIXED_NAMES};
 use super::row::{Evidence, Row};
 use super::table::{FAMILIES, Family};
-use super::{Availability, Class, Lane, flags, mode_name};
+use super::{Availability, Class, Lane, flags, mode_name, register};
 
 /// The page `docs/instructions.md`, in Markdown.
 pub fn instruction_reference() -> String {
@@ -15,11 +14,8 @@ pub fn instruction_reference() -> String {
         .iter()
         .map(|(family, _)| format!("[{}](#{})", family.title, family.title.to_lowercase().replace(' ', "-")))
         .collect();
-    let names: Vec<_> = ABI_NAMES
-        .iter()
-        .chain(&FIXED_NAMES)
-        .map(|(name, group)| format!("`{name}` (`{}`)", group.numbered()))
-        .collect();
+    let names: Vec<_> =
+        register::NAMES.iter().map(|(name, group)| format!("`{name}` (`{}`)", group.numbered())).collect();
     let families: String = FAMILIES.iter().map(|(family, rows)| section(family, rows)).collect();
     let patterns: String = flags::families(Arch::Ipu21).map(|flags| format!("- `{}`\n", flags.pattern())).collect();
     format!(

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use ipujit_ir::{ARegs, MReg};
+
 use super::Error;
 
 /// A register file.
@@ -51,24 +53,18 @@ pub(super) struct Group {
     pub(super) count: u8,
 }
 
-pub(super) const MZERO: Group = Group::new(File::Main, 15, 1);
-pub(super) const AZERO: Group = Group::new(File::Aux, 15, 1);
+pub(super) const AZERO: Group = Group::aux(ARegs::ZERO);
 
-/// Names that the printer uses.
-pub(super) const FIXED_NAMES: [(&str, Group); 5] = [
-    ("$mworker_base", Group::new(File::Main, 12, 1)),
-    ("$mvertex_base", Group::new(File::Main, 13, 1)),
-    ("$mzero", MZERO),
+pub(super) const NAMES: [(&str, Group); 9] = [
+    ("$bp", Group::main(MReg(8))),
+    ("$fp", Group::main(MReg(9))),
+    ("$lr", Group::main(MReg::LINK)),
+    ("$sp", Group::main(MReg::STACK)),
+    ("$mworker_base", Group::main(MReg::WORKER_BASE)),
+    ("$mvertex_base", Group::main(MReg::VERTEX_BASE)),
+    ("$mzero", Group::main(MReg::ZERO)),
     ("$azero", AZERO),
-    ("$azeros", Group::new(File::Aux, 14, 2)),
-];
-
-/// Names from the calling convention. Kernels use these registers for anything, so they print by number.
-pub(super) const ABI_NAMES: [(&str, Group); 4] = [
-    ("$bp", Group::new(File::Main, 8, 1)),
-    ("$fp", Group::new(File::Main, 9, 1)),
-    ("$lr", Group::new(File::Main, 10, 1)),
-    ("$sp", Group::new(File::Main, 11, 1)),
+    ("$azeros", Group::aux(ARegs::ZEROS)),
 ];
 
 /// Prefixes that take a number, with the size of the group that each counts in.
@@ -78,6 +74,23 @@ const NUMBERED: [(&str, File, u8); 4] =
 impl Group {
     pub(super) const fn new(file: File, first: u8, count: u8) -> Self {
         Self { file, first, count }
+    }
+
+    const fn main(register: MReg) -> Self {
+        Self::new(File::Main, register.0, 1)
+    }
+
+    const fn aux(registers: ARegs) -> Self {
+        Self::new(File::Aux, registers.first, registers.count)
+    }
+
+    /// The group by number, whatever its name.
+    pub(super) fn numbered(self) -> String {
+        let (prefix, first) = (self.file.prefix(), self.first);
+        match self.count {
+            1 => format!("{prefix}{first}"),
+            count => format!("{prefix}{first}:{}", first + count - 1),
+        }
     }
 
     pub(super) fn is_aligned(self) -> bool {
@@ -99,7 +112,7 @@ impl Group {
         let numbered = NUMBERED.iter().find_map(|&(prefix, file, count)| {
             Some(Self::new(file, number(name.strip_prefix(prefix)?)?.checked_mul(count)?, count))
         });
-        let named = || FIXED_NAMES.iter().chain(&ABI_NAMES).find(|(known, _)| *known == name).map(|&(_, group)| group);
+        let named = || NAMES.iter().find(|(known, _)| *known == name).map(|&(_, group)| group);
         numbered.filter(|group| group.first < REGISTERS_PER_FILE).or_else(named)
     }
 
@@ -139,7 +152,7 @@ pub(super) fn parse(text: &str) -> Option<Result<(Group, Suffix), Error>> {
 /// The usual spelling of every single register, for suggestions.
 pub(super) fn names() -> Vec<String> {
     let numbered = (0..REGISTERS_PER_FILE).flat_map(|number| [format!("$m{number}"), format!("$a{number}")]);
-    numbered.chain(FIXED_NAMES.iter().chain(&ABI_NAMES).map(|(name, _)| name.to_string())).collect()
+    numbered.chain(NAMES.iter().map(|(name, _)| name.to_string())).collect()
 }
 
 impl File {
@@ -151,22 +164,12 @@ impl File {
     }
 }
 
-impl Group {
-    /// The group by number, whatever its name.
-    pub(super) fn numbered(self) -> String {
-        let (prefix, first) = (self.file.prefix(), self.first);
-        match self.count {
-            1 => format!("{prefix}{first}"),
-            count => format!("{prefix}{first}:{}", first + count - 1),
-        }
-    }
-}
-
 impl fmt::Display for Group {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match FIXED_NAMES.iter().find(|(_, group)| group == self) {
-            Some((name, _)) => f.write_str(name),
-            None => f.write_str(&self.numbered()),
+        match (self.file, self.count) {
+            (File::Aux, count) => ARegs::new(self.first, count).fmt(f),
+            (File::Main, 1) => MReg(self.first).fmt(f),
+            (File::Main, _) => f.write_str(&self.numbered()),
         }
     }
 }

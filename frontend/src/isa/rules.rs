@@ -4,16 +4,15 @@ use super::{Class, Error, Immediate, Instruction, Kind, Lane, Target};
 
 /// Refuses operands that the instruction cannot have, except those that `target` lets through.
 pub(super) fn check_operands(instruction: &Instruction, target: Target) -> Result<(), Error> {
+    let put_off = || invalid_operands(instruction).or_else(|| repeated_destination(instruction));
     let refusal = out_of_range(instruction, |immediate| immediate != Immediate::Target)
-        .or_else(|| invalid_operands(instruction).filter(|_| !target.allow_invalid_operands));
+        .or_else(|| put_off().filter(|_| !target.allow_invalid_operands));
     refusal.map_or(Ok(()), Err)
 }
 
-/// The faults that `.allow_invalid_operands` puts off until the instruction is reached.
+/// Operands that `.allow_invalid_operands` lets through, but that the IR cannot hold.
 pub(super) fn invalid_operands(instruction: &Instruction) -> Option<Error> {
-    out_of_range(instruction, |immediate| immediate == Immediate::Target)
-        .or_else(|| misaligned_group(instruction))
-        .or_else(|| repeated_destination(instruction))
+    out_of_range(instruction, |immediate| immediate == Immediate::Target).or_else(|| misaligned_group(instruction))
 }
 
 fn out_of_range(instruction: &Instruction, is_checked: impl Fn(Immediate) -> bool) -> Option<Error> {

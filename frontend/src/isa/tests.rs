@@ -163,9 +163,10 @@ fn mistakes_are_named() {
 
 #[test]
 fn invalid_operands_can_be_put_off_until_reached() {
-    for text in ["zero $a1:2", "bri 0x200000", "ld2x64pace $a0:1, $a0:1, $m0:1+=, $m2, 0"] {
+    for text in ["zero $a1:2", "bri 0x200000"] {
         assert_eq!(one(text, LAX).lower(), Op::Main(MainOp::Fail(Failure::Invalid)), "{text}");
     }
+    assert!(matches!(one("ld2x64pace $a0:1, $a0:1, $m0:1+=, $m2, 0", LAX).lower(), Op::Main(MainOp::Memory(_))));
     assert_refused(assemble("add $m0, $m0, 65536", LAX), "must be from");
 }
 

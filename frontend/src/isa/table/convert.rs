@@ -2,7 +2,7 @@
 
 use ipujit_ir::{AuxOp, FloatUnaryOp, Format, Shape};
 
-use super::{F8V2, F8V4, F16, F16V2, F16V4, F16V8, F32, F32V2, F32V4, Family, float, registers};
+use super::{F8V2, F8V4, F16, F16V2, F16V4, F16V8, F32, F32V2, F32V4, Family, float};
 use crate::isa::Kind::*;
 use crate::isa::row::Evidence::{Derived, Documented, Guessed};
 use crate::isa::row::Rows;
@@ -39,7 +39,7 @@ fn conversions(rows: &mut Rows) {
         ("f16v8tof8", F16V8.shape, Format::F8, "Narrows eight lanes", Derived),
     ] {
         rows.aux(mnemonic, summary, move |i| AuxOp::Convert { from, to, dst: i.a(0), x: i.a(1) })
-            .form([ADst(registers(to, from.lanes)), ASrc(registers(from.format, from.lanes))])
+            .form([ADst(to.registers(from.lanes)), ASrc(from.format.registers(from.lanes))])
             .needs_ipu21([from.format, to].contains(&Format::F8))
             .evidence(evidence);
     }

@@ -2,7 +2,7 @@
 
 use ipujit_ir::{AuxOp, FloatOp, FloatUnaryOp, Format, PairwiseOp, Relation, Rounding};
 
-use super::{F8V4, F16V2, F16V4, F32, F32V2, Family, Vector, registers};
+use super::{F8V4, F16V2, F16V4, F32, F32V2, Family, Vector};
 use crate::isa::Immediate::Choice;
 use crate::isa::Kind::*;
 use crate::isa::Spread;
@@ -68,7 +68,7 @@ fn arithmetic(rows: &mut Rows, vector: Vector) {
         binary(rows, vector, name, op, summary).form([ADst(count), ASrc(count), ASrc(count)]);
     }
     binary(rows, vector, "clamp", Clamp, "X, limited to the range from Y0 to Y1")
-        .form([ADst(count), ASrc(count), ASrc(registers(vector.shape.format, 2))])
+        .form([ADst(count), ASrc(count), ASrc(vector.shape.format.registers(2))])
         .evidence(Derived);
 }
 

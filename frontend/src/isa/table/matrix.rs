@@ -2,7 +2,7 @@
 
 use ipujit_ir::{AuxOp, Format, MatrixFlow, MatrixStep};
 
-use super::{F8V8, F16V4, F32, Family, Vector, registers};
+use super::{F8V8, F16V4, F32, Family, Vector};
 use crate::isa::Immediate::Matrix;
 use crate::isa::Kind::{self, *};
 use crate::isa::flags::MatrixFlags;
@@ -76,7 +76,7 @@ impl Variant {
     }
 
     fn operands(self, flow: MatrixFlow) -> [Kind; 4] {
-        let (result, partials) = (registers(self.result, self.lanes()), registers(self.partials, self.lanes()));
+        let (result, partials) = (self.result.registers(self.lanes()), self.partials.registers(self.lanes()));
         [ADst(result), ASrc(self.input.registers()), ASrc(partials), Imm(Matrix(self.flags(flow)))]
     }
 

@@ -83,15 +83,10 @@ impl Vector {
 
     /// The registers that hold it.
     fn registers(self) -> u8 {
-        registers(self.shape.format, self.shape.lanes)
+        self.shape.format.registers(self.shape.lanes)
     }
 
     fn is_f8(self) -> bool {
         self.shape.format == Format::F8
     }
-}
-
-/// The registers that hold `lanes` values of `format`.
-fn registers(format: Format, lanes: u8) -> u8 {
-    (format.bytes() * lanes).div_ceil(4)
 }

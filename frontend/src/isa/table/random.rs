@@ -10,7 +10,7 @@ use crate::isa::row::Rows;
 pub(super) const FAMILY: Family = Family {
     title: "Random numbers",
     introduction: "Each worker has a xoroshiro128aox generator. Which of its bits an instruction takes is not public, \
-        so the distributions match the hardware's and the sequences do not.",
+        so only the distributions can match the hardware's, and not the sequences.",
     add_rows,
 };
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{Job, Machine, Program, Result};
+use crate::{Engine, Job, Machine, Result};
 
 /// How long each of the two measurements goes on, unless one run takes longer.
 const BUDGET: Duration = Duration::from_millis(150);
@@ -41,11 +41,14 @@ impl Job {
     }
 
     fn cold_run(&self) -> Result<(Machine, Timing)> {
-        let program = Program::new(self.program.code.clone());
+        let program = self.program.cold();
         let mut machine = Machine::new(Self { program: program.clone(), ..self.clone() })?;
         let one_shot = time(|| machine.run())?;
         machine.check()?;
-        let compile = Duration::ZERO;
+        let compile = match (self.engine, program.jit()) {
+            (Engine::Interp, _) | (_, Err(_)) => Duration::ZERO,
+            (_, Ok(jit)) => jit.statistics().compile_time,
+        };
         let timing = Timing { compile, one_shot, steady: one_shot, steps: machine.steps(), cycles: machine.cycles() };
         Ok((machine, timing))
     }

@@ -1,6 +1,7 @@
 //! Shows a program at each stage on its way to host code.
 
 use ipujit_ir::{DumpFormat, Symbol};
+use ipujit_jit::Listing;
 
 use crate::named::named_enum;
 use crate::{Error, Program, Result};
@@ -44,8 +45,17 @@ impl Program {
             (Stage::Ir, Format::Json) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Json)),
             (Stage::Ir, Format::Dot) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Dot)),
             (Stage::Asm, Format::Text) => Ok(ipujit_frontend::listing(self.ir())),
-            (Stage::Clif | Stage::Host, Format::Text) => self.compile().map(|()| String::new()),
+            (Stage::Clif, Format::Text) => self.compiled(&entries, Listing::Clif),
+            (Stage::Host, Format::Text) => self.compiled(&entries, Listing::Host),
             _ => Err(Error::input(format!("only the `ir` stage can be printed as {format}"))),
         }
+    }
+
+    fn compiled(&self, entries: &[&Symbol], listing: Listing) -> Result<String> {
+        let jit = self.jit()?;
+        let one = |entry: &&Symbol| {
+            Ok(format!("; {}\n{}\n", entry.name, jit.listing(entry.address, listing).map_err(Error::host)?))
+        };
+        entries.iter().map(one).collect()
     }
 }

@@ -78,6 +78,25 @@ impl Finding {
         finding.with_snippet(origin, job)
     }
 
+    pub(crate) fn of_sanitizer(found: ipujit_inspect::Finding, job: &Job, tile: usize, placement: Option<u64>) -> Self {
+        let finding = Self {
+            kind: found.kind.to_string(),
+            diagnostic: Diagnostic::warning(&found.message),
+            message: found.message,
+            file: Some(found.file),
+            line: Some(found.line),
+            worker: found.worker,
+            tile,
+            address: found.address,
+            tensor: found.tensor,
+            element: found.element,
+            count: found.count,
+            placement,
+            notes: found.notes,
+        };
+        finding.with_snippet(Some(found.origin), job)
+    }
+
     fn with_snippet(self, origin: Option<OriginId>, job: &Job) -> Self {
         let mut who = self.worker.map_or("the supervisor".to_owned(), |worker| format!("worker {worker}"));
         if job.tiles > 1 {

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use ipujit_frontend::{Options, Source};
+use ipujit_frontend::{Diagnostic, Options, Source, assemble_with_warnings};
 use ipujit_ir::{Symbol, SymbolKind};
+use ipujit_jit::{Jit, Optimisation, Policy};
 use ipujit_tile::{Code, Interpreter};
 
 use crate::named::named_enum;
@@ -38,6 +39,7 @@ pub struct Assembler {
     arch: Option<Arch>,
     options: Options,
     wanted: Vec<String>,
+    without: Vec<String>,
 }
 
 impl Assembler {
@@ -87,10 +89,30 @@ impl Assembler {
         self
     }
 
+    /// Switches off one of the JIT's [optimisations](Assembler::optimisations). Results never depend on them.
+    pub fn without(mut self, optimisation: impl Into<String>) -> Self {
+        self.without.push(optimisation.into());
+        self
+    }
+
+    /// The names of the JIT's optimisations, which may change between releases.
+    pub fn optimisations() -> impl Iterator<Item = &'static str> {
+        Optimisation::ALL.into_iter().map(Optimisation::name)
+    }
+
     /// Assembles and links the sources. A symbol that nothing defines is no error until it is reached.
     pub fn assemble(&self) -> Result<Program> {
-        let ir = ipujit_frontend::assemble(&self.sources, &self.options(), &self.wanted).map_err(Error::assembly)?;
-        Ok(Program::new(Arc::new(Code::new(Arc::new(ir)))))
+        let switch_off = |options: ipujit_jit::Options, name: &String| name.parse().map(|each| options.without(each));
+        let jit_options =
+            self.without.iter().try_fold(ipujit_jit::Options::default(), switch_off).map_err(Error::input)?;
+        let (ir, warnings) =
+            assemble_with_warnings(&self.sources, &self.options(), &self.wanted).map_err(Error::assembly)?;
+        Ok(Program {
+            code: Arc::new(Code::new(Arc::new(ir))),
+            warnings: warnings.into(),
+            jit_options,
+            jit: Arc::default(),
+        })
     }
 
     /// The text of the sources after the C preprocessor.
@@ -135,6 +157,9 @@ impl Assembler {
 #[derive(Clone)]
 pub struct Program {
     pub(crate) code: Arc<Code>,
+    warnings: Arc<[Diagnostic]>,
+    jit_options: ipujit_jit::Options,
+    jit: Arc<OnceLock<Result<Jit>>>,
 }
 
 impl Program {
@@ -153,25 +178,44 @@ impl Program {
         self.ir().entries().map(|symbol| symbol.name.as_str())
     }
 
-    /// Compiles every entry to host code now, instead of when it is first reached.
-    pub fn compile(&self) -> Result<()> {
-        Err(Error::host("the JIT is not available in this build"))
+    /// The assembler's warnings, with ANSI colours if `colour` is set.
+    pub fn warnings(&self, colour: bool) -> impl Iterator<Item = String> {
+        self.warnings.iter().map(move |warning| warning.render(colour))
     }
 
-    /// A program of this code, with nothing compiled yet.
-    pub(crate) fn new(code: Arc<Code>) -> Self {
-        Self { code }
+    /// Compiles every entry to host code now, instead of when it is first reached.
+    pub fn compile(&self) -> Result<()> {
+        let jit = self.jit()?;
+        self.ir().entries().try_for_each(|symbol| {
+            jit.compile_reachable(symbol.address)
+                .map_err(|cause| Error::host(cause).note(format!("the entry is `{}`", symbol.name)))
+        })
+    }
+
+    /// The same program, with nothing compiled yet.
+    pub(crate) fn cold(&self) -> Self {
+        Self { jit: Arc::default(), ..self.clone() }
     }
 
     pub(crate) fn ir(&self) -> &ipujit_ir::Program {
         self.code.program()
     }
 
+    pub(crate) fn jit(&self) -> Result<&Jit> {
+        let create = || Jit::new(self.code.clone(), self.jit_options).map_err(Error::host);
+        self.jit.get_or_init(create).as_ref().map_err(Error::clone)
+    }
+
     pub(crate) fn executor(&self, engine: Engine) -> Result<Box<dyn ipujit_tile::Engine + '_>> {
-        if engine == Engine::Jit {
-            self.compile()?;
-        }
-        Ok(Box::new(Interpreter))
+        Ok(match engine {
+            Engine::Interp => Box::new(Interpreter),
+            Engine::Jit => Box::new(self.jit()?.engine(Policy::Eager)),
+            Engine::Auto => match self.jit() {
+                Ok(jit) => Box::new(jit.engine(Policy::WhenHot)),
+                // Cranelift does not know this host.
+                Err(_) => Box::new(Interpreter),
+            },
+        })
     }
 
     pub(crate) fn entry(&self, name: &str) -> Result<&Symbol> {

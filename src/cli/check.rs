@@ -1,6 +1,6 @@
 //! `ipujit check`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use ipujit::Assembler;
@@ -34,23 +34,27 @@ pub(super) struct Check {
     options: SourceOptions,
 }
 
-/// The entries of one source, or why it was refused.
-type Checked<'a> = (&'a Path, ipujit::Result<Vec<String>>);
+/// What is kept of a source that assembled.
+struct Accepted {
+    entries: Vec<String>,
+    warnings: Vec<String>,
+}
+
+type Checked = (PathBuf, ipujit::Result<Accepted>);
 
 impl Check {
     pub(super) fn execute(self) -> Outcome {
-        let files = self.files()?;
-        let results: Vec<Checked> =
-            files.par_iter().with_max_len(1).map(|file| (file.as_path(), self.check(file))).collect();
+        let check = |(file, assembler): (PathBuf, Assembler)| (file.clone(), self.check(&assembler.file(file)));
+        let results: Vec<Checked> = self.files()?.into_par_iter().with_max_len(1).map(check).collect();
         let (mut entries, mut failed) = (0, 0);
         for (file, result) in &results {
             match result {
-                Ok(names) => {
-                    entries += names.len();
-                    names
-                        .iter()
-                        .filter(|_| self.list)
-                        .try_for_each(|name| print(format_args!("{}: {name}", file.display())))?;
+                Ok(accepted) => {
+                    entries += accepted.entries.len();
+                    accepted.warnings.iter().for_each(|warning| complain(format_args!("{warning}\n")));
+                    for entry in accepted.entries.iter().filter(|_| self.list) {
+                        print(format_args!("{}: {entry}", file.display()))?;
+                    }
                 }
                 Err(error) => {
                     failed += 1;
@@ -58,7 +62,7 @@ impl Check {
                 }
             }
         }
-        let (sources, entries) = (counted(files.len(), "source"), counted(entries, "entry point"));
+        let (sources, entries) = (counted(results.len(), "source"), counted(entries, "entry point"));
         print(match failed {
             _ if self.json => to_json(&results).to_string(),
             0 => format!("ok: {sources}, {entries}{}", if self.compile { ", all compiled" } else { "" }),
@@ -67,30 +71,36 @@ impl Check {
         Ok(if failed == 0 { Status::Ok } else { Status::BadInput })
     }
 
-    fn files(&self) -> Result<Vec<PathBuf>, Failure> {
+    /// Each source, with the settings for it. A folder's own `include` folder is searched last.
+    fn files(&self) -> Result<Vec<(PathBuf, Assembler)>, Failure> {
         let mut files = Vec::new();
         for path in &self.paths {
             let found = if path.is_dir() { Assembler::find_sources(path)? } else { vec![path.clone()] };
             if found.is_empty() {
                 return Err(Failure::Command(format!("there are no assembly sources under `{}`", path.display())));
             }
-            files.extend(found);
+            let include = Some(path.join("include")).filter(|folder| folder.is_dir());
+            let assembler = include.into_iter().fold(self.options.assembler(), Assembler::include);
+            files.extend(found.into_iter().map(|file| (file, assembler.clone())));
         }
         Ok(files)
     }
 
-    fn check(&self, file: &Path) -> ipujit::Result<Vec<String>> {
-        let program = self.options.assembler().file(file).assemble()?;
+    fn check(&self, assembler: &Assembler) -> ipujit::Result<Accepted> {
+        let program = assembler.assemble()?;
         if self.compile {
             program.compile()?;
         }
-        Ok(program.entries().map(str::to_owned).collect())
+        Ok(Accepted {
+            entries: program.entries().map(str::to_owned).collect(),
+            warnings: program.warnings(true).collect(),
+        })
     }
 }
 
 fn to_json(results: &[Checked]) -> serde_json::Value {
     let source = |(path, result): &Checked| match result {
-        Ok(entries) => json!({ "path": path.to_string_lossy(), "entries": entries }),
+        Ok(Accepted { entries, .. }) => json!({ "path": path.to_string_lossy(), "entries": entries }),
         Err(error) => {
             let (file, line) = error.location().unzip();
             json!({ "path": path.to_string_lossy(), "error": { "message": error.message(), "file": file, "line": line } })

@@ -9,7 +9,7 @@ use ipujit::{Assembler, Format, Stage};
 
 use super::Status;
 use super::options::{SourceOptions, one_of};
-use super::output::{Failure, Outcome, print};
+use super::output::{Failure, Outcome, print, warn};
 
 /// The stage that comes before there is a program.
 const PREPROCESSED: &str = "pp";
@@ -46,7 +46,9 @@ impl Dump {
         print(match (self.stage.as_str(), self.format) {
             (PREPROCESSED, Format::Text) => assembler.preprocess()?,
             (PREPROCESSED, _) => return Err(Failure::Command("the `pp` stage can only be printed as text".to_owned())),
-            (stage, format) => assembler.assemble()?.dump(self.entry.as_deref(), stage.parse()?, format)?,
+            (stage, format) => {
+                assembler.assemble().inspect(warn)?.dump(self.entry.as_deref(), stage.parse()?, format)?
+            }
         })?;
         Ok(Status::Ok)
     }

@@ -5,8 +5,11 @@ mod check;
 mod dump;
 mod options;
 pub(crate) mod output;
+mod profile;
 mod report;
 mod run;
+mod sanitize;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -42,6 +45,9 @@ enum Command {
     Run(run::Run),
     Verify(run::Verify),
     Bench(bench::Bench),
+    Sanitize(sanitize::Sanitize),
+    Profile(profile::Profile),
+    Trace(trace::Trace),
     Check(check::Check),
     Dump(dump::Dump),
     /// Print a completion script for a shell
@@ -72,6 +78,9 @@ impl Arguments {
             Command::Run(command) => command.execute(),
             Command::Verify(command) => command.execute(),
             Command::Bench(command) => command.execute(),
+            Command::Sanitize(command) => command.execute(),
+            Command::Profile(command) => command.execute(),
+            Command::Trace(command) => command.execute(),
             Command::Check(command) => command.execute(),
             Command::Dump(command) => command.execute(),
             Command::Completions { shell } => completions(shell),

@@ -9,6 +9,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ipujit::limits::DEFAULT_MAX_STEPS;
 use ipujit::{Arch, Assembler, Job};
 
+use super::output::warn;
+
 /// Parses a variant of one of the library's enums, so that help and completions list them.
 pub(super) fn one_of<T>(all: &[T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T> + use<T>
 where
@@ -18,7 +20,7 @@ where
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Assembler options")]
+#[command(next_help_heading = "Assembler and compiler options")]
 pub(super) struct SourceOptions {
     /// Look for included files in this folder
     #[arg(short = 'I', long = "include", value_name = "DIR")]
@@ -32,6 +34,9 @@ pub(super) struct SourceOptions {
     /// The architecture [default: the job's, or ipu2]
     #[arg(long, value_parser = one_of(Arch::ALL, Arch::name))]
     arch: Option<Arch>,
+    /// Switch off one of the JIT's optimisations
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = PossibleValuesParser::new(Assembler::optimisations()))]
+    without: Vec<String>,
 }
 
 impl SourceOptions {
@@ -39,6 +44,7 @@ impl SourceOptions {
         let assembler = self.arch.into_iter().fold(Assembler::new(), Assembler::arch);
         let assembler = self.include.iter().fold(assembler, Assembler::include);
         let assembler = self.library.iter().fold(assembler, Assembler::library);
+        let assembler = self.without.iter().fold(assembler, Assembler::without);
         self.defines.iter().fold(assembler, Assembler::define)
     }
 }
@@ -63,6 +69,7 @@ pub(super) struct JobOptions {
 impl JobOptions {
     pub(super) fn load(&self) -> ipujit::Result<Job> {
         let job = Job::from_file_with(&self.job, self.sources.assembler())?;
+        warn(job.program());
         let job = job.max_steps(self.max_steps).threads(self.threads.unwrap_or(0).into());
         Ok(self.placement.into_iter().fold(job, Job::placement))
     }
@@ -79,5 +86,9 @@ impl JobOptions {
         let bar = ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear);
         let ticking = bar.clone();
         Ok((job.on_tile_done(move || ticking.inc(1)), bar))
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.job.display().to_string()
     }
 }

@@ -1,7 +1,9 @@
 //! Writing to the terminal and to files. Results go to standard output, and problems to standard error.
 
 use std::fmt::Display;
+use std::fs::{self, File};
 use std::io::{self, Write};
+use std::path::Path;
 
 use annotate_snippets::{Group, Level, Renderer};
 
@@ -49,6 +51,25 @@ pub(crate) fn print(text: impl Display) -> Result<(), Failure> {
 pub(super) fn complain(message: impl Display) {
     // There is nowhere left to report a failure to do so.
     let _ = writeln!(anstream::stderr(), "{message}");
+}
+
+pub(super) fn warn(program: &ipujit::Program) {
+    program.warnings(true).for_each(|warning| complain(warning + "\n"));
+}
+
+/// Replaces `path` in one step, so that it is never half written.
+pub(super) fn save(path: &Path, contents: &str) -> Result<(), Failure> {
+    let write = || {
+        // A device or a link must be written through, not replaced.
+        if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
+            return fs::write(path, contents);
+        }
+        let folder = std::path::absolute(path)?.with_file_name("");
+        let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        staged.write_all(contents.as_bytes())?;
+        Ok(staged.persist(path).map(drop)?)
+    };
+    write().map_err(|cause: io::Error| Failure::Command(format!("cannot write `{}`: {cause}", path.display())))
 }
 
 /// `1 tile`, `2 tiles`.

@@ -1,6 +1,6 @@
 //! The result of running a job, as a line of text or as JSON.
 
-use ipujit::{Error, ErrorKind, Finding, Machine};
+use ipujit::{Engine, Error, ErrorKind, Finding, Machine, Profile, Sanitized};
 use serde::Serialize;
 
 use super::Status;
@@ -22,6 +22,8 @@ pub(super) struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<Finding>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    profile: Option<Profile>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) seconds: Option<serde_json::Map<String, serde_json::Value>>,
     #[serde(skip)]
     error: Option<Error>,
@@ -37,6 +39,17 @@ impl Report {
                 ..Self::new(engine, machine.tile_count(), machine.steps(), machine.cycles(), error)
             }),
         }
+    }
+
+    pub(super) fn of_sanitizer(found: Sanitized, tiles: usize) -> Self {
+        let report = Self::new(Engine::Interp.name(), tiles, found.steps, found.cycles, found.error);
+        let status = if report.fault.is_none() && !found.findings.is_empty() { "findings" } else { report.status };
+        Self { status, findings: Some(found.findings), ..report }
+    }
+
+    pub(super) fn of_profile(profile: Profile) -> Self {
+        let report = Self::new(Engine::Interp.name(), 1, profile.steps, profile.cycles, profile.error.clone());
+        Self { profile: Some(profile), ..report }
     }
 
     fn new(engine: &'static str, tiles: usize, steps: u64, cycles: u64, error: Option<Error>) -> Self {
@@ -57,7 +70,7 @@ impl Report {
             fault,
             mismatch,
             findings: None,
-
+            profile: None,
             seconds: None,
             error,
         }

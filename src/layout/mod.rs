@@ -112,7 +112,8 @@ impl Layout {
         let padding = job.sanitizer.over_read.clamp(TENSOR_PADDING, MEMORY_BYTES as u32);
         let addresses = place::place(&requests, padding, job.placement, &mut self.free)?;
         for ((request, form), address) in requests.iter().zip(forms).zip(addresses) {
-            let region = Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape);
+            let region =
+                Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());
             let region = if request.buffer.data.is_some() { region } else { region.without_data() };
             self.regions.push(if request.buffer.expected.is_some() { region.with_expectation() } else { region });
         }

@@ -94,7 +94,9 @@ impl Placer<'_> {
             let legal = self.legal_space(request);
             let bytes = request.bytes + self.padding;
             let address = strategy.choose(&legal, bytes, request.buffer.align).ok_or_else(|| {
-                Error::input(format!("tensor `{}` does not fit in tile memory", request.name))
+                let apart =
+                    if request.apart_from.is_empty() { "" } else { ", away from those that it must be apart from" };
+                Error::input(format!("tensor `{}` does not fit in tile memory{apart}", request.name))
                     .at(&request.buffer.site)
                     .note(format!(
                         "it needs {bytes} bytes with its padding, and the largest place left has {}",

@@ -90,3 +90,64 @@ impl Setup {
         Error::new(ErrorKind::Mismatch, report.note(difference).note("this is a bug in ipujit, not in the kernel"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ipujit_ir::MReg;
+    use ipujit_tile::{Core, Stop};
+
+    use super::*;
+    use crate::{Buffer, DType, Field, Job, Program, Vertex};
+
+    const COUNT_UP: &str = "\
+.globl kernel
+kernel:
+  ld32 $m0, $mvertex_base, 0
+  setzi $m1, 99
+1:
+  add $m2, $m2, 3
+  add $m3, $m3, $m2
+  brnzdec $m1, 1b
+  st32 $m3, $m0, 0
+  exitz $mzero
+";
+
+    /// The JIT, except that one step of the first worker leaves a wrong bit in `$m3`.
+    struct Saboteur<'a> {
+        jit: Box<dyn Executor + 'a>,
+        step: u64,
+    }
+
+    impl Executor for Saboteur<'_> {
+        fn resume(&mut self, core: &mut Core) -> Stop {
+            if core.limit_at >= self.step {
+                let limit_at = std::mem::replace(&mut core.limit_at, self.step);
+                self.jit.resume(core);
+                core.context.set(MReg(3), core.context.get(MReg(3)) ^ 1 << 20);
+                core.limit_at = limit_at;
+            }
+            self.jit.resume(core)
+        }
+    }
+
+    #[test]
+    fn names_the_bundle_that_gave_a_wrong_result() -> Result<()> {
+        let program = Program::from_text(COUNT_UP)?;
+        let job = Job::new(&program)
+            .tensor("out", Buffer::blank(DType::U32, &[1]))
+            .vertex(Vertex::worker("kernel", [Field::ptr("out")]));
+        Machine::new(job.clone())?.verify()?;
+        // Two steps come before the loop, whose three lines start at line 6.
+        for (step, line) in [(1, 3), (4, 7), (2 + 3 * 57 + 2, 7), (2 + 3 * 99 + 3, 8)] {
+            let Machine { setup, mut tiles, .. } = Machine::new(job.clone())?;
+            let error = setup
+                .verify(0, &mut tiles[0], &mut Saboteur { jit: program.executor(Engine::Jit)?, step })
+                .unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Mismatch);
+            assert_eq!(error.message(), format!("the engines part at step {step} of a launch"));
+            assert_eq!(error.location(), Some(("kernel.S", line)));
+            assert!(error.to_string().contains("$m3 of worker 0"), "{error}");
+        }
+        Ok(())
+    }
+}

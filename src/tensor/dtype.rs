@@ -76,6 +76,14 @@ impl DType {
         }
     }
 
+    pub(crate) fn number(self) -> ipujit_inspect::Number {
+        match self {
+            Self::F16 | Self::F32 => ipujit_inspect::Number::Float,
+            Self::I8 | Self::I16 | Self::I32 => ipujit_inspect::Number::Signed,
+            Self::U8 | Self::U16 | Self::U32 | Self::Bool => ipujit_inspect::Number::Unsigned,
+        }
+    }
+
     pub(crate) fn decode(self, bytes: &[u8]) -> Number {
         match self {
             Self::F16 => Number::Float(pod_read_unaligned::<f16>(bytes).into()),

@@ -1,0 +1,46 @@
+//! `ipujit profile`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Status;
+use super::options::JobOptions;
+use super::output::{Outcome, print, save};
+use super::report::Report;
+
+/// Show where a job's cycles go, by line, loop and worker
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ipujit profile job.toml
+  ipujit profile job.toml --html profile.html")]
+pub(super) struct Profile {
+    /// Write a self-contained web page instead of printing the profile
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// The tile to run
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    tile: usize,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    job: JobOptions,
+}
+
+impl Profile {
+    pub(super) fn execute(self) -> Outcome {
+        let job = self.job.load()?;
+        let profile = job.profile(self.tile)?;
+        match &self.html {
+            Some(path) if profile.error.is_none() => save(path, &profile.to_html(&self.job.name()))?,
+            None if !self.json => {
+                print(&profile)?;
+                return profile.error.map_or(Ok(Status::Ok), |fault| Err(fault.into()));
+            }
+            _ => {}
+        }
+        Report::of_profile(profile).show(self.json)
+    }
+}

@@ -1,11 +1,12 @@
 //! What the sanitizer reports, and how a job tunes it.
 
 use std::fmt;
-use std::path::Path;
 
 use ipujit_ir::{OriginId, SourceMap};
 use ipujit_tile::ContextId;
 use serde::{Deserialize, Serialize};
+
+use crate::Lines;
 
 /// A class of mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -112,9 +113,8 @@ pub struct Allow {
 impl Allow {
     /// Whether this accepts `finding`.
     pub fn covers(&self, finding: &Finding, sources: &SourceMap) -> bool {
-        let is_named = |name: &str| self.file.as_ref().is_none_or(|file| Path::new(name).ends_with(file));
-        self.kind == finding.kind
-            && sources.chain(finding.origin).any(|at| at.line == self.line && is_named(&sources.file(at).name))
+        let line = Lines { file: self.file.clone(), first: self.line, last: self.line };
+        self.kind == finding.kind && line.contain(finding.origin, sources)
     }
 }
 

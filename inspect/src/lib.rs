@@ -1,9 +1,19 @@
 //! The sanitizer, profiler and tracer of ipujit.
+//!
+//! Each is an [`Observer`](ipujit_tile::Observer) of the reference interpreter, so a plain run pays nothing for them.
+//! Make one for a tile from its program and the [`Region`]s that were loaded into it, run the vertices under
+//! [`Observed`](ipujit_tile::Observed), and call `finish`.
 
 mod finding;
+mod lines;
 mod map;
+mod profile;
 mod sanitize;
+mod trace;
 
 pub use finding::{Allow, Finding, FindingKind, SanitizeOptions, merge_findings};
-pub use map::{Region, RegionKind};
+pub use lines::Lines;
+pub use map::{Number, Region, RegionKind};
+pub use profile::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, Traffic};
 pub use sanitize::Sanitizer;
+pub use trace::{TraceFilter, Tracer};

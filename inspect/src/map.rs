@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ipujit_ir::layout::{BANK_BYTES, INTERLEAVED_BASE, MEMORY_BASE};
+use ipujit_ir::layout::{BANK_BYTES, INTERLEAVED_BASE, MEMORY_BASE, MEMORY_BYTES};
 use ipujit_ir::{MainOp, Program};
 use ipujit_tile::{ContextId, stacks};
 use serde::Serialize;
@@ -26,6 +26,17 @@ pub enum RegionKind {
     Scratch,
 }
 
+/// What kind of number a tensor's elements are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Number {
+    /// Floating point.
+    Float,
+    /// Two's complement integers.
+    Signed,
+    /// Unsigned integers, or Booleans.
+    Unsigned,
+}
+
 /// A named range of tile memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -41,6 +52,9 @@ pub struct Region {
     /// The size of one element; 1 unless it is a tensor.
     #[serde(skip)]
     pub element_bytes: u32,
+    /// What a tensor's elements are, if that is known.
+    #[serde(skip)]
+    pub number: Option<Number>,
     /// The extent of each axis of a tensor.
     #[serde(skip)]
     pub shape: Vec<usize>,
@@ -55,14 +69,19 @@ pub struct Region {
 impl Region {
     /// A region of plain bytes, all of them defined.
     pub fn new(name: impl Into<String>, kind: RegionKind, address: u32, bytes: u32) -> Self {
-        let name = name.into();
-        Self { name, kind, address, bytes, element_bytes: 1, shape: vec![], undefined: vec![], expected: false }
+        let (name, shape, undefined) = (name.into(), vec![], vec![]);
+        Self { name, kind, address, bytes, element_bytes: 1, number: None, shape, undefined, expected: false }
     }
 
     /// A tensor, all of it defined.
     pub fn tensor(name: impl Into<String>, address: u32, element_bytes: u32, shape: &[usize]) -> Self {
         let bytes = shape.iter().product::<usize>() as u32 * element_bytes;
         Self { element_bytes, shape: shape.to_vec(), ..Self::new(name, RegionKind::Tensor, address, bytes) }
+    }
+
+    /// The same tensor, with elements of this kind.
+    pub fn of(self, number: Number) -> Self {
+        Self { number: Some(number), ..self }
     }
 
     /// The same region, with no data from the loader.
@@ -142,6 +161,12 @@ impl MemoryMap {
         &self.0
     }
 
+    /// The position of the region that holds `address`.
+    pub(crate) fn position_of(&self, address: u32) -> Option<usize> {
+        let position = self.0.partition_point(|region| region.address <= address).checked_sub(1)?;
+        self.0[position].range().contains(&address).then_some(position)
+    }
+
     /// The region that holds `address`, or else the closest.
     pub(crate) fn nearest(&self, address: u32) -> &Region {
         let after = self.0.partition_point(|region| region.address <= address);
@@ -165,6 +190,16 @@ impl MemoryMap {
             _ => format!("address {address:#x} ({place})"),
         }
     }
+}
+
+/// The banks of a tile.
+pub(crate) const BANKS: usize = MEMORY_BYTES / BANK_BYTES as usize;
+
+/// The lowest address in a bank.
+pub(crate) fn bank_address(bank: u32) -> u32 {
+    let plain = MEMORY_BASE + bank * BANK_BYTES;
+    let is_second_of_pair = plain >= INTERLEAVED_BASE && plain & BANK_BYTES != 0;
+    if is_second_of_pair { plain - BANK_BYTES + 8 } else { plain }
 }
 
 /// The number of the bank that holds `address`. In the interleaved region a pair of banks alternates every 8 bytes.

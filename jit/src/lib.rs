@@ -1,1 +1,97 @@
-//! The Cranelift back end of ipujit.
+//! Turns the IR into host code with Cranelift, and runs it as an [`Engine`] of the tile.
+//!
+//! It leaves the tile exactly as the reference interpreter does: memory, registers, faults, steps and cycles.
+//! All of ipujit's `unsafe` code is here.
+
+#![allow(unsafe_code, reason = "this crate runs the code that it generates")]
+
+mod cache;
+mod emitter;
+mod engine;
+mod host;
+mod lanes;
+mod listing;
+mod options;
+mod region;
+mod runtime;
+mod target;
+mod translate;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use engine::Policy;
+use ipujit_tile::{Code, Engine};
+pub use listing::Listing;
+pub use options::{Optimisation, Options};
+
+use crate::cache::Cache;
+use crate::engine::JitEngine;
+use crate::host::Features;
+use crate::target::{Target, Variant};
+
+/// The compiled form of one program. Any number of threads can run it at once.
+pub struct Jit {
+    code: Arc<Code>,
+    options: Options,
+    features: Features,
+    cache: Cache,
+}
+
+impl Jit {
+    /// Prepares to compile `code`. Nothing is compiled until it is run or asked for.
+    pub fn new(code: Arc<Code>, options: Options) -> Result<Self, Error> {
+        Ok(Self { code, options, features: Features::detect(), cache: Cache::new()? })
+    }
+
+    /// An engine for tiles that run this program. It costs nothing to make.
+    pub fn engine(&self, policy: Policy) -> impl Engine + Send + '_ {
+        JitEngine { jit: self, policy }
+    }
+
+    /// The work done so far.
+    pub fn statistics(&self) -> Statistics {
+        self.cache.statistics()
+    }
+
+    fn target(&self, variant: Variant) -> Target<'_> {
+        Target { code: &self.code, variant, options: self.options, features: self.features }
+    }
+}
+
+/// What a [`Jit`] has compiled.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The time spent compiling.
+    pub compile_time: Duration,
+    /// Host functions.
+    pub functions: usize,
+    /// The bundles in them.
+    pub bundles: usize,
+    /// Functions that call helpers for f16 conversions because their markers could not be patched.
+    pub unpatched: usize,
+    /// Functions that Cranelift refused, and that the interpreter runs instead.
+    pub failures: usize,
+}
+
+/// Why code could not be compiled.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Cranelift cannot generate code for this machine.
+    #[error("Cranelift has no back end for {0}")]
+    UnsupportedHost(String),
+    /// No bundle starts at the address.
+    #[error("there is no code at {0:#x}")]
+    NoCode(u32),
+    /// Cranelift or the operating system refused.
+    #[error("cannot compile: {0}")]
+    Compile(String),
+}
+
+impl Error {
+    fn compile(cause: impl std::fmt::Debug) -> Self {
+        Self::Compile(format!("{cause:?}"))
+    }
+}

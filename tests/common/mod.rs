@@ -8,6 +8,7 @@ use bytemuck::Pod;
 use ipujit_frontend::{Options, Source, assemble};
 use ipujit_ir::layout::INTERLEAVED_BASE;
 use ipujit_ir::{Arch, Program};
+use ipujit_jit::{Jit, Policy};
 use ipujit_tile::{Code, Context, ContextId, Fault, Interpreter, Launch, Tile, VertexKind};
 
 /// Free memory, in the interleaved region. It is also where a guest's vertex state starts out.
@@ -21,6 +22,7 @@ pub(crate) struct Guest {
     pub(crate) code: Arc<Code>,
     pub(crate) tile: Tile,
     pub(crate) launch: Launch,
+    pub(crate) jit: Jit,
 }
 
 impl Guest {
@@ -54,7 +56,9 @@ impl Guest {
     /// `program` from the address `entry`, on a fresh tile.
     pub(crate) fn from_program(program: Program, kind: VertexKind, entry: u32) -> Self {
         let code = Arc::new(Code::new(Arc::new(program)));
-        Self { tile: Tile::new(&code, 0), code, launch: Launch { entry, kind, state: DATA, max_steps: 50_000_000 } }
+        let jit = Jit::new(code.clone(), Default::default()).expect("Cranelift supports this host");
+        let launch = Launch { entry, kind, state: DATA, max_steps: 50_000_000 };
+        Self { tile: Tile::new(&code, 0), code, launch, jit }
     }
 
     /// Sets main registers from `first` upward, in every context.
@@ -96,7 +100,12 @@ impl Guest {
     /// Launches the vertex on every engine, asserts that they agree, and keeps the resulting tile.
     #[track_caller]
     pub(crate) fn try_run(&mut self) -> Result<(), Fault> {
-        self.tile.launch(&self.code, &self.launch, &mut Interpreter)
+        let mut compiled = self.tile.clone();
+        let outcome = self.tile.launch(&self.code, &self.launch, &mut Interpreter);
+        let compiled_outcome = compiled.launch(&self.code, &self.launch, &mut self.jit.engine(Policy::Eager));
+        assert_eq!(outcome, compiled_outcome, "the interpreter and the JIT end differently");
+        assert_eq!(self.tile.first_difference(&compiled, &self.code), None, "the JIT leaves another state");
+        outcome
     }
 
     /// Runs a vertex that must not fault.

@@ -1,0 +1,38 @@
+//! The machine that we run on: what it can do, and how code gets onto it.
+
+mod backend;
+mod conversions;
+pub(crate) mod float_mode;
+mod markers;
+
+pub(crate) use backend::{Backend, MachineCode};
+pub(crate) use conversions::Conversions;
+
+/// The host's instructions that matter to us, detected at run time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Features {
+    /// It can flush subnormals exactly as the tile does, and round vectors to integers.
+    pub(crate) singles: bool,
+    /// F16C.
+    pub(crate) halves: bool,
+    /// AVX2 with fused multiply-add.
+    pub(crate) vectors: bool,
+    /// AVX-512.
+    pub(crate) wide_vectors: bool,
+}
+
+impl Features {
+    #[cfg(all(target_arch = "x86_64", unix))]
+    pub(crate) fn detect() -> Self {
+        let halves = is_x86_feature_detected!("avx") && is_x86_feature_detected!("f16c");
+        let vectors = halves && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+        let wide_vectors = vectors && is_x86_feature_detected!("avx512f");
+        Self { singles: is_x86_feature_detected!("sse4.2"), halves, vectors, wide_vectors }
+    }
+
+    /// Elsewhere all floating point goes through the tile's meanings.
+    #[cfg(not(all(target_arch = "x86_64", unix)))]
+    pub(crate) fn detect() -> Self {
+        Self::default()
+    }
+}

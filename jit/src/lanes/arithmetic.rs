@@ -1,0 +1,221 @@
+//! Emits one packed operation, and bridges the places where the host's arithmetic is not the tile's.
+//!
+//! With subnormals flushed, the two agree on all finite results. They differ in which NaN they give, in f16
+//! overflow, and in flags. Only vector instructions are used, since Cranelift folds scalar constants without
+//! flushing them.
+
+use std::collections::BTreeMap;
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32X4, I32X4};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use ipujit_ir::{BitOp, Relation, Rounding};
+use ipujit_tile::guess::NAN_F32;
+
+use super::graph::LaneOp;
+use crate::emitter::Emitter;
+use crate::host::Conversions;
+
+// Magnitudes as bits, which order as the numbers do.
+const INFINITY: u32 = f32::INFINITY.to_bits();
+const LARGEST_SINGLE: u32 = f32::MAX.to_bits();
+const LARGEST_HALF: u32 = 65504f32.to_bits();
+const ROUNDS_TO_LARGEST_HALF: u32 = 65520f32.to_bits() - 1;
+const SIGN: u32 = 1 << 31;
+
+/// How NaNs and overflows are dealt with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Specials {
+    /// Each result that can be seen is corrected.
+    Repair,
+    /// Results are left as they are, and doubted if one would need correcting.
+    Speculate,
+    /// Flags matter, so results are doubted if any at all could raise one.
+    Refuse,
+}
+
+/// An operation on the lowest `lanes` lanes of two vectors. The other lanes hold anything.
+pub(super) struct Pack {
+    pub(super) op: LaneOp,
+    pub(super) x: Value,
+    pub(super) y: Value,
+    pub(super) lanes: usize,
+    /// Whether the bits of a NaN result matter.
+    pub(super) observed: bool,
+}
+
+/// Emits packs, and collects the reasons to doubt them.
+pub(crate) struct Arithmetic {
+    specials: Specials,
+    conversions: Conversions,
+    nan_on_overflow: bool,
+    /// Whole vectors that must hold no NaN. One comparison tests two.
+    ordered: Vec<Value>,
+    /// For each limit, the largest of the magnitudes that must not pass it.
+    peaks: BTreeMap<u32, Value>,
+}
+
+impl Arithmetic {
+    pub(crate) fn new(specials: Specials, conversions: Conversions, nan_on_overflow: bool) -> Self {
+        Self { specials, conversions, nan_on_overflow, ordered: Vec::new(), peaks: BTreeMap::new() }
+    }
+
+    /// A condition under which the results so far are wrong, if there is any.
+    pub(crate) fn doubt(self, emit: &mut Emitter) -> Option<Value> {
+        let mut masks = Vec::new();
+        for pair in self.ordered.chunks(2) {
+            masks.push(emit.ins().fcmp(FloatCC::Unordered, pair[0], pair[pair.len() - 1]));
+        }
+        for (limit, peak) in self.peaks {
+            masks.push(exceeds(emit, peak, limit));
+        }
+        let any = masks.into_iter().reduce(|x, y| emit.ins().bor(x, y))?;
+        Some(emit.ins().vany_true(any))
+    }
+
+    pub(super) fn emit(&mut self, emit: &mut Emitter, pack: &Pack) -> Value {
+        let (x, y) = (emit.cast(F32X4, pack.x), emit.cast(F32X4, pack.y));
+        let result = match pack.op {
+            LaneOp::Bits(op) => return bits(emit, op, x, y),
+            LaneOp::Narrow => return self.narrow(emit, x, pack.lanes),
+            LaneOp::Restore => return self.conversions.narrow(emit, x),
+            LaneOp::FromSigned | LaneOp::FromUnsigned => return from_integer(emit, pack.op, x),
+            LaneOp::Compare(relation) => {
+                if self.specials == Specials::Refuse {
+                    [x, y].into_iter().for_each(|operand| self.forbid_nan(emit, operand, pack.lanes));
+                }
+                return emit.ins().fcmp(condition(relation), x, y);
+            }
+            LaneOp::Min | LaneOp::Max => {
+                // The rules for NaN operands are intricate and seldom needed: the interpreter has them.
+                [x, y].into_iter().for_each(|operand| self.forbid_nan(emit, operand, pack.lanes));
+                return extreme(emit, pack.op, x, y);
+            }
+            LaneOp::Finite if self.specials != Specials::Repair => {
+                self.bound(emit, x, pack.lanes, LARGEST_SINGLE);
+                return x;
+            }
+            LaneOp::Finite => {
+                let zero = single(emit, 0);
+                let zero_or_nan = emit.ins().fmul(x, zero);
+                emit.ins().fadd(x, zero_or_nan)
+            }
+            LaneOp::Widen => self.conversions.widen(emit, x),
+            LaneOp::Add => emit.ins().fadd(x, y),
+            LaneOp::Sub => emit.ins().fsub(x, y),
+            LaneOp::Mul => emit.ins().fmul(x, y),
+            LaneOp::Div => emit.ins().fdiv(x, y),
+            LaneOp::Sqrt => emit.ins().sqrt(x),
+            LaneOp::Round(Rounding::Up) => emit.ins().ceil(x),
+            LaneOp::Round(Rounding::Down) => emit.ins().floor(x),
+            LaneOp::Round(Rounding::TowardZero) => emit.ins().trunc(x),
+            LaneOp::Round(_) => emit.ins().nearest(x),
+        };
+        let result = emit.cast(F32X4, result);
+        match self.specials {
+            Specials::Refuse => self.bound(emit, result, pack.lanes, LARGEST_SINGLE),
+            Specials::Speculate if pack.observed => self.forbid_nan(emit, result, pack.lanes),
+            Specials::Repair if pack.observed => {
+                let is_nan = emit.ins().fcmp(FloatCC::Unordered, result, result);
+                return nan_where(emit, is_nan, result);
+            }
+            _ => {}
+        }
+        result
+    }
+
+    fn narrow(&mut self, emit: &mut Emitter, x: Value, lanes: usize) -> Value {
+        if self.specials != Specials::Repair {
+            self.bound(emit, x, lanes, ROUNDS_TO_LARGEST_HALF);
+            return self.conversions.narrow(emit, x);
+        }
+        let magnitude = magnitudes(emit, x, 4);
+        let mut value = emit.cast(I32X4, x);
+        if !self.nan_on_overflow {
+            // As signed integers the positive numbers are the greatest, and as unsigned the negative ones.
+            let (positive, negative) = (emit.words([LARGEST_HALF; 4]), emit.words([LARGEST_HALF | SIGN; 4]));
+            value = emit.ins().smin(value, positive);
+            value = emit.ins().umin(value, negative);
+        }
+        let limit = if self.nan_on_overflow { ROUNDS_TO_LARGEST_HALF } else { LARGEST_SINGLE };
+        let is_nan = exceeds(emit, magnitude, limit);
+        let value = nan_where(emit, is_nan, value);
+        self.conversions.narrow(emit, value)
+    }
+
+    fn forbid_nan(&mut self, emit: &mut Emitter, x: Value, lanes: usize) {
+        if lanes == 4 { self.ordered.push(x) } else { self.bound(emit, x, lanes, INFINITY) }
+    }
+
+    fn bound(&mut self, emit: &mut Emitter, x: Value, lanes: usize, limit: u32) {
+        let magnitude = magnitudes(emit, x, lanes);
+        self.peaks.entry(limit).and_modify(|peak| *peak = emit.ins().umax(*peak, magnitude)).or_insert(magnitude);
+    }
+}
+
+// Conversion keeps the top bits of a NaN, so one constant serves both formats.
+const _: () = assert!(NAN_F32 >> 13 & 0x3ff == ipujit_tile::guess::NAN_F16 as u32 & 0x3ff);
+
+fn single(emit: &mut Emitter, bits: u32) -> Value {
+    let words = emit.words([bits; 4]);
+    emit.cast(F32X4, words)
+}
+
+/// The first `lanes` of `x` without their signs, and zero above.
+fn magnitudes(emit: &mut Emitter, x: Value, lanes: usize) -> Value {
+    let mask = emit.words(std::array::from_fn(|lane| if lane < lanes { !SIGN } else { 0 }));
+    let x = emit.cast(I32X4, x);
+    emit.ins().band(x, mask)
+}
+
+fn exceeds(emit: &mut Emitter, magnitudes: Value, limit: u32) -> Value {
+    let limit = emit.words([limit; 4]);
+    emit.ins().icmp(IntCC::SignedGreaterThan, magnitudes, limit)
+}
+
+fn nan_where(emit: &mut Emitter, mask: Value, x: Value) -> Value {
+    let (nan, x) = (emit.words([NAN_F32; 4]), emit.cast(I32X4, x));
+    emit.ins().bitselect(mask, nan, x)
+}
+
+fn bits(emit: &mut Emitter, op: BitOp, x: Value, y: Value) -> Value {
+    let (x, y) = (emit.cast(I32X4, x), emit.cast(I32X4, y));
+    match op {
+        BitOp::And => emit.ins().band(x, y),
+        BitOp::AndNot => emit.ins().band_not(x, y),
+        BitOp::Or => emit.ins().bor(x, y),
+        BitOp::Xor => emit.ins().bxor(x, y),
+    }
+}
+
+fn from_integer(emit: &mut Emitter, op: LaneOp, x: Value) -> Value {
+    let x = emit.cast(I32X4, x);
+    if op == LaneOp::FromSigned { emit.ins().fcvt_from_sint(F32X4, x) } else { emit.ins().fcvt_from_uint(F32X4, x) }
+}
+
+/// The lesser or greater of two numbers, with -0 below +0.
+fn extreme(emit: &mut Emitter, op: LaneOp, x: Value, y: Value) -> Value {
+    let mut pick = |first, second| {
+        let (low, high) = if op == LaneOp::Min { (first, second) } else { (second, first) };
+        let wins = emit.ins().fcmp(FloatCC::LessThan, low, high);
+        let wins = emit.cast(F32X4, wins);
+        let picked = emit.ins().bitselect(wins, first, second);
+        // Adding -0 flushes a subnormal, whichever instruction Cranelift selects with.
+        let negative_zero = single(emit, SIGN);
+        emit.ins().fadd(picked, negative_zero)
+    };
+    // The two orders differ only between zeros.
+    let (one, other) = (pick(x, y), pick(y, x));
+    bits(emit, if op == LaneOp::Min { BitOp::Or } else { BitOp::And }, one, other)
+}
+
+fn condition(relation: Relation) -> FloatCC {
+    match relation {
+        Relation::Equal => FloatCC::Equal,
+        Relation::NotEqual => FloatCC::NotEqual,
+        Relation::Less => FloatCC::LessThan,
+        Relation::LessEqual => FloatCC::LessThanOrEqual,
+        Relation::Greater => FloatCC::GreaterThan,
+        Relation::GreaterEqual => FloatCC::GreaterThanOrEqual,
+    }
+}

@@ -1,0 +1,177 @@
+//! Where the translator knows each auxiliary register, accumulator and `$TAS` to be.
+
+use std::mem::offset_of;
+use std::ops::Range;
+
+use cranelift_codegen::ir::Value;
+use ipujit_ir::{ARegs, Resource, StateSet};
+use ipujit_tile::Context;
+
+use super::gather::Gatherer;
+use super::graph::{Half, Load, Word, ZERO};
+use crate::emitter::Emitter;
+
+// The words of state are numbered in one series, as cells.
+pub(super) const SUMS: usize = ARegs::WRITABLE;
+pub(super) const STAGED: usize = SUMS + 16;
+pub(super) const TAS: usize = STAGED + 16;
+const CELLS: usize = TAS + 1;
+
+/// A set of cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Cells(u64);
+
+impl Cells {
+    pub(crate) const ALL: Self = Self(u64::MAX);
+    pub(crate) const ACCUMULATORS: Self = Self((1 << TAS) - (1 << SUMS));
+
+    fn of(range: Range<usize>) -> Self {
+        Self((1 << range.end) - (1 << range.start))
+    }
+
+    pub(crate) fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    pub(crate) fn minus(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub(crate) fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    fn iter(self) -> impl Iterator<Item = usize> {
+        (0..CELLS).filter(move |cell| self.0 >> cell & 1 != 0)
+    }
+
+    /// For each unit that these cells touch, the least aligned block that covers them.
+    pub(crate) fn blocks(self) -> impl Iterator<Item = Range<usize>> {
+        units().filter_map(move |unit| {
+            let inside = Self(self.0 & Self::of(unit).0);
+            let (first, last) = (inside.iter().next()?, inside.iter().last()?);
+            let size = ((first ^ last) + 1).next_power_of_two();
+            Some(first & !(size - 1)..(first | (size - 1)) + 1)
+        })
+    }
+}
+
+impl From<Range<usize>> for Cells {
+    fn from(range: Range<usize>) -> Self {
+        Self::of(range)
+    }
+}
+
+impl From<StateSet> for Cells {
+    fn from(set: StateSet) -> Self {
+        let parts =
+            [(set.aux & 0xff, 0), (set.sums, SUMS), (set.staged, STAGED), (set.contains(Resource::Tas).into(), TAS)];
+        Self(parts.into_iter().map(|(mask, first)| u64::from(mask) << first).sum())
+    }
+}
+
+/// The cells that are stored together, so that a later load never waits for two stores.
+fn unit_of(cell: usize) -> Range<usize> {
+    let size = match cell {
+        ..SUMS => 2,
+        TAS => 1,
+        _ => 4,
+    };
+    cell & !(size - 1)..(cell | (size - 1)) + 1
+}
+
+fn units() -> impl Iterator<Item = Range<usize>> {
+    (0..CELLS).map(unit_of).enumerate().filter(|(cell, unit)| *cell == unit.start).map(|(_, unit)| unit)
+}
+
+fn context_offset(cell: usize) -> usize {
+    match cell {
+        ..SUMS => offset_of!(Context, a) + 4 * cell,
+        SUMS..STAGED => offset_of!(Context, sums) + 4 * (cell - SUMS),
+        STAGED..TAS => offset_of!(Context, staged) + 4 * (cell - STAGED),
+        _ => offset_of!(Context, tas),
+    }
+}
+
+/// The value of every cell. One that has not been written is read from its home in the context.
+#[derive(Clone)]
+pub(crate) struct AuxFile {
+    cells: [Option<Word>; CELLS],
+    /// Cells whose home is out of date.
+    dirty: Cells,
+    context: Value,
+}
+
+impl AuxFile {
+    pub(crate) fn new(context: Value) -> Self {
+        Self { cells: [None; CELLS], dirty: Cells::default(), context }
+    }
+
+    pub(crate) fn get(&self, cells: Range<usize>) -> Vec<Word> {
+        cells.map(|cell| self.cells[cell].unwrap_or_else(|| self.home(cell))).collect()
+    }
+
+    pub(super) fn set(&mut self, first: usize, words: &[Word]) {
+        for (cell, &word) in (first..).zip(words) {
+            self.cells[cell] = Some(word);
+        }
+        self.dirty = self.dirty.union(Cells::of(first..first + words.len()));
+    }
+
+    pub(crate) fn read(&self, registers: ARegs) -> Vec<Word> {
+        if registers.is_writable() { self.get(registers.indices()) } else { vec![ZERO; registers.count.into()] }
+    }
+
+    /// Fills `registers` with `halves`, repeated as often as needed.
+    pub(crate) fn write(&mut self, registers: ARegs, halves: &[Half]) {
+        if registers.is_writable() {
+            let word = |index: usize| [0, 1].map(|half| halves[(2 * index + half) % halves.len()]);
+            self.set(registers.first.into(), &(0..registers.count.into()).map(word).collect::<Vec<_>>());
+        }
+    }
+
+    /// Says that `block` is now in the lowest lanes of `vector`.
+    pub(crate) fn assign(&mut self, block: Range<usize>, vector: Value) {
+        let word = |index: u8| [0, 1].map(|half| Half::Held { vector, lane: 2 * index + half });
+        self.set(block.start, &(0..block.len() as u8).map(word).collect::<Vec<_>>());
+    }
+
+    /// Says that `cells` are at home, or else will be written before they are read.
+    pub(crate) fn forget(&mut self, cells: Cells) {
+        cells.iter().for_each(|cell| self.cells[cell] = None);
+        self.dirty = self.dirty.minus(cells);
+    }
+
+    /// The halves of every cell that is not simply at home.
+    pub(crate) fn halves(&self) -> impl Iterator<Item = Half> {
+        self.cells.iter().flatten().flatten().copied()
+    }
+
+    /// Emits the loads that cells are waiting for, and those of `wanted` from their homes.
+    pub(crate) fn hold(&mut self, emit: &mut Emitter, gatherer: &mut Gatherer, wanted: Cells) {
+        for cell in wanted.iter() {
+            self.cells[cell] = self.cells[cell].or(Some(self.home(cell)));
+        }
+        for half in self.cells.iter_mut().flatten().flatten() {
+            *half = gatherer.hold(emit, *half);
+        }
+    }
+
+    /// Brings the homes of `cells` up to date. All cells must be held.
+    pub(crate) fn flush(&mut self, emit: &mut Emitter, cells: Cells) {
+        let mut gatherer = Gatherer::default();
+        let stale = Cells(self.dirty.0 & cells.0);
+        for unit in units().filter(|unit| stale.meets(unit.clone().into())) {
+            let piece = gatherer.piece(emit, self.get(unit.clone()).as_flattened());
+            emit.store_context(piece, context_offset(unit.start));
+            self.dirty = self.dirty.minus(unit.into());
+        }
+    }
+
+    fn home(&self, cell: usize) -> Word {
+        let unit = unit_of(cell);
+        let load =
+            Load { pointer: self.context, offset: context_offset(unit.start) as i32, width: 4 * unit.len() as u8 };
+        load.word(cell - unit.start)
+    }
+}

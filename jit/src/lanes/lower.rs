@@ -1,0 +1,304 @@
+//! Breaks auxiliary operations into lanes. Each case mirrors its meaning in `ipujit_tile::aux_lane`.
+
+use ipujit_ir::{
+    ARegs, AuxOp, AuxOperand, BitOp, Broadcast, Csr, FloatOp, FloatUnaryOp, Format, MatrixStep, PairwiseOp, Pattern,
+    Rounding, Shape, Term,
+};
+use ipujit_tile::aux_lane::shift;
+
+use super::file::{AuxFile, STAGED, SUMS, TAS};
+use super::graph::{Graph, Half, LaneOp, Load, Word, ZERO, constant};
+
+const ONE: Word = constant(1f32.to_bits());
+const MAGNITUDE: Word = constant(0x7fff_ffff);
+
+/// What it takes to compile an operation. Each level includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    /// Moves and bit operations.
+    Bits,
+    /// Host arithmetic that flushes subnormals.
+    Singles,
+    /// Exact conversions to and from f16.
+    Halves,
+    /// Rounding to f16, to nearest.
+    Rounding,
+    /// A call to the operation's meaning.
+    Meaning,
+}
+
+/// What [`Lowering::lower`] needs for `op`.
+pub(crate) fn need(op: &AuxOp) -> Need {
+    use FloatUnaryOp::{Reciprocal, ReciprocalSqrt, Round, Sqrt};
+    let by_format = |format, for_halves| match format {
+        Format::F32 => Need::Singles,
+        Format::F16 => for_halves,
+        _ => Need::Meaning,
+    };
+    match *op {
+        AuxOp::Permute { pattern: Pattern::Bytes(_), .. } => Need::Meaning,
+        AuxOp::Nop | AuxOp::Bits { .. } | AuxOp::Permute { .. } | AuxOp::Drain { .. } | AuxOp::Interleave { .. } => {
+            Need::Bits
+        }
+        AuxOp::GetCsr { csr: Csr::TAS, .. } | AuxOp::PutCsr { csr: Csr::TAS, .. } => Need::Bits,
+        AuxOp::Float { op: FloatOp::Add | FloatOp::Sub | FloatOp::Mul | FloatOp::AbsAdd, shape, .. }
+        | AuxOp::Blend { shape, .. } => by_format(shape.format, Need::Rounding),
+        AuxOp::Float { op: FloatOp::Div, shape, .. } => by_format(shape.format, Need::Meaning),
+        AuxOp::Float { shape, .. } | AuxOp::Accumulate { shape, .. } => by_format(shape.format, Need::Halves),
+        AuxOp::FloatUnary { op: Round(Rounding::NearestAway), .. } => Need::Meaning,
+        AuxOp::FloatUnary { op: Reciprocal | ReciprocalSqrt | Sqrt | Round(_), shape, .. } => {
+            by_format(shape.format, Need::Meaning)
+        }
+        AuxOp::Pairwise { .. } => Need::Halves,
+        AuxOp::Convert { from, to, .. } => match (from.format, to) {
+            (Format::I32 | Format::U32, Format::F32) => Need::Singles,
+            (Format::F16, Format::F32) => Need::Halves,
+            (Format::F32, Format::F16) => Need::Rounding,
+            _ => Need::Meaning,
+        },
+        AuxOp::ReadSums { .. } => Need::Rounding,
+        AuxOp::Shift { format, .. } => by_format(format, Need::Rounding),
+        _ => Need::Meaning,
+    }
+}
+
+/// Adds operations to a graph, and their results to a register file.
+pub(crate) struct Lowering<'a> {
+    pub(crate) graph: &'a mut Graph,
+    pub(crate) file: &'a mut AuxFile,
+}
+
+impl Lowering<'_> {
+    /// Lowers an operation that needs less than its meaning.
+    pub(crate) fn lower(&mut self, op: &AuxOp) {
+        match *op {
+            AuxOp::Nop => {}
+            AuxOp::Bits { op, dst, x, y } => {
+                let y = match y {
+                    AuxOperand::Registers(y) => self.file.read(y),
+                    AuxOperand::Constant(bits) => vec![constant(bits)],
+                };
+                let result = self.graph.zip(LaneOp::Bits(op), &self.file.read(x), &y);
+                self.file.write(dst, result.as_flattened());
+            }
+            AuxOp::Permute { pattern, dst, x, y } => self.permute(pattern, dst, x, y),
+            AuxOp::Float { op, shape, dst, x, broadcast, y } => self.float(op, shape, dst, (x, broadcast), y),
+            AuxOp::FloatUnary { op, dst, x, .. } => self.float_unary(op, dst, x),
+            AuxOp::Pairwise { op, lanes, dst, x } => self.pairwise(op, lanes, dst, x),
+            AuxOp::Convert { from, to, dst, x } => {
+                let singles = self.singles(from, x);
+                self.write_as(to, dst, &singles);
+            }
+            AuxOp::Accumulate { term, shape, x, y } => self.accumulate(term, shape, x, y),
+            AuxOp::Blend { shape, dst, x, y } => self.blend(shape, dst, x, y),
+            AuxOp::ReadSums { dst } => self.write_as(Format::F16, dst, &self.file.get(SUMS..SUMS + 4)),
+            AuxOp::Shift { format, chain, dst, x } => {
+                let input = self.operands(Shape { format, lanes: 2 }, x);
+                let output = self.shift(if chain.staged { STAGED } else { SUMS }, chain.set, [input[0], input[1]]);
+                self.write_as(format, dst, &output);
+            }
+            AuxOp::Drain { stage, dst } => {
+                if stage {
+                    self.file.set(STAGED, &self.file.get(SUMS..SUMS + 8));
+                }
+                self.drain(dst);
+            }
+            AuxOp::Interleave { phase, dst, x, y } => {
+                let (x, y) = (self.halves(x), self.halves(y));
+                self.drain(dst);
+                (0..4).for_each(|k| self.file.set(SUMS + 2 * k + usize::from(phase), &[[x[k], y[k]]]));
+            }
+            AuxOp::GetCsr { dst, .. } => self.file.write(dst, self.file.get(TAS..TAS + 1).as_flattened()),
+            AuxOp::PutCsr { x, .. } => self.file.set(TAS, &self.file.read(x)),
+            _ => unreachable!("{op:?} needs its meaning"),
+        }
+    }
+
+    /// The input of a matrix step and then its partials, as four f32 each.
+    pub(crate) fn matrix_operands(&mut self, step: MatrixStep, x: ARegs, partials: ARegs) -> [Vec<Word>; 2] {
+        let input = Shape { format: step.input, lanes: if step.input == Format::F16 { 4 } else { 1 } };
+        let operands = [self.operands(input, x), self.operands(matrix_shape(step.partials, step), partials)];
+        operands.map(|lanes| lanes.into_iter().cycle().take(4).collect())
+    }
+
+    /// Takes the results of a matrix step from the four f32 of `output`.
+    pub(crate) fn matrix_results(&mut self, step: MatrixStep, dst: ARegs, output: Load) {
+        let lanes = matrix_shape(step.result, step).lanes.into();
+        self.write_as(step.result, dst, &(0..lanes).map(|lane| output.word(lane)).collect::<Vec<_>>());
+    }
+
+    fn halves(&self, registers: ARegs) -> Vec<Half> {
+        self.file.read(registers).into_flattened()
+    }
+
+    /// The lanes of `registers` as f32.
+    fn singles(&mut self, shape: Shape, registers: ARegs) -> Vec<Word> {
+        let lanes = usize::from(shape.lanes);
+        match shape.format {
+            Format::F16 => self.widen(&self.halves(registers)[..lanes]),
+            Format::I32 => self.graph.map(LaneOp::FromSigned, &self.file.read(registers)),
+            Format::U32 => self.graph.map(LaneOp::FromUnsigned, &self.file.read(registers)),
+            _ => self.file.read(registers)[..lanes].to_vec(),
+        }
+    }
+
+    /// The same, for arithmetic whose result stays f32. There an infinite f16 counts as a NaN.
+    fn operands(&mut self, shape: Shape, registers: ARegs) -> Vec<Word> {
+        let singles = self.singles(shape, registers);
+        if shape.format == Format::F16 { self.graph.map(LaneOp::Finite, &singles) } else { singles }
+    }
+
+    fn widen(&mut self, halves: &[Half]) -> Vec<Word> {
+        let words: Vec<Word> = halves.iter().map(|&half| [half, Half::Constant(0)]).collect();
+        self.graph.map(LaneOp::Widen, &words)
+    }
+
+    fn write_as(&mut self, format: Format, dst: ARegs, singles: &[Word]) {
+        self.write_through(LaneOp::Narrow, format, dst, singles);
+    }
+
+    fn write_through(&mut self, narrow: LaneOp, format: Format, dst: ARegs, singles: &[Word]) {
+        let words = if format == Format::F16 { self.graph.map(narrow, singles) } else { singles.to_vec() };
+        self.write_lanes(format, dst, &words);
+    }
+
+    /// Writes whole words, or for f16 the low half of each.
+    fn write_lanes(&mut self, format: Format, dst: ARegs, words: &[Word]) {
+        let halves = words.iter().flat_map(|word| &word[..usize::from(format.bytes() / 2)]);
+        self.file.write(dst, &halves.copied().collect::<Vec<_>>());
+    }
+
+    fn permute(&mut self, pattern: Pattern, dst: ARegs, x: ARegs, y: ARegs) {
+        let source = [self.halves(x), self.halves(y)].concat();
+        let lanes = match pattern {
+            Pattern::Words([low, high]) => vec![2 * low, 2 * low + 1, 2 * high, 2 * high + 1],
+            Pattern::Halves(lanes) => lanes.to_vec(),
+            Pattern::Bytes(_) => unreachable!("bytes need their meaning"),
+        };
+        self.file.write(dst, &lanes.iter().map(|&lane| source[usize::from(lane)]).collect::<Vec<_>>());
+    }
+
+    fn float(&mut self, op: FloatOp, shape: Shape, dst: ARegs, (x, broadcast): (ARegs, Option<Broadcast>), y: ARegs) {
+        let x = match broadcast {
+            None => self.singles(shape, x),
+            Some(Broadcast::Low) => self.singles(Shape { lanes: 1, ..shape }, x).repeat(shape.lanes.into()),
+            Some(Broadcast::High) => self.widen(&self.halves(x)[1..]).repeat(shape.lanes.into()),
+        };
+        let y = self.singles(if op == FloatOp::Clamp { Shape { lanes: 2, ..shape } } else { shape }, y);
+        let (x, y) = match op {
+            FloatOp::AbsAdd | FloatOp::AbsMax => (self.magnitude(&x), self.magnitude(&y)),
+            FloatOp::Clamp => (self.graph.zip(LaneOp::Max, &x, &y[..1]), y[1..].to_vec()),
+            _ => (x, y),
+        };
+        // An infinite f16 operand makes the result infinite or NaN, and `Narrow` turns both into NaN.
+        let (op, narrow) = match op {
+            FloatOp::Add | FloatOp::AbsAdd => (LaneOp::Add, LaneOp::Narrow),
+            FloatOp::Sub => (LaneOp::Sub, LaneOp::Narrow),
+            FloatOp::Mul => (LaneOp::Mul, LaneOp::Narrow),
+            FloatOp::Div => (LaneOp::Div, LaneOp::Narrow),
+            FloatOp::Min | FloatOp::Clamp => (LaneOp::Min, LaneOp::Restore),
+            FloatOp::Max | FloatOp::AbsMax => (LaneOp::Max, LaneOp::Restore),
+            FloatOp::Compare(relation) => {
+                let masks = self.graph.zip(LaneOp::Compare(relation), &x, &y);
+                return self.write_lanes(shape.format, dst, &masks);
+            }
+        };
+        let result = self.graph.zip(op, &x, &y);
+        self.write_through(narrow, shape.format, dst, &result);
+    }
+
+    fn magnitude(&mut self, singles: &[Word]) -> Vec<Word> {
+        self.graph.zip(LaneOp::Bits(BitOp::And), singles, &[MAGNITUDE])
+    }
+
+    fn float_unary(&mut self, op: FloatUnaryOp, dst: ARegs, x: ARegs) {
+        let mut lanes = self.file.read(x);
+        if let FloatUnaryOp::Round(rounding) = op {
+            lanes = self.graph.map(LaneOp::Round(rounding), &lanes);
+        }
+        if matches!(op, FloatUnaryOp::Sqrt | FloatUnaryOp::ReciprocalSqrt) {
+            lanes = self.graph.map(LaneOp::Sqrt, &lanes);
+        }
+        if matches!(op, FloatUnaryOp::Reciprocal | FloatUnaryOp::ReciprocalSqrt) {
+            lanes = self.graph.zip(LaneOp::Div, &vec![ONE; lanes.len()], &lanes);
+        }
+        self.file.write(dst, lanes.as_flattened());
+    }
+
+    fn pairwise(&mut self, op: PairwiseOp, lanes: u8, dst: ARegs, x: ARegs) {
+        let shape = Shape { format: Format::F16, lanes };
+        match op {
+            PairwiseOp::Sum => {
+                let x = self.operands(shape, x);
+                let sums = self.pairs(LaneOp::Add, &x);
+                self.file.write(dst, sums.as_flattened());
+            }
+            PairwiseOp::Max => {
+                let x = self.singles(shape, x);
+                let larger = self.pairs(LaneOp::Max, &x);
+                self.write_through(LaneOp::Restore, Format::F16, dst, &larger);
+            }
+        }
+    }
+
+    /// Combines neighbours. The tile adds exact products of halves in f64 and then rounds, which for two
+    /// terms gives what one f32 addition does.
+    fn pairs(&mut self, op: LaneOp, lanes: &[Word]) -> Vec<Word> {
+        let (even, odd): (Vec<_>, Vec<_>) = lanes.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
+        self.graph.zip(op, &even, &odd)
+    }
+
+    fn accumulate(&mut self, term: Term, shape: Shape, x: ARegs, y: ARegs) {
+        let x = self.operands(shape, x);
+        let terms = match term {
+            Term::Value => x,
+            Term::Magnitude => self.magnitude(&x),
+            Term::Square => self.graph.zip(LaneOp::Mul, &x, &x),
+            Term::Outer => {
+                let y = self.operands(shape, y);
+                self.graph.zip(LaneOp::Mul, &x.repeat(2), &[y[0], y[0], y[1], y[1]])
+            }
+            Term::Product | Term::PairDot => {
+                let y = self.operands(shape, y);
+                let products = self.graph.zip(LaneOp::Mul, &x, &y);
+                if term == Term::PairDot { self.pairs(LaneOp::Add, &products) } else { products }
+            }
+        };
+        let sums = self.graph.zip(LaneOp::Add, &self.file.get(SUMS..SUMS + terms.len()), &terms);
+        self.file.set(SUMS, &sums);
+    }
+
+    fn blend(&mut self, shape: Shape, dst: ARegs, x: ARegs, y: ARegs) {
+        let (x, mut y) = (self.operands(shape, x), self.operands(shape, y));
+        let mut weights = self.file.get(TAS..TAS + 1);
+        if shape.format == Format::F16 {
+            let singles = self.widen(weights.as_flattened());
+            weights = self.graph.map(LaneOp::Finite, &singles);
+            y = self.graph.zip(LaneOp::Mul, &y, &weights[1..]);
+        }
+        let x = self.graph.zip(LaneOp::Mul, &x, &weights[..1]);
+        let blended = self.graph.zip(LaneOp::Add, &x, &y);
+        self.write_as(shape.format, dst, &self.file.get(SUMS..SUMS + blended.len()));
+        self.file.set(SUMS, &blended);
+    }
+
+    fn drain(&mut self, dst: ARegs) {
+        let output = self.shift(STAGED, 0, [ZERO; 2]);
+        self.file.write(dst, output.as_flattened());
+    }
+
+    /// Shifts one set of the sixteen cells from `first`.
+    fn shift(&mut self, first: usize, set: u8, input: [Word; 2]) -> [Word; 2] {
+        let cells = self.file.get(first..first + 16);
+        let mut chain = std::array::from_fn(|unit| cells[unit]);
+        let output = shift(&mut chain, set, 4, input);
+        let start = 8 * usize::from(set);
+        self.file.set(first + start, &chain[start..start + 8]);
+        output
+    }
+}
+
+/// Two lanes for each set if they are halves. Two f32 fill a register pair, so the sets take turns.
+fn matrix_shape(format: Format, step: MatrixStep) -> Shape {
+    Shape { format, lanes: if format == Format::F16 { 2 * step.sets } else { 2 } }
+}

@@ -1,0 +1,69 @@
+//! Compiles or prints everything that an entry can reach, without running it.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use ipujit_ir::{MainOp, reachable};
+use ipujit_tile::FpMode;
+
+use crate::region::Region;
+use crate::target::{Target, Treatment, Variant};
+use crate::{Error, Jit};
+
+/// A form in which compiled code can be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Listing {
+    /// Cranelift's IR, before it is optimised.
+    Clif,
+    /// The host's instructions.
+    Host,
+}
+
+impl Jit {
+    /// Compiles all that can be reached from the code at `address`, for the default floating-point mode.
+    pub fn compile_reachable(&self, address: u32) -> Result<(), Error> {
+        self.each_region(address, |target, index| self.cache.compile(target, index, false))
+    }
+
+    /// The functions that [`Jit::compile_reachable`] would compile, if it had compiled nothing else.
+    pub fn listing(&self, address: u32, listing: Listing) -> Result<String, Error> {
+        let (mut text, mut leaders) = (String::new(), BTreeSet::new());
+        self.each_region(address, |target, index| {
+            let region = Region::discover(&target, index, |index| leaders.contains(&index), |_| true);
+            leaders.extend(region.leaders.iter().copied());
+            let code = match listing {
+                Listing::Clif => self.cache.clif(target, &region).to_string(),
+                Listing::Host => self.cache.host_listing(target, &region)?,
+            };
+            let entries: Vec<_> =
+                region.leaders.iter().map(|&at| format!("{:#x}", target.bundle(at).address())).collect();
+            writeln!(text, "; {} bundles, entered at {}\n{code}", region.size, entries.join(", "))
+                .expect("a string grows");
+            Ok(Some(region))
+        })?;
+        Ok(text)
+    }
+
+    /// Calls `visit` on the entry, and then on each reachable bundle that no region so far holds.
+    fn each_region(
+        &self,
+        address: u32,
+        mut visit: impl FnMut(Target, usize) -> Result<Option<Region>, Error>,
+    ) -> Result<(), Error> {
+        let program = self.code.program();
+        let entry = program.bundle_at(address).ok_or(Error::NoCode(address))?;
+        let mut covered = BTreeSet::new();
+        for index in [entry].into_iter().chain(reachable(program, entry)) {
+            let bundle = &program.bundles[index];
+            let target = self.target(Variant::new(&self.code, bundle.mode, FpMode::default()));
+            if !covered.contains(&index) && target.treatment(index) != Treatment::Interpret {
+                covered.extend(visit(target, index)?.into_iter().flat_map(|region| region.members));
+            }
+            if let MainOp::Repeat { bundles, .. } = *bundle.main_op() {
+                covered.extend(index + 1..=index + usize::from(bundles));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! What code is compiled for, and from that how each bundle is compiled.
+
+use ipujit_ir::{AuxOp, Bundle, Condition, Csr, Format, MainOp, Mode, Operand};
+use ipujit_tile::{Code, Core, FpMode};
+
+use crate::host::{Conversions, Features};
+use crate::lanes::{Need, Specials, need};
+use crate::{Optimisation, Options};
+
+/// The part of a context's state that compiled code takes as constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Variant {
+    pub(crate) mode: Mode,
+    /// The program can read the sticky flags, or trap on them.
+    pub(crate) flags_matter: bool,
+    pub(crate) stochastic: bool,
+    pub(crate) nan_on_overflow: bool,
+}
+
+impl Variant {
+    pub(crate) const COUNT: usize = 16;
+
+    pub(crate) fn new(code: &Code, mode: Mode, float: FpMode) -> Self {
+        Self {
+            mode,
+            flags_matter: code.flags_observable() || float.traps() != 0,
+            stochastic: float.control & FpMode::STOCHASTIC != 0,
+            nan_on_overflow: float.control & FpMode::NAN_ON_OVERFLOW != 0,
+        }
+    }
+
+    pub(crate) fn of(core: &Core) -> Self {
+        Self::new(core.code, core.context.id.mode(), core.context.fpu.mode)
+    }
+
+    pub(crate) fn index(self) -> usize {
+        let bits = [self.mode == Mode::Supervisor, self.flags_matter, self.stochastic, self.nan_on_overflow];
+        bits.into_iter().fold(0, |index, bit| 2 * index + usize::from(bit))
+    }
+}
+
+/// How a bundle is executed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Treatment {
+    /// By host instructions.
+    Inline,
+    /// Its auxiliary operation joins a batch for the matrix routine.
+    Matrix,
+    /// Its auxiliary operation is a call to the tile's meaning.
+    Meaning,
+    /// Compiled code returns, and the interpreter runs it.
+    Interpret,
+}
+
+/// Everything that decides what is compiled for a bundle.
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub(crate) code: &'a Code,
+    pub(crate) variant: Variant,
+    pub(crate) options: Options,
+    pub(crate) features: Features,
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn bundle(&self, index: usize) -> &'a Bundle {
+        &self.code.program().bundles[index]
+    }
+
+    pub(crate) fn index_of(&self, address: u32) -> Option<usize> {
+        self.code.index_of(address).map(|index| index as usize)
+    }
+
+    pub(crate) fn conversions(&self) -> Conversions {
+        if self.options.has(Optimisation::PatchConversions) { Conversions::Patched } else { Conversions::Called }
+    }
+
+    /// How to deal with NaNs and overflows. Speculation needs other compiled code to fall back on.
+    pub(crate) fn specials(&self, has_fallback: bool) -> Specials {
+        if self.variant.flags_matter {
+            Specials::Refuse
+        } else if has_fallback && self.options.has(Optimisation::Speculate) {
+            Specials::Speculate
+        } else {
+            Specials::Repair
+        }
+    }
+
+    pub(crate) fn treatment(&self, index: usize) -> Treatment {
+        let aux = self.bundle(index).aux_op();
+        if !self.code.is_legal(index as u32, self.variant.mode) || !self.compiles_main(index) {
+            return Treatment::Interpret;
+        }
+        match *aux {
+            // It changes the variant.
+            AuxOp::PutCsr { csr: Csr::FP_CTL, .. } => Treatment::Interpret,
+            AuxOp::Matrix { step, .. } if self.batches(step.input, step.result) => Treatment::Matrix,
+            _ if need(aux) <= self.provides() => Treatment::Inline,
+            _ => Treatment::Meaning,
+        }
+    }
+
+    fn compiles_main(&self, index: usize) -> bool {
+        let bundle = self.bundle(index);
+        let is_worker = self.variant.mode == Mode::Worker;
+        match *bundle.main_op() {
+            MainOp::Branch { target: Operand::Constant(target), .. } | MainOp::Call { target, .. } => {
+                self.index_of(target).is_some()
+            }
+            MainOp::Branch { when, target: Operand::Register(_) } => {
+                when == Condition::Always && *bundle.aux_op() == AuxOp::Nop
+            }
+            MainOp::Repeat { bundles, .. } => {
+                (index + 1..=index + usize::from(bundles)).all(|body| self.treatment(body) != Treatment::Interpret)
+            }
+            MainOp::GetCsr { csr, .. } => is_worker && csr == Csr::WSR,
+            MainOp::PutCsr { csr, .. } => !is_worker && csr == Csr::CCCSLOAD,
+            MainOp::Exit { .. } | MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } => false,
+            _ => true,
+        }
+    }
+
+    /// The most that can be done inline.
+    fn provides(&self) -> Need {
+        if !self.features.singles || !self.options.has(Optimisation::InlineFloat) {
+            Need::Bits
+        } else if !self.features.halves {
+            Need::Singles
+        } else if self.variant.stochastic {
+            Need::Halves
+        } else {
+            Need::Rounding
+        }
+    }
+
+    fn batches(&self, input: Format, result: Format) -> bool {
+        let need = if result == Format::F16 { Need::Rounding } else { Need::Halves };
+        let possible = self.features.vectors && input != Format::F8 && !self.variant.flags_matter;
+        possible && need <= self.provides() && self.options.has(Optimisation::BatchMatrix)
+    }
+}

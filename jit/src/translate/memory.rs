@@ -1,0 +1,228 @@
+//! Loads and stores. No host access is emitted but through a [`Pointer`], and one of those comes only from
+//! [`Transaction::check`] or from a loop's checked streams.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
+use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
+use ipujit_ir::{ARegs, Access, Address, MReg, Stride, Transfer};
+use ipujit_tile::Shared;
+
+use super::main_file::{stride_field, wrap_address};
+use super::transaction::{Step, Transaction};
+use crate::emitter::{CHECKED, Emitter};
+use crate::lanes::{Half, Load};
+use crate::runtime::Frame;
+
+/// A host address inside tile memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Pointer {
+    pub(super) base: Value,
+    pub(super) offset: i32,
+}
+
+/// A store that waits for the end of its transaction.
+pub(super) enum Store {
+    Main(Pointer, Value),
+    Aux(Pointer, Vec<Half>),
+}
+
+impl Store {
+    pub(super) fn halves(&self) -> &[Half] {
+        match self {
+            Self::Main(..) => &[],
+            Self::Aux(_, halves) => halves,
+        }
+    }
+}
+
+/// The lowest address that an access may have.
+pub(super) fn lowest_address(interleaved_only: bool) -> u32 {
+    if interleaved_only { INTERLEAVED_BASE } else { MEMORY_BASE }
+}
+
+/// What an access adds to a pointer afterwards.
+type Advance = (Address, Value);
+
+impl Transaction<'_, '_> {
+    pub(super) fn accesses(&mut self, accesses: &[Access], step: &Step) -> Vec<(ARegs, Vec<Half>)> {
+        let (mut main_loads, mut aux_loads) = (Vec::new(), Vec::new());
+        let advances: Vec<Advance> = accesses.iter().filter_map(|access| self.advance_of(access)).collect();
+        for (access, checked) in accesses.iter().zip(step.pointers) {
+            let pointer = checked.unwrap_or_else(|| {
+                let parts = self.address(access);
+                self.check(parts, access.width, access.interleaved_only)
+            });
+            let emit = &mut self.translator.emit;
+            match access.transfer {
+                Transfer::LoadMain(dst) => main_loads.push((dst, load_word(emit, pointer, access.width, false))),
+                Transfer::LoadMainSigned(dst) => main_loads.push((dst, load_word(emit, pointer, access.width, true))),
+                Transfer::LoadAux(dst) => aux_loads.push((dst, load_halves(emit, pointer, access.width))),
+                Transfer::StoreMain(x) => self.stores.push(Store::Main(pointer, self.state.main.read(emit, x))),
+                Transfer::StoreAux(x) => self.stores.push(Store::Aux(pointer, self.state.aux.read(x).into_flattened())),
+            }
+        }
+        advances.into_iter().for_each(|advance| self.advance(advance));
+        for (dst, value) in main_loads {
+            self.state.main.write(&mut self.translator.emit, dst, value);
+        }
+        aux_loads
+    }
+
+    /// Two values whose sum is the address. The first tends to stay the same in a loop.
+    fn address(&mut self, access: &Access) -> [Value; 2] {
+        let (emit, main) = (&mut self.translator.emit, &mut self.state.main);
+        match access.address {
+            Address::Indexed { base, delta, index } => {
+                let [base, delta] = [base, delta].map(|register| main.read(emit, register));
+                let index = main.operand(emit, index);
+                let offset = emit.ins().imul_imm_u(index, i64::from(access.width));
+                [base, emit.ins().iadd(delta, offset)]
+            }
+            Address::Stepped { base, pointer, .. } => [base, pointer].map(|register| main.read(emit, register)),
+            Address::Packed { pair, slot, .. } => {
+                [emit.word(0), main.read_pair(emit, pair).addresses[usize::from(slot)]]
+            }
+            Address::Gather { base, deltas, high } => {
+                let deltas = main.read(emit, deltas);
+                let delta =
+                    if high { emit.ins().ushr_imm_u(deltas, 16) } else { emit.ins().band_imm_u(deltas, 0xffff) };
+                [main.read(emit, base), delta]
+            }
+        }
+    }
+
+    /// Fails unless the address is aligned and in range. Rotating the low bits to the top tests both at once.
+    fn check(&mut self, [base, rest]: [Value; 2], width: u8, interleaved_only: bool) -> Pointer {
+        let emit = &mut self.translator.emit;
+        let lowest = lowest_address(interleaved_only);
+        let base = emit.ins().iadd_imm_u(base, i64::from(lowest.wrapping_neg()));
+        let offset = emit.ins().iadd(base, rest);
+        let element = emit.ins().rotr_imm_u(offset, i64::from(width.ilog2()));
+        let elements = (MEMORY_END - lowest) / u32::from(width);
+        let is_bad = emit.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, element, i64::from(elements));
+        self.fail_if(is_bad);
+        let emit = &mut self.translator.emit;
+        let (memory, offset) = (emit.memory, emit.ins().uextend(I64, offset));
+        Pointer { base: emit.ins().iadd(memory, offset), offset: (lowest - MEMORY_BASE) as i32 }
+    }
+
+    /// The new value of the pointer that `access` steps, if it steps one.
+    fn advance_of(&mut self, access: &Access) -> Option<Advance> {
+        let (emit, main) = (&mut self.translator.emit, &mut self.state.main);
+        let (old, elements) = match access.address {
+            Address::Stepped { pointer, step, .. } => (main.read(emit, pointer), main.operand(emit, step)),
+            Address::Packed { pair, slot, stride } => {
+                let elements = match stride {
+                    Stride::Unit => emit.word(1),
+                    Stride::Field(strides, field) => {
+                        let strides = main.read(emit, strides);
+                        stride_field(emit, strides, field)
+                    }
+                };
+                (main.read_pair(emit, pair).addresses[usize::from(slot)], elements)
+            }
+            Address::Indexed { .. } | Address::Gather { .. } => return None,
+        };
+        let bytes = emit.ins().imul_imm_u(elements, i64::from(access.width));
+        Some((access.address, emit.ins().iadd(old, bytes)))
+    }
+
+    fn advance(&mut self, (address, value): Advance) {
+        let (emit, main) = (&mut self.translator.emit, &mut self.state.main);
+        match address {
+            Address::Stepped { pointer, .. } => main.write(emit, pointer, value),
+            Address::Packed { pair, slot, .. } => {
+                let mut unpacked = main.read_pair(emit, pair);
+                unpacked.addresses[usize::from(slot)] = wrap_address(emit, value);
+                main.write_pair(pair, unpacked);
+            }
+            Address::Indexed { .. } | Address::Gather { .. } => {}
+        }
+    }
+
+    /// The value of each store. Stores that follow each other in time and in memory become one.
+    pub(super) fn gather_stores(&mut self) -> Vec<(Value, Pointer)> {
+        let mut gathered = Vec::new();
+        let mut rest = self.stores.as_slice();
+        while let Some(first) = rest.first() {
+            let (now, later) = rest.split_at(joinable(rest));
+            gathered.push(match *first {
+                Store::Main(pointer, value) => (value, pointer),
+                Store::Aux(pointer, _) => {
+                    let halves: Vec<Half> = now.iter().flat_map(Store::halves).copied().collect();
+                    (self.gatherer.piece(&mut self.translator.emit, &halves), pointer)
+                }
+            });
+            rest = later;
+        }
+        gathered
+    }
+
+    pub(super) fn load_weights(&mut self, first: u8, count: u8) {
+        let emit = &mut self.translator.emit;
+        let shared = shared(emit);
+        let address = emit.ins().load(I32, CHECKED, shared, offset_of!(Shared, weight_pointer) as i32);
+        let (none, width) = (emit.word(0), 8 * count);
+        let pointer = self.check([none, address], width, count > 1);
+        let emit = &mut self.translator.emit;
+        for word in 0..i32::from(count) {
+            let weights = emit.ins().load(I64, CHECKED, pointer.base, pointer.offset + 8 * word);
+            let register = (i32::from(first) + word) % 64;
+            emit.ins().store(CHECKED, weights, shared, offset_of!(Shared, weights.words) as i32 + 8 * register);
+        }
+        let (next, stale) = (emit.ins().iadd_imm_u(address, i64::from(width)), emit.ins().iconst(I8, 1));
+        emit.ins().store(CHECKED, next, shared, offset_of!(Shared, weight_pointer) as i32);
+        emit.ins().store(CHECKED, stale, shared, offset_of!(Shared, weights.stale) as i32);
+    }
+
+    pub(super) fn set_weight_pointer(&mut self, x: MReg) {
+        let emit = &mut self.translator.emit;
+        let (address, shared) = (self.state.main.read(emit, x), shared(emit));
+        emit.ins().store(CHECKED, address, shared, offset_of!(Shared, weight_pointer) as i32);
+    }
+}
+
+fn shared(emit: &mut Emitter) -> Value {
+    let frame = emit.frame;
+    emit.ins().load(I64, CHECKED.with_readonly().with_can_move(), frame, offset_of!(Frame, shared) as i32)
+}
+
+/// How many of the first stores fill one host store.
+fn joinable(stores: &[Store]) -> usize {
+    let Store::Aux(start, _) = stores[0] else { return 1 };
+    let (mut bytes, mut best) = (0, 1);
+    for (count, store) in (1..).zip(stores) {
+        let next = Pointer { offset: start.offset.wrapping_add(bytes), ..start };
+        if bytes >= 16 || !matches!(store, Store::Aux(pointer, _) if *pointer == next) {
+            break;
+        }
+        bytes += 2 * store.halves().len() as i32;
+        if bytes == 8 || bytes == 16 {
+            best = count;
+        }
+    }
+    best
+}
+
+fn load_word(emit: &mut Emitter, Pointer { base, offset }: Pointer, width: u8, signed: bool) -> Value {
+    match (width, signed) {
+        (1, false) => emit.ins().uload8(I32, CHECKED, base, offset),
+        (1, true) => emit.ins().sload8(I32, CHECKED, base, offset),
+        (2, false) => emit.ins().uload16(I32, CHECKED, base, offset),
+        (2, true) => emit.ins().sload16(I32, CHECKED, base, offset),
+        _ => emit.ins().load(I32, CHECKED, base, offset),
+    }
+}
+
+fn load_halves(emit: &mut Emitter, pointer: Pointer, width: u8) -> Vec<Half> {
+    if width == 1 {
+        let byte = load_word(emit, pointer, 1, false);
+        let byte = emit.ins().ireduce(I8, byte);
+        return vec![Half::Held { vector: emit.ins().splat(I8X16, byte), lane: 0 }];
+    }
+    let load = Load { pointer: pointer.base, offset: pointer.offset, width };
+    (0..width / 2).map(|lane| Half::Loaded { load, lane }).collect()
+}

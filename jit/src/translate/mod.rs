@@ -1,0 +1,107 @@
+//! Translates a region of the IR into one Cranelift function.
+//!
+//! Compiled code never faults. Where a bundle might, it *declines*: it leaves the context exactly as it was a
+//! few bundles earlier, and the interpreter goes on from there. Registers are SSA values along a block and
+//! throughout a loop, and are in the context wherever paths meet.
+
+mod control;
+mod counted;
+mod integer;
+mod main_file;
+mod main_lane;
+mod memory;
+mod plan;
+mod state;
+mod streams;
+mod transaction;
+mod trips;
+
+use std::collections::BTreeMap;
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{AbiParam, Block, Function, InstBuilder, JumpTableData, Signature, UserFuncName, Value};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use ipujit_tile::Context;
+
+use self::state::State;
+use crate::emitter::{CHECKED, Emitter};
+use crate::region::Region;
+use crate::runtime::{Exit, Frame};
+use crate::target::Target;
+
+struct Translator<'a> {
+    emit: Emitter<'a>,
+    target: Target<'a>,
+    region: &'a Region,
+    /// The block of each leader. Its parameter is the fuel.
+    blocks: BTreeMap<usize, Block>,
+    /// Cold blocks still to be filled, each with the state and bundle at which it leaves.
+    exits: Vec<(Block, State, usize, Exit)>,
+    /// Returns. Its parameters are the fuel, the next bundle and the reason.
+    epilogue: Block,
+}
+
+/// A function of the type [`HostFunction`](crate::runtime::HostFunction), whose entries are the region's leaders.
+pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region) -> Function {
+    let mut signature = Signature::new(isa.default_call_conv());
+    signature.params.extend([I64, I64, I64, I32, I64].map(AbiParam::new));
+    signature.returns.push(AbiParam::new(I64));
+    let mut function = Function::with_name_signature(UserFuncName::default(), signature);
+    let mut builder_context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(&mut function, &mut builder_context);
+
+    let start = builder.create_block();
+    builder.append_block_params_for_function_params(start);
+    builder.switch_to_block(start);
+    let [context, memory, frame, entry, fuel] = std::array::from_fn(|index| builder.block_params(start)[index]);
+    let mut emit = Emitter::new(builder, context, memory, frame);
+    let blocks = region.leaders.iter().map(|&leader| (leader, emit.block(&[I64]))).collect();
+    let epilogue = emit.block(&[I64, I32, I32]);
+    let mut translator = Translator { emit, target, region, blocks, exits: Vec::new(), epilogue };
+
+    translator.dispatch(entry, fuel);
+    region.leaders.iter().for_each(|&leader| translator.block(leader));
+    translator.finish(isa);
+    function
+}
+
+impl Translator<'_> {
+    fn dispatch(&mut self, entry: Value, fuel: Value) {
+        let builder = &mut self.emit.builder;
+        let calls: Vec<_> =
+            self.blocks.values().map(|&block| builder.func.dfg.block_call(block, &[fuel.into()])).collect();
+        let table = builder.create_jump_table(JumpTableData::new(calls[0], &calls));
+        builder.ins().br_table(entry, table);
+    }
+
+    /// A block that leaves compiled code with `state`, before bundle `index`.
+    fn exit(&mut self, state: &State, index: usize, reason: Exit) -> Block {
+        let block = self.emit.cold_block();
+        self.exits.push((block, state.clone(), index, reason));
+        block
+    }
+
+    /// Leaves compiled code from here.
+    fn leave(&mut self, mut state: State, index: usize, reason: Exit) {
+        state.flush(&mut self.emit);
+        let arguments = [state.fuel, self.emit.word(index as u32), self.emit.word(reason as u32)];
+        self.emit.jump(self.epilogue, &arguments);
+    }
+
+    fn finish(mut self, isa: &dyn TargetIsa) {
+        for (block, state, index, reason) in std::mem::take(&mut self.exits) {
+            self.emit.enter(block);
+            self.leave(state, index, reason);
+        }
+        let mut emit = self.emit;
+        let parameters = emit.enter(self.epilogue);
+        let frame = emit.frame;
+        emit.store_context(parameters[1], offset_of!(Context, pc));
+        emit.ins().store(CHECKED, parameters[2], frame, offset_of!(Frame, exit) as i32);
+        emit.ins().return_(&parameters[..1]);
+        emit.builder.seal_all_blocks();
+        emit.builder.finalize(isa.frontend_config());
+    }
+}

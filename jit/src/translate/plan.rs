@@ -1,0 +1,82 @@
+//! Cuts a run of bundles into transactions.
+
+use std::ops::Range;
+
+use ipujit_ir::{MainOp, Resource};
+
+use crate::lanes::Cells;
+use crate::target::{Target, Treatment};
+
+/// Keeps scheduling cheap, and few values alive at once.
+pub(super) const LONGEST_TRANSACTION: usize = 32;
+
+/// What a transaction has done so far.
+#[derive(Default)]
+struct Summary {
+    length: usize,
+    /// It holds a bundle that changes state before it ends, so that nothing may follow.
+    closed: bool,
+    has_stored: bool,
+    has_batch: bool,
+    uses_accumulators: bool,
+    /// Registers that wait for the results of its matrix batch.
+    awaited: Cells,
+}
+
+/// Splits `bundles` into transactions, as ranges of positions. With `independent`, no load reads what an
+/// earlier store wrote.
+pub(super) fn transactions(target: &Target, bundles: &[usize], independent: bool) -> Vec<Range<usize>> {
+    let mut plan: Vec<Range<usize>> = Vec::new();
+    let mut summary = Summary::default();
+    for (position, &index) in bundles.iter().enumerate() {
+        match plan.last_mut() {
+            Some(last) if summary.admits(target, index, independent) => last.end += 1,
+            _ => {
+                plan.push(position..position + 1);
+                summary = Summary::default();
+            }
+        }
+        summary.add(target, index);
+    }
+    plan
+}
+
+fn stands_alone(target: &Target, index: usize) -> bool {
+    let writes_shared = matches!(target.bundle(index).main_op(), MainOp::LoadWeights { .. } | MainOp::PutCsr { .. });
+    writes_shared || target.treatment(index) == Treatment::Meaning
+}
+
+fn uses_accumulators(target: &Target, index: usize) -> bool {
+    let effects = target.bundle(index).aux_op().effects();
+    Cells::ACCUMULATORS.meets((effects.reads | effects.writes).into())
+}
+
+impl Summary {
+    fn admits(&self, target: &Target, index: usize, independent: bool) -> bool {
+        let bundle = target.bundle(index);
+        let needs_a_store = self.has_stored && !independent && bundle.effects().reads.contains(Resource::Memory);
+        let needs_a_result = matches!(bundle.main_op(), MainOp::FromAux { .. })
+            || self.awaited.meets(bundle.aux_op().effects().reads.into());
+        let shares_accumulators = match target.treatment(index) {
+            Treatment::Matrix => self.uses_accumulators,
+            _ => self.has_batch && uses_accumulators(target, index),
+        };
+        let is_full = self.closed || self.length == LONGEST_TRANSACTION;
+        !(is_full || stands_alone(target, index) || needs_a_store || needs_a_result || shares_accumulators)
+    }
+
+    fn add(&mut self, target: &Target, index: usize) {
+        let bundle = target.bundle(index);
+        self.length += 1;
+        self.closed = stands_alone(target, index);
+        self.has_stored |= bundle.effects().writes.contains(Resource::Memory);
+        self.awaited = self.awaited.minus(bundle.effects().writes.into());
+        if target.treatment(index) == Treatment::Matrix {
+            self.has_batch = true;
+            let results = Cells::from(bundle.aux_op().effects().writes).minus(Cells::ACCUMULATORS);
+            self.awaited = self.awaited.union(results);
+        } else {
+            self.uses_accumulators |= uses_accumulators(target, index);
+        }
+    }
+}

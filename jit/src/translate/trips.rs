@@ -1,0 +1,249 @@
+//! The trips of a counted loop.
+//!
+//! The body is compiled up to twice. The *fused* loop runs several trips as one transaction, which fills the
+//! host's vectors, and may speculate. The *ordered* loop runs one trip at a time and assumes nothing. It takes
+//! over for the last trips, where buffers overlap, and when a speculation fails.
+
+use std::ops::Range;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{F32X4, I32};
+use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
+use ipujit_ir::{Loop, LoopKind, MReg, Place, Resource, StateSet, Walk};
+
+use super::Translator;
+use super::main_file::{MainFile, wrap_address};
+use super::plan::{self, LONGEST_TRANSACTION};
+use super::state::{Cost, State};
+use super::streams::{Checker, Streams, evaluate};
+use super::transaction::{Fallback, Step};
+use crate::Optimisation;
+use crate::lanes::{Cells, Gatherer};
+use crate::target::{Target, Treatment};
+
+/// How the state that a body touches gets from one trip to the next.
+struct Carried {
+    /// Main registers that are block parameters. Inductions are not: they follow from the trip's number.
+    main: Vec<MReg>,
+    /// Blocks of cells that are block parameters.
+    aux: Vec<Range<usize>>,
+    /// Cells that calls use, and that therefore stay in the context.
+    resident: Cells,
+    reads: StateSet,
+    writes: StateSet,
+}
+
+impl Carried {
+    fn of(target: &Target, facts: &Loop) -> Self {
+        let (mut reads, mut writes) = (StateSet::NONE, StateSet::NONE);
+        let (mut live, mut resident) = (Cells::default(), Cells::default());
+        let mut can_fault = target.variant.flags_matter;
+        for index in facts.body.clone() {
+            let effects = target.bundle(index).effects();
+            live = Cells::from(effects.reads).minus(Cells::from(writes)).union(live);
+            (reads, writes) = (reads | effects.reads, writes | effects.writes);
+            match target.treatment(index) {
+                Treatment::Meaning => resident = Cells::ALL,
+                Treatment::Matrix => resident = Cells::ACCUMULATORS.union(resident),
+                _ => {}
+            }
+        }
+        // A cell that each trip writes before reading needs no carrying, unless a fault can show its old value.
+        can_fault |= facts.streams.iter().any(|stream| !matches!(stream.walk, Walk::Strided(_)));
+        let aux = Cells::from(writes).minus(resident).blocks();
+        let aux = aux.filter(|block| can_fault || live.meets(block.clone().into())).collect();
+        let is_induction = |register: MReg| {
+            facts.kind == LoopKind::CountDown(register)
+                || facts.inductions.iter().any(|induction| match induction.place {
+                    Place::Register(moved) => moved == register,
+                    Place::Slot(pair, _) => pair.low() == register || pair.high() == register,
+                })
+        };
+        let main = writes.main_registers().filter(|&register| !is_induction(register)).collect();
+        Self { main, aux, resident, reads, writes }
+    }
+}
+
+/// A loop whose checks have been emitted.
+struct Body<'b> {
+    facts: &'b Loop,
+    streams: Streams,
+    carried: Carried,
+    /// The state before the first trip.
+    entry: State,
+    /// What each induction moves by.
+    strides: Vec<(Place, Value)>,
+    trips: Value,
+    cost: Cost,
+}
+
+/// The top of a trip.
+struct Top {
+    /// Trips left, this one included.
+    left: Value,
+    pointers: Vec<Value>,
+    state: State,
+}
+
+impl Translator<'_> {
+    /// Runs `trips` trips, at least one, for which there is fuel. It goes to `decline` before the first
+    /// if a stream would leave memory. A `brnzdec` counts as taken every time.
+    pub(super) fn trips(&mut self, mut state: State, facts: &Loop, trips: Value, decline: Block) -> State {
+        let streams =
+            Checker { emit: &mut self.emit, main: &mut state.main, trips, decline }.check(&self.target, facts);
+        let body = self.prepare(state, facts, streams, trips);
+        let first = self.arguments(&body, &mut body.entry.clone(), trips, body.streams.starts());
+        let types: Vec<Type> = first.iter().map(|&value| self.emit.builder.func.dfg.value_type(value)).collect();
+        let ordered = self.emit.block(&types);
+        match self.fusion(&body) {
+            Some(fused_trips) => self.fused_loop(&body, fused_trips, &first, ordered),
+            None => self.emit.jump(ordered, &first),
+        }
+        self.ordered_loop(&body, ordered)
+    }
+
+    /// Reads all that the loop needs from the context.
+    fn prepare<'b>(&mut self, mut entry: State, facts: &'b Loop, streams: Streams, trips: Value) -> Body<'b> {
+        let (emit, carried) = (&mut self.emit, Carried::of(&self.target, facts));
+        for register in (carried.reads | carried.writes).main_registers() {
+            entry.main.read(emit, register);
+        }
+        let invariant = Cells::from(carried.reads).minus(carried.writes.into());
+        entry.aux.hold(emit, &mut Gatherer::default(), invariant.minus(carried.resident));
+        entry.aux.forget(carried.resident);
+        let stride =
+            |induction: &ipujit_ir::Induction| (induction.place, evaluate(emit, &mut entry.main, &induction.stride));
+        let mut strides: Vec<_> = facts.inductions.iter().map(stride).collect();
+        let mut cost = self.cost(facts.body.clone());
+        if let LoopKind::CountDown(counter) = facts.kind {
+            strides.push((Place::Register(counter), self.emit.word(u32::MAX)));
+            cost.stalls += self.taken_cost().stalls;
+        }
+        Body { facts, streams, carried, entry, strides, trips, cost }
+    }
+
+    /// How many trips to run as one, if fusing is possible and can pay.
+    fn fusion(&self, body: &Body) -> Option<usize> {
+        let bundles = body.facts.body.clone();
+        let trips = (LONGEST_TRANSACTION / bundles.len()).min(if bundles.len() <= 2 { 8 } else { 4 });
+        let trips = 1 << trips.checked_ilog2()?;
+        let is_one_transaction = |trips| {
+            let fused: Vec<usize> = bundles.clone().cycle().take(trips * bundles.len()).collect();
+            plan::transactions(&self.target, &fused, true).len() == 1
+        };
+        let computes = body.carried.writes.contains(Resource::Flags);
+        let pays = if trips == 1 { computes && body.carried.resident != Cells::ALL } else { true };
+        let is_allowed = self.target.options.has(Optimisation::FuseTrips) && body.streams.can_test_hazards(body.facts);
+        (is_allowed && pays && is_one_transaction(trips)).then_some(trips)
+    }
+
+    /// It always leaves the last trip, so that cells which are not carried get their values.
+    fn fused_loop(&mut self, body: &Body, trips: usize, first: &[Value], ordered: Block) {
+        let too_few = self.emit.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, body.trips, trips as i64);
+        self.emit.jump_if(too_few, ordered, first);
+        for hazard in body.streams.hazards(&mut self.emit, trips) {
+            self.emit.jump_if(hazard, ordered, first);
+        }
+        let types: Vec<Type> = first.iter().map(|&value| self.emit.builder.func.dfg.value_type(value)).collect();
+        let header = self.emit.block(&types);
+        self.emit.jump(header, first);
+
+        let parameters = self.emit.enter(header);
+        let Top { left, pointers, mut state } = self.top(body, &parameters);
+        let steps: Vec<Step> = (0..trips).flat_map(|trip| self.steps(body, &pointers, trip)).collect();
+        self.transact(&mut state, &steps, self.target.specials(true), Fallback::Jump(ordered, parameters));
+        let left = self.emit.ins().iadd_imm_s(left, -(trips as i64));
+        let pointers = body.streams.advance(&mut self.emit, &pointers, trips);
+        let next = self.arguments(body, &mut state, left, pointers);
+        let enough = self.emit.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, left, trips as i64);
+        self.emit.jump_if(enough, header, &next);
+        self.emit.jump(ordered, &next);
+    }
+
+    fn ordered_loop(&mut self, body: &Body, header: Block) -> State {
+        let parameters = self.emit.enter(header);
+        let Top { left, pointers, mut state } = self.top(body, &parameters);
+        let steps = self.steps(body, &pointers, 0);
+        self.run(&mut state, &steps);
+        let left = self.emit.ins().iadd_imm_s(left, -1);
+        let pointers = body.streams.advance(&mut self.emit, &pointers, 1);
+        let next = self.arguments(body, &mut state, left, pointers);
+        self.emit.jump_if(left, header, &next);
+
+        let mut after = self.after(body, body.trips);
+        after.aux = state.aux;
+        for &register in &body.carried.main {
+            let value = state.main.read(&mut self.emit, register);
+            after.main.write(&mut self.emit, register, value);
+        }
+        after
+    }
+
+    fn steps(&mut self, body: &Body, pointers: &[Value], trip: usize) -> Vec<Step> {
+        let places = body.streams.pointers(&mut self.emit, pointers, trip);
+        let step = |index| Step { index, pointers: [0, 1, 2].map(|access| places.get(&(index, access)).copied()) };
+        body.facts.body.clone().map(step).collect()
+    }
+
+    /// What a header's parameters are given: trips left, pointers, main registers, and blocks of cells.
+    fn arguments(&mut self, body: &Body, state: &mut State, left: Value, pointers: Vec<Value>) -> Vec<Value> {
+        let (emit, mut gatherer) = (&mut self.emit, Gatherer::default());
+        state.aux.flush(emit, body.carried.resident);
+        let mut arguments = [vec![left], pointers].concat();
+        arguments.extend(body.carried.main.iter().map(|&register| state.main.read(emit, register)));
+        for block in &body.carried.aux {
+            let vector = gatherer.vector(emit, state.aux.get(block.clone()).as_flattened());
+            arguments.push(emit.cast(F32X4, vector));
+        }
+        arguments
+    }
+
+    /// The inverse of [`Translator::arguments`].
+    fn top(&mut self, body: &Body, parameters: &[Value]) -> Top {
+        let (rest, vectors) = parameters.split_at(parameters.len() - body.carried.aux.len());
+        let (rest, registers) = rest.split_at(rest.len() - body.carried.main.len());
+        let (left, pointers) = (rest[0], rest[1..].to_vec());
+        let done = self.emit.ins().isub(body.trips, left);
+        let mut state = self.after(body, done);
+        if let Some((remaining, _)) = &mut state.repeat {
+            *remaining = left;
+        }
+        for (&register, &value) in body.carried.main.iter().zip(registers) {
+            state.main.write(&mut self.emit, register, value);
+        }
+        state.aux.forget(body.carried.writes.into());
+        for (block, &vector) in body.carried.aux.iter().zip(vectors) {
+            state.aux.assign(block.clone(), vector);
+        }
+        Top { left, pointers, state }
+    }
+
+    /// The entry state with the counts and inductions of `done` trips later. Cranelift computes these only
+    /// where they are used, which is mostly on the way out.
+    fn after(&mut self, body: &Body, done: Value) -> State {
+        let (emit, mut state) = (&mut self.emit, body.entry.clone());
+        state.charge_times(emit, body.cost, done);
+        let done = emit.ins().ireduce(I32, done);
+        for &(place, stride) in &body.strides {
+            let distance = emit.ins().imul(done, stride);
+            advance(emit, &mut state.main, place, distance);
+        }
+        state
+    }
+}
+
+fn advance(emit: &mut crate::emitter::Emitter, main: &mut MainFile, place: Place, distance: Value) {
+    match place {
+        Place::Register(register) => {
+            let start = main.read(emit, register);
+            let moved = emit.ins().iadd(start, distance);
+            main.write(emit, register, moved);
+        }
+        Place::Slot(pair, slot) => {
+            let mut unpacked = main.read_pair(emit, pair);
+            let moved = emit.ins().iadd(unpacked.addresses[usize::from(slot)], distance);
+            unpacked.addresses[usize::from(slot)] = wrap_address(emit, moved);
+            main.write_pair(pair, unpacked);
+        }
+    }
+}

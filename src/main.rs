@@ -1,6 +1,7 @@
 //! The `ipujit` command: a thin layer over the library.
 
 mod cli;
+mod demo;
 
 use std::process::ExitCode;
 

@@ -42,6 +42,7 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(crate::demo::Demo),
     Run(run::Run),
     Verify(run::Verify),
     Bench(bench::Bench),
@@ -75,6 +76,7 @@ impl Status {
 impl Arguments {
     pub(crate) fn execute(self) -> ExitCode {
         let outcome = match self.command {
+            Command::Demo(command) => command.execute(),
             Command::Run(command) => command.execute(),
             Command::Verify(command) => command.execute(),
             Command::Bench(command) => command.execute(),

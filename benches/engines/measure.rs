@@ -1,0 +1,52 @@
+//! Times one example four ways, having checked that all give the same result.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use ipujit::{Engine, Timing};
+
+use crate::Result;
+use crate::clock::quickest;
+use crate::examples::Example;
+
+/// How long native code is run for.
+const BUDGET: Duration = Duration::from_millis(150);
+const CACHE_LINE: usize = 64;
+
+/// An example's calculation, written for this host.
+pub(crate) type Tuned<E> = fn(&E, &mut [<E as Example>::Output]);
+
+pub(crate) struct Times {
+    pub(crate) jit: Timing,
+    pub(crate) interpreter: Timing,
+    pub(crate) plain: Duration,
+    pub(crate) tuned: Option<Duration>,
+}
+
+pub(crate) fn measure<E: Example>(example: &E, tuned: Option<Tuned<E>>) -> Result<Times> {
+    // The job expects the plain code's result, and `bench` checks it.
+    let job = example.demo()?.job()?;
+    Ok(Times {
+        jit: job.clone().engine(Engine::Jit).bench()?,
+        interpreter: job.engine(Engine::Interp).bench()?,
+        plain: native(example, E::compute)?,
+        tuned: tuned.map(|tuned| native(example, tuned)).transpose()?,
+    })
+}
+
+/// The quickest of many runs, into memory that is allocated beforehand and aligned for wide stores.
+fn native<E: Example>(example: &E, compute: Tuned<E>) -> Result<Duration> {
+    let length = example.output_len();
+    let mut memory = vec![E::Output::default(); length + CACHE_LINE];
+    let skip = memory.as_ptr().align_offset(CACHE_LINE);
+    let output = &mut memory[skip..][..length];
+
+    compute(example, output);
+    example.demo_expecting(output)?.job()?.engine(Engine::Interp).run()?;
+
+    let run = || {
+        compute(black_box(example), black_box(&mut *output));
+        Ok(())
+    };
+    Ok(quickest(BUDGET, run)?)
+}

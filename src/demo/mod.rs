@@ -1,0 +1,99 @@
+//! `ipujit demo`.
+
+mod clock;
+mod examples;
+mod save;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use indicatif::HumanCount;
+use ipujit::{Engine, Job};
+
+use crate::cli::Status;
+use crate::cli::output::{Failure, Outcome, counted, print};
+use examples::{Codelet, JOB_FILE, MakeDemo};
+
+/// How long each engine runs each demo.
+const BUDGET: Duration = Duration::from_millis(40);
+
+/// Run the built-in kernels on both engines, or save one as a job to start from
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  ipujit demo
+  ipujit demo matmul
+  ipujit demo gather --write work")]
+pub(crate) struct Demo {
+    /// One kernel, rather than all of them
+    #[arg(value_parser = names())]
+    name: Option<String>,
+    /// Save the job, sources and data here instead of running; with no NAME, in a folder for each kernel
+    #[arg(long, value_name = "DIR")]
+    write: Option<PathBuf>,
+}
+
+impl Demo {
+    pub(crate) fn execute(self) -> Outcome {
+        match &self.write {
+            Some(folder) => self.save(folder),
+            None => self.run(),
+        }
+    }
+
+    fn chosen(&self) -> impl Iterator<Item = (Codelet, MakeDemo)> {
+        examples::ALL.into_iter().filter(|(codelet, _)| self.name.as_ref().is_none_or(|name| name == codelet.name))
+    }
+
+    fn run(&self) -> Outcome {
+        print(row(["kernel", "steps", "interpreter", "JIT", "speed-up", ""]))?;
+        for (codelet, make) in self.chosen() {
+            let job = make()?.job().map_err(|cause| Failure::Command(format!("cannot load the demo: {cause}")))?;
+            let (steps, slow) = measure(&job, Engine::Interp)?;
+            let (_, fast) = measure(&job, Engine::Jit)?;
+            let (steps, speed_up) = (HumanCount(steps).to_string(), format!("{:.1}x", slow.div_duration_f64(fast)));
+            print(row([codelet.name, &steps, &micros(slow), &micros(fast), &speed_up, summary(&codelet)]))?;
+        }
+        print("\nBoth engines agree with host arithmetic. Times are for one run, after compiling.")?;
+        Ok(Status::Ok)
+    }
+
+    fn save(&self, root: &Path) -> Outcome {
+        let folder = |name| if self.name.is_some() { root.to_owned() } else { root.join(name) };
+        let mut files = Vec::new();
+        for (codelet, make) in self.chosen() {
+            files.extend(make()?.files.into_iter().map(|(name, bytes)| (folder(codelet.name).join(name), bytes)));
+        }
+        save::without_replacing(&files)?;
+        print(format!("Saved {} in {}", counted(files.len(), "file"), root.display()))?;
+        print(format!("Next: ipujit run {}", folder("NAME").join(JOB_FILE).display()))?;
+        Ok(Status::Ok)
+    }
+}
+
+/// The steps and the time of one run, whose results are checked before and after the timing.
+fn measure(job: &Job, engine: Engine) -> ipujit::Result<(u64, Duration)> {
+    let mut machine = job.clone().engine(engine).run()?;
+    let steps = machine.steps();
+    let time = clock::quickest(BUDGET, || machine.run())?;
+    machine.check().map(|()| (steps, time))
+}
+
+fn names() -> PossibleValuesParser {
+    examples::ALL.map(|(codelet, _)| PossibleValue::new(codelet.name).help(summary(&codelet))).into()
+}
+
+/// The comment that opens the job file.
+fn summary(codelet: &Codelet) -> &'static str {
+    codelet.job.lines().next().unwrap_or_default().trim_start_matches("# ")
+}
+
+fn micros(time: Duration) -> String {
+    format!("{:.1} µs", time.as_secs_f64() * 1e6)
+}
+
+fn row([name, steps, interpreter, jit, speed_up, summary]: [&str; 6]) -> String {
+    format!("{name:<10}{steps:>10}{interpreter:>13}{jit:>11}{speed_up:>10}  {summary}").trim_end().to_owned()
+}

@@ -153,6 +153,12 @@ impl Diagnostic {
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
 
+    /// Replaces any guesses with `help`.
+    pub(crate) fn only_help(mut self, help: String) -> Self {
+        self.0.help = vec![help];
+        self
+    }
+
     /// The first text that the title puts in backquotes, which by convention is what is at fault.
     pub(crate) fn culprit(&self) -> Option<&str> {
         self.0.title.split('`').nth(1).filter(|culprit| !culprit.is_empty())

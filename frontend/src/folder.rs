@@ -17,10 +17,14 @@ pub(crate) struct AssemblyFile {
     pub(crate) fragment: bool,
 }
 
+pub(crate) fn check_readable(folder: &Path) -> Result<(), Diagnostic> {
+    let refuse = |error| Diagnostic::error(format!("cannot read the folder `{}`: {error}", folder.display()));
+    std::fs::read_dir(folder).map(drop).map_err(refuse)
+}
+
 /// The `.S` and `.s` files under `folder`, in order of path. Hidden files and folders are left out.
 pub(crate) fn scan(folder: &Path) -> Result<Vec<AssemblyFile>, Diagnostic> {
-    std::fs::read_dir(folder)
-        .map_err(|error| Diagnostic::error(format!("cannot read the folder `{}`: {error}", folder.display())))?;
+    check_readable(folder)?;
     let shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(shown).flatten();
     let paths = entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);

@@ -19,6 +19,7 @@ pub(crate) fn complete(
     options: &Options,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
+    options.library.iter().try_for_each(|library| folder::check_readable(library))?;
     let mut needs = Needs { pending: wanted.iter().cloned().collect(), settled: HashSet::new() };
     objects.iter().for_each(|object| needs.add(object));
     let mut opened = None;

@@ -109,7 +109,7 @@ pub(crate) struct Written {
     pub(crate) origin: OriginId,
 }
 
-/// The rules that directives have lifted. What breaks them assembles, and faults when it runs.
+/// The rules that directives have lifted. What breaks them assembles, and may fault when it runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Leniency {
     pub(crate) repeats: bool,

@@ -15,6 +15,22 @@ const HEADERS: [(&str, &str); 3] = [
     ("poplar/TileConstants.hpp", include_str!("../sdk/poplar/TileConstants.hpp")),
 ];
 
+/// The control registers whose numbers the headers name, with `W` for workers and `S` for the supervisor.
+const REGISTERS: [(&str, Csr); 6] = [
+    ("W_WSR", Csr::WSR),
+    ("W_FP_STS", Csr::FP_STS),
+    ("W_FP_CLR", Csr::FP_CLR),
+    ("W_FP_CTL", Csr::FP_CTL),
+    ("S_FP_ICTL", Csr::FP_ICTL),
+    ("S_CCCSLOAD", Csr::CCCSLOAD),
+];
+const FP8_REGISTERS: [(&str, Csr); 4] = [
+    ("W_FP_NFMT", Csr::FP_NFMT),
+    ("W_FP_SCL", Csr::FP_SCL),
+    ("S_FP_INFMT", Csr::FP_INFMT),
+    ("S_FP_ISCL", Csr::FP_ISCL),
+];
+
 pub(crate) fn header_names<'a>() -> impl Iterator<Item = &'a str> {
     HEADERS.iter().map(|&(name, _)| name).chain([TILE_DEFINES])
 }
@@ -44,23 +60,17 @@ pub(crate) fn predefined(arch: Arch) -> [String; 4] {
 
 /// The fixed part of the header, and then the values that the emulator defines elsewhere.
 fn tile_defines(arch: Arch) -> String {
-    let mut values = vec![
+    let layout = [
         ("CTXT_WORKERS", WORKERS as u32),
         ("TMEM_REGION0_BASE_ADDR", MEMORY_BASE),
         ("TMEM_ELEMSIZE", BANK_BYTES),
         ("TMEM_FULL_ADDRESS_MASK", PACKED_ADDRESS_MASK),
         ("TMEM_BYTE_MAX_ADDRESS_WIDTH", PACKED_ADDRESS_MASK.count_ones()),
         ("CSR_W_REPEAT_COUNT__VALUE__MASK", REPEAT_COUNT_MASK),
-        ("CSR_W_FP_STS__INDEX", Csr::FP_STS.0.into()),
-        ("CSR_W_FP_CLR__INDEX", Csr::FP_CLR.0.into()),
-        ("CSR_W_FP_CTL__INDEX", Csr::FP_CTL.0.into()),
-        ("CSR_S_FP_ICTL__INDEX", Csr::FP_ICTL.0.into()),
     ];
-    if arch == Arch::Ipu21 {
-        values.push(("CSR_S_FP_INFMT__INDEX", Csr::FP_INFMT.0.into()));
-        values.push(("CSR_S_FP_ISCL__INDEX", Csr::FP_ISCL.0.into()));
-    }
-    let values = values.into_iter().map(|(name, value)| (name.to_owned(), i64::from(value)));
+    let registers = REGISTERS.iter().chain(if arch == Arch::Ipu21 { &FP8_REGISTERS[..] } else { &[] });
+    let values = layout.into_iter().map(|(name, value)| (name.to_owned(), i64::from(value)));
+    let values = values.chain(registers.map(|(name, csr)| (format!("CSR_{name}__INDEX"), csr.0.into())));
     let lines = values.chain(isa::flag_constants(arch)).map(|(name, value)| format!("#define {name} {value}\n"));
     std::iter::once(include_str!("../sdk/arch/gc_tile_defines.h").to_owned()).chain(lines).collect()
 }
@@ -70,8 +80,10 @@ pub(crate) fn advise(message: Diagnostic) -> Diagnostic {
     let Some(name) = message.culprit() else { return message };
     let forms = [format!("#define {name} "), format!(".macro {name} ")];
     let defines = |text: String| forms.iter().any(|form| text.contains(form));
-    match header_names().find(|candidate| header(candidate, Arch::Ipu2).is_some_and(defines)) {
-        Some(header) => message.help(format!("it comes from `#include \"{header}\"`")),
-        None => message,
+    let source = |arch| header_names().find(|candidate| header(candidate, arch).is_some_and(defines));
+    match (source(Arch::Ipu2), source(Arch::Ipu21)) {
+        (Some(header), _) => message.only_help(format!("it comes from `#include \"{header}\"`")),
+        (None, Some(header)) => message.only_help(format!("it comes from `#include \"{header}\"`, on `ipu21` only")),
+        (None, None) => message,
     }
 }

@@ -98,7 +98,9 @@ pub(super) fn take_argument(text: &mut &str) -> Result<Option<String>, Diagnosti
             "(" => open += 1,
             ")" => open = open.saturating_sub(1),
             "=" => {
-                return Err(Diagnostic::error("`=` cannot stand in a macro argument").help("put the argument in quotes"));
+                return Err(
+                    Diagnostic::error("`=` cannot stand in a macro argument").help("put the argument in quotes")
+                );
             }
             _ => {}
         }

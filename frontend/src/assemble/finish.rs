@@ -24,7 +24,8 @@ impl<'a> Assembler<'a, '_> {
         let mut externals = Externals::default();
         let mut operands = Vec::with_capacity(self.operands.len());
         for (expression, origin) in std::mem::take(&mut self.operands) {
-            let mut address = self.address(&expression, origin)?;
+            let address = self.address(&expression, origin)?;
+            let mut address = self.through_weak_label(&expression, address).unwrap_or(address);
             if let Some(Base::External(symbol)) = &mut address.base {
                 *symbol = self.external(*symbol, origin, &mut externals)?;
             }
@@ -65,6 +66,21 @@ impl<'a> Assembler<'a, '_> {
             };
             self.files.locate(error, origin)
         })
+    }
+
+    /// `address` as an offset from the weak label in `expression`, if that is its only symbol, since
+    /// another unit may replace that label.
+    fn through_weak_label(&self, expression: &[Step], address: Address) -> Option<Address> {
+        let mut symbols =
+            expression.iter().filter_map(|step| if let Step::Symbol(symbol) = step { Some(*symbol) } else { None });
+        let symbol = symbols.next().filter(|_| symbols.next().is_none())?;
+        let entry = &self.symbols.entries[symbol as usize];
+        let (Meaning::Label(label), Some(Binding::Weak)) = (&entry.meaning, self.symbols.bindings.get(entry.name))
+        else {
+            return None;
+        };
+        let offset = address.offset.wrapping_sub(label.as_address().ok()?.offset);
+        Some(Address { base: Some(Base::External(symbol)), offset })
     }
 
     /// The index among `externals` of an undefined symbol, unless no other unit could define it.

@@ -52,7 +52,9 @@ pub(super) fn operands<const N: usize>(text: &str) -> Result<[&str; N], Diagnost
 
 /// What lies between the quotes, if `text` is one string.
 pub(super) fn unquoted(text: &str) -> Option<&str> {
-    text.strip_prefix('"')?.strip_suffix('"').filter(|_| quoted_length(text.as_bytes()) == Some(text.len()))
+    let inside = text.strip_prefix('"')?.strip_suffix('"')?;
+    let last_quote_escaped = (inside.len() - inside.trim_end_matches('\\').len()) % 2 == 1;
+    (!last_quote_escaped && quoted_length(text.as_bytes()) == Some(text.len())).then_some(inside)
 }
 
 /// What lies between the quotes of `text`, which must be one string.

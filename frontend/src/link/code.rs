@@ -1,18 +1,46 @@
-//! Lowering a code section to bundles, and the rules for bundles and `rpt` bodies.
+//! Lowering a code section to bundles.
 
-use ipujit_ir::layout::MEMORY_BASE;
-use ipujit_ir::{Bundle, Failure, Instruction, MainOp, Mode, OriginId};
+use ipujit_ir::{AuxOp, Bundle, Failure, Instruction, MainOp, Mode, OriginId, Program};
 
-use super::Unit;
-use crate::isa::{self, Lane, Op};
-use crate::object::{Item, Section, Written};
-use crate::{Diagnostic, limits};
+use super::{Unit, rules};
+use crate::Diagnostic;
+use crate::isa::{self, Op, Statement};
+use crate::object::{Item, Run, Section, Written};
 
 /// An item, with the machine instructions that its first and second statements stand for.
-struct Resolved<'s> {
-    item: &'s Item,
-    first: Vec<isa::Instruction>,
-    second: Vec<isa::Instruction>,
+pub(super) struct Encoded<'s> {
+    pub(super) item: &'s Item,
+    pub(super) first: Vec<isa::Instruction>,
+    pub(super) second: Vec<isa::Instruction>,
+}
+
+/// Where an operation stands.
+#[derive(Clone, Copy)]
+struct Slot {
+    address: u32,
+    origin: OriginId,
+    mode: Mode,
+}
+
+impl Slot {
+    fn holding<T>(self, op: T, text: impl ToString) -> Option<Instruction<T>> {
+        Some(Instruction { op, address: self.address, origin: self.origin, text: text.to_string().into() })
+    }
+
+    fn solo(self, instruction: &isa::Instruction) -> Bundle {
+        match instruction.lower() {
+            Op::Main(op) => Bundle { mode: self.mode, main: self.holding(op, instruction), aux: None },
+            Op::Aux(op) => Bundle { mode: self.mode, main: None, aux: self.holding(op, instruction) },
+        }
+    }
+
+    fn failing(self, failure: Failure, text: impl ToString) -> Bundle {
+        Bundle { mode: self.mode, main: self.holding(MainOp::Fail(failure), text), aux: None }
+    }
+
+    fn after(self, words: usize) -> Self {
+        Self { address: self.address + 4 * words as u32, ..self }
+    }
 }
 
 /// Appends the bundles of `section`, which lies at `base`, and its guard.
@@ -20,143 +48,69 @@ pub(super) fn lower(
     unit: &Unit,
     section: &Section,
     base: u32,
-    bundles: &mut Vec<Bundle>,
+    program: &mut Program,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<(), Diagnostic> {
+    let slot = |offset: u32, origin, mode| Slot { address: base + offset, origin: unit.origin(origin), mode };
+    let (files, bundles) = (&unit.object.files, &mut program.bundles);
     let start = bundles.len();
-    let items = section.code.iter().map(|item| resolve(unit, item)).collect::<Result<Vec<_>, _>>()?;
-    for (index, resolved) in items.iter().enumerate() {
-        let Item { offset, mode, first, second, .. } = resolved.item;
-        let address = base + offset;
-        let lanes = resolved.first.iter().map(|instruction| (instruction, first.origin));
-        let lanes = lanes.chain(resolved.second.iter().zip(second.iter().map(|second| second.origin)));
-        let first_bundle = bundles.len();
-        for ((instruction, origin), address) in lanes.zip((address..).step_by(4)) {
-            if second.is_none() || bundles.len() == first_bundle {
-                bundles.push(Bundle { mode: *mode, main: None, aux: None });
+    let items = section.code.iter().map(|item| encode(unit, item)).collect::<Result<Vec<_>, _>>()?;
+    for (index, encoded) in items.iter().enumerate() {
+        let Item { offset, mode, ref first, ref second, .. } = *encoded.item;
+        let first = slot(offset, first.origin, mode);
+        match second {
+            Some(second) => {
+                let valid = rules::check_pair(files, encoded, warnings)?;
+                bundles.push(pair(encoded, first, slot(offset + 4, second.origin, mode), valid));
             }
-            fill_lane(bundles.last_mut().expect("one was just pushed"), instruction, address, unit.origin(origin));
+            None => bundles.extend(encoded.first.iter().enumerate().map(|(word, solo)| first.after(word).solo(solo))),
         }
-        let paired = check_pair(unit, resolved, warnings)?;
-        if !paired || !check_repeat(unit, section, &items[index..], &bundles[first_bundle])? {
-            bundles[first_bundle] =
-                failure(Failure::Invalid, resolved.first[0].to_string(), address, unit.origin(first.origin), *mode);
+        if let Some(&MainOp::Repeat { bundles, .. }) = bundles.last().map(Bundle::main_op) {
+            rules::check_repeat(files, section, &items[index..], bundles)?;
         }
     }
     for run in &section.data {
-        bundles.push(failure(Failure::Data, "(data)".to_owned(), base + run.offset, unit.origin(run.origin), run.mode));
+        let target =
+            isa::Target { arch: program.arch, mode: run.mode, allow_other_mode: false, allow_invalid_operands: false };
+        lower_data(run, slot(run.offset, run.origin, run.mode), target, bundles);
     }
     bundles[start..].sort_by_key(Bundle::address);
-    if let Some((origin, mode)) = section.last {
-        let address = base + section.size.next_multiple_of(4);
-        bundles.push(failure(
-            Failure::EndOfSection,
-            format!("(end of {})", section.name),
-            address,
-            unit.origin(origin),
-            mode,
-        ));
-    }
+    bundles.extend(section.last.map(|(origin, mode)| {
+        let end = slot(section.size.next_multiple_of(4), origin, mode);
+        end.failing(Failure::EndOfSection, format_args!("(end of {})", section.name))
+    }));
     Ok(())
 }
 
-fn resolve<'s>(unit: &Unit, item: &'s Item) -> Result<Resolved<'s>, Diagnostic> {
+fn encode<'s>(unit: &Unit, item: &'s Item) -> Result<Encoded<'s>, Diagnostic> {
     let instructions = |Written { statement, operands, origin }: &Written| {
-        let values = operands.iter().map(|&operand| unit.operand(operand)).map(|address| {
-            // The last operand of `run` is an offset into memory, which a symbol is converted to.
-            let from_memory = address.base.is_some() && statement.mnemonic() == "run";
-            unit.value(address).wrapping_sub(if from_memory { MEMORY_BASE.into() } else { 0 })
-        });
+        let values = operands.iter().map(|&operand| unit.value(unit.operand(operand)));
         statement.resolve(&values.collect::<Vec<_>>()).map_err(|error| unit.refusal(error.into(), operands, *origin))
     };
-    Ok(Resolved {
+    Ok(Encoded {
         item,
         first: instructions(&item.first)?,
         second: item.second.as_ref().map_or(Ok(Vec::new()), instructions)?,
     })
 }
 
-fn fill_lane(bundle: &mut Bundle, instruction: &isa::Instruction, address: u32, origin: OriginId) {
-    let text = instruction.to_string().into();
-    match instruction.lower() {
-        Op::Main(op) => bundle.main = Some(Instruction { op, address, origin, text }),
-        Op::Aux(op) => bundle.aux = Some(Instruction { op, address, origin, text }),
-    }
+fn pair(encoded: &Encoded, first: Slot, second: Slot, valid: bool) -> Bundle {
+    let (main, aux) = (&encoded.first[0], &encoded.second[0]);
+    let (main_op, aux_op) =
+        if valid { isa::lower_bundle(main, aux) } else { (MainOp::Fail(Failure::Invalid), AuxOp::Nop) };
+    Bundle { mode: first.mode, main: first.holding(main_op, main), aux: second.holding(aux_op, aux) }
 }
 
-fn failure(failure: Failure, text: String, address: u32, origin: OriginId, mode: Mode) -> Bundle {
-    Bundle {
-        mode,
-        main: Some(Instruction { op: MainOp::Fail(failure), address, origin, text: text.into() }),
-        aux: None,
-    }
-}
-
-/// Whether the two halves of a bundle go together. That they do not is an error, unless a directive has made it a warning.
-fn check_pair(unit: &Unit, resolved: &Resolved, warnings: &mut Vec<Diagnostic>) -> Result<bool, Diagnostic> {
-    let Item { first, second: Some(second), leniency, .. } = resolved.item else { return Ok(true) };
-    let Err(mut error) = isa::check_bundle(&resolved.first[0], &resolved.second[0]) else { return Ok(true) };
-    if (first.statement.lane(), second.statement.lane()) == (Lane::Aux, Lane::Main) {
-        error.help = Some("swap the two, or let `.allow_optimizations` do it".to_owned());
-    }
-    if !leniency.bundles {
-        return Err(unit.object.files.locate(error.into(), first.origin));
-    }
-    if warnings.len() < limits::WARNINGS {
-        warnings.push(unit.object.files.locate(Diagnostic::warning(error.message), first.origin));
-    }
-    Ok(false)
-}
-
-/// Whether `bundle`, made from the first of `items`, is no `rpt` or has a valid body. An invalid
-/// body is an error, unless a directive allows it.
-fn check_repeat(unit: &Unit, section: &Section, items: &[Resolved], bundle: &Bundle) -> Result<bool, Diagnostic> {
-    let &MainOp::Repeat { bundles, .. } = bundle.main_op() else { return Ok(true) };
-    let repeat = items[0].item;
-    let start = repeat.offset + (bundle.end() - bundle.address());
-    let Err((error, culprit)) = check_body(section, start, &items[1..], bundles) else { return Ok(true) };
-    let files = &unit.object.files;
-    match culprit {
-        _ if repeat.leniency.repeats => Ok(false),
-        Some(origin) => {
-            Err(files.locate(error, origin).labelled(&files.map, repeat.first.origin, "in the body of this `rpt`"))
+/// Data among code faults when it is reached, except for words that encode an instruction we know.
+fn lower_data(run: &Run, start: Slot, target: isa::Target, bundles: &mut Vec<Bundle>) {
+    let mut reachable = true;
+    for (index, word) in run.bytes.chunks(4).enumerate() {
+        let decoded = word.try_into().ok().and_then(|word| Statement::decode(u32::from_le_bytes(word), target));
+        match &decoded {
+            Some(instruction) => bundles.push(start.after(index).solo(instruction)),
+            None if reachable => bundles.push(start.after(index).failing(Failure::Data, "(data)")),
+            None => {}
         }
-        None => Err(files.locate(error, repeat.first.origin)),
+        reachable = decoded.is_some();
     }
-}
-
-/// Checks the `bundles` bundles from the offset `start`. An error comes with the instruction at fault, if that is not the `rpt`.
-fn check_body(
-    section: &Section,
-    start: u32,
-    following: &[Resolved],
-    bundles: u16,
-) -> Result<(), (Diagnostic, Option<OriginId>)> {
-    if !start.is_multiple_of(8) {
-        let help = "put a `nop` before the `rpt`, or switch between `rpt` alone and `{ rpt ; fnop }`";
-        return Err((Diagnostic::error("the body of this `rpt` is not on an 8-byte boundary").help(help), None));
-    }
-    if section.alignment < 8 {
-        let title = format!("a `rpt` needs its section, `{}`, to be 8-byte aligned", section.name);
-        return Err((Diagnostic::error(title).help("put `.align 8` at the start of the section"), None));
-    }
-    let length =
-        || format!("the second operand of `rpt` is the number of bundles less one, so this body has {bundles}");
-    for (index, offset) in (start..).step_by(8).take(bundles.into()).enumerate() {
-        let Some(Resolved { item, first, second }) = following.get(index).filter(|next| next.item.offset == offset)
-        else {
-            return Err((
-                Diagnostic::error("the body of this `rpt` runs past the end of the code").note(length()),
-                None,
-            ));
-        };
-        let Some(aux) = &item.second else {
-            let error = Diagnostic::error("a `rpt` body holds only bundles").note(length());
-            return Err((error.help("pair the instruction with `nop` or `fnop`"), Some(item.first.origin)));
-        };
-        for (instruction, origin) in [(&first[0], item.first.origin), (&second[0], aux.origin)] {
-            isa::check_repeatable(instruction).map_err(|error| (error.into(), Some(origin)))?;
-        }
-    }
-    Ok(())
 }

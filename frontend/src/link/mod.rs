@@ -4,6 +4,7 @@
 //! code section for the guard that faults when a context runs off its end.
 
 mod code;
+mod rules;
 mod symbols;
 
 use std::collections::HashMap;
@@ -54,7 +55,7 @@ pub(crate) fn link(
         let mut found = std::mem::take(&mut unit.object.files.warnings);
         for (section, base) in unit.loaded() {
             if section.kind == SectionKind::Code {
-                code::lower(unit, section, base, &mut program.bundles, &mut found)?;
+                code::lower(unit, section, base, &mut program, &mut found)?;
             }
             for run in &section.data {
                 program.data.push(Data {

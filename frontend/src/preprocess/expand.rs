@@ -262,7 +262,8 @@ impl<'a> Expander<'a, '_> {
                 vec![Token { text, kind: Kind::Quoted, ..token }]
             }
             (Kind::Parameter(position), next) if pasted || next.is_some_and(|next| next.text == "##") => {
-                arguments.written[usize::from(position)].clone()
+                let written = arguments.written[usize::from(position)].iter().enumerate();
+                written.map(|(at, &token)| Token { spaced: token.spaced && at > 0, ..token }).collect()
             }
             (Kind::Parameter(position), _) => self.expanded(arguments, position.into(), depth)?,
             _ => vec![token],
@@ -286,13 +287,16 @@ impl<'a> Expander<'a, '_> {
         Ok(arguments.expanded[position].insert(tokens).clone())
     }
 
-    /// Joins the last of `output` to the first of `operand`. In assembly the two need not form one token.
+    /// Joins the last of `output` to the first of `operand`. In assembly, two that form no single token just stay.
     fn paste(&mut self, output: &mut Tokens<'a>, operand: &[Token<'a>]) -> Result<(), Diagnostic> {
         let Some((right, rest)) = operand.split_first() else { return Ok(()) };
         let Some(left) = output.pop() else { return Ok(()) };
         self.budget.spend(left.text.len())?;
         let text: &'a str = self.arena.alloc_str(&[left.text, right.text].concat());
-        output.extend(tokenize(text).enumerate().map(|(at, token)| Token { spaced: at == 0 && left.spaced, ..token }));
+        match tokenize(text).next().filter(|joined| joined.text == text) {
+            Some(joined) => output.push(Token { spaced: left.spaced, ..joined }),
+            None => output.extend([left, *right]),
+        }
         output.extend(rest);
         Ok(())
     }

@@ -59,3 +59,9 @@ pub use job::{Buffer, Cancel, Engine, Field, FloatMode, Job, Pointer, Region, Sl
 pub use machine::Machine;
 pub use program::{Arch, Assembler, Program};
 pub use tensor::{DType, Element, Tensor, Tolerance};
+
+/// Runs the Rust examples of the README and the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/jobs.md")]
+struct Manual;

@@ -100,7 +100,7 @@ impl Tensor {
     /// Reads NumPy's `.npy` format, and converts to `dtype` if there is one. Types that the tile
     /// lacks, such as `float64`, need one.
     pub fn from_npy(mut file: impl std::io::Read, dtype: Option<DType>) -> Result<Self> {
-        npy::read(&mut file, dtype, "the .npy data")
+        npy::read(&mut file, dtype, "the data")
     }
 
     /// The contents of a `.npy` file that holds this tensor.

@@ -9,6 +9,7 @@ use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
 use ipujit_inspect::{Allow, SanitizeOptions};
 use ipujit_ir::SourceFile;
 
@@ -52,6 +53,7 @@ impl Job {
     }
 
     /// Reads the job file called `name` from among `files`, which also hold its sources and tensors.
+    /// What the sources include is still looked for on disk, and among the built-in headers.
     pub fn from_memory(name: &str, files: &[(&str, &[u8])]) -> Result<Self> {
         let files = Files::Memory(files);
         read(Path::new(name), &mut files.open(name)?, &files, Assembler::new())
@@ -85,7 +87,7 @@ impl Files<'_> {
     fn add_source(&self, assembler: Assembler, name: &str) -> Result<Assembler> {
         Ok(match self {
             Self::Folder(_) => assembler.file(self.path(name)),
-            Self::Memory(files) => assembler.text(name, String::from_utf8_lossy(in_memory(files, name)?)),
+            Self::Memory(files) => assembler.text(name, UTF_8.decode(in_memory(files, name)?).0),
         })
     }
 }
@@ -102,7 +104,7 @@ fn read(path: &Path, file: &mut dyn Read, files: &Files, assembler: Assembler) -
         let cause = format!("the limit for a job file is {MAX_JOB_BYTES} bytes");
         return Err(Error::io("read", path, cause).help("keep large tensors in .npy files"));
     }
-    let file = Arc::new(SourceFile { name: path.display().to_string(), text: String::from_utf8_lossy(&bytes).into() });
+    let file = Arc::new(SourceFile { name: path.display().to_string(), text: UTF_8.decode(&bytes).0.into() });
     let root = node::parse(&file).map_err(|error| match path.extension() {
         Some(extension) if extension.eq_ignore_ascii_case("s") => error.help("give a job file that names this source"),
         _ => error,

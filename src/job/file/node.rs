@@ -116,6 +116,11 @@ impl<'a> Node<'a> {
     /// A table that has no keys but these.
     pub(super) fn table(self, known: &[&str]) -> Result<Table<'a>> {
         match self.entries()?.into_iter().find(|(key, ..)| !known.contains(key)) {
+            Some((key, site, _)) if super::KEYS.contains(&key) => {
+                Err(Error::input(format!("`{key}` is a top-level key"))
+                    .at(&site)
+                    .help("move it above the first `[table]`"))
+            }
             Some((key, site, _)) => Err(not_one_of("key", key, known).at(&site)),
             None => Ok(Table(self)),
         }

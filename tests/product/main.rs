@@ -1,0 +1,14 @@
+//! The library's API, job files and the command line, as users meet them.
+
+mod api;
+mod commands;
+mod job_errors;
+mod job_files;
+#[cfg(unix)]
+mod manual;
+mod placement;
+mod state;
+mod support;
+mod tensors;
+mod tiles;
+mod tools;

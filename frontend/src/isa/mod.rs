@@ -3,7 +3,6 @@
 //! A row of the [`table`] has one or more [`Form`]s, which differ in the kinds of their operands. The
 //! registers of a [`Statement`] select its form, so its size is known before its symbols are. Once
 //! they are, it becomes an [`Instruction`], which lowers to an operation of the IR.
-#![allow(dead_code, unused_imports)]
 
 mod csr;
 mod flags;

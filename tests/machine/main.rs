@@ -1,0 +1,14 @@
+//! The tile as a whole, on every engine: faults, the supervisor, scheduling, number modes and cycles.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bundles;
+mod cycles;
+mod faults;
+mod flags;
+mod numbers;
+mod random;
+mod scheduling;
+mod supervisor;
+mod watching;

@@ -37,7 +37,7 @@ impl Engine for JitEngine<'_> {
                 Exit::Interpret => interp::step(core),
                 Exit::Decline => {
                     let starts = self.jit.cache.starts(&target);
-                    interp::run_until(core, |pc| self.arrive(&target, starts, pc as usize))
+                    interp::run_until(core, |core| self.arrive(&target, starts, core.context.pc as usize))
                 }
             };
             if let Some(stop) = stop {

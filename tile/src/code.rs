@@ -62,8 +62,7 @@ impl Code {
         self.decoded(mode)[index as usize].main.is_ok()
     }
 
-    /// Whether the program reads `$FP_STS` anywhere. If it does not, an engine need not keep the sticky flags
-    /// while no trap is enabled.
+    /// Whether the program reads `$FP_STS` anywhere. If it does not, an engine need not keep the sticky flags.
     pub fn flags_observable(&self) -> bool {
         self.flags_observable
     }

@@ -25,4 +25,6 @@ pub use interp::{Interpreter, Observed};
 pub use number::{FpMode, Fpu, Prng};
 pub use observer::Observer;
 pub use scheduler::{Launch, QUANTUM, VertexKind};
-pub use state::{Context, ContextId, Difference, Location, Memory, Repeat, Shared, Tile, Weights, WideWeights};
+pub use state::{
+    Context, ContextId, Difference, Location, Memory, Repeat, Shared, SingleWeights, Tile, Weights, WideWeights,
+};

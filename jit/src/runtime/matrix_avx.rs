@@ -23,7 +23,7 @@ const UNITS_OF: [[i32; 8]; 5] = {
 };
 
 /// The weights of one phase, by input lane and unit.
-type Column = [[f32; 16]; 4];
+type Column = [[f64; 16]; 4];
 
 /// # Safety
 /// For compiled code only, on a host with these features. `slots` points to `count` slots.
@@ -31,7 +31,7 @@ type Column = [[f32; 16]; 4];
 pub(super) unsafe extern "C" fn run_avx2(frame: &mut Frame, context: &mut Context, slots: *mut Slot, count: usize) {
     let dots = |input: [f32; 4], column: &Column, set: usize| {
         let half = |first: usize| {
-            let weights = |lane: usize| _mm256_cvtps_pd(cast(column[lane].as_chunks::<4>().0[2 * set + first]));
+            let weights = |lane: usize| cast(column[lane].as_chunks::<4>().0[2 * set + first]);
             let x = |lane: usize| _mm256_set1_pd(input[lane].into());
             _mm256_cvtpd_ps(
                 (1..4).fold(_mm256_mul_pd(x(0), weights(0)), |sum, i| _mm256_fmadd_pd(x(i), weights(i), sum)),
@@ -48,7 +48,7 @@ pub(super) unsafe extern "C" fn run_avx2(frame: &mut Frame, context: &mut Contex
 #[target_feature(enable = "avx2,fma,avx512f")]
 pub(super) unsafe extern "C" fn run_avx512(frame: &mut Frame, context: &mut Context, slots: *mut Slot, count: usize) {
     let dots = |input: [f32; 4], column: &Column, set: usize| {
-        let weights = |lane: usize| _mm512_cvtps_pd(cast(column[lane].as_chunks::<8>().0[set]));
+        let weights = |lane: usize| cast(column[lane].as_chunks::<8>().0[set]);
         let x = |lane: usize| _mm512_set1_pd(input[lane].into());
         _mm512_cvtpd_ps((1..4).fold(_mm512_mul_pd(x(0), weights(0)), |sum, i| _mm512_fmadd_pd(x(i), weights(i), sum)))
     };
@@ -91,8 +91,8 @@ unsafe fn run(
                     results[index] = set.exchange(recipe, Some(partials[index]));
                     set.add(recipe, dots(slot.input, &weights.wide()[phase % 4], index));
                 } else {
-                    let word = |unit| (weights.words[32 * index + 4 * unit + phase / 2 % 4] >> (phase % 2 * 32)) as u32;
-                    let products = _mm256_mul_ps(_mm256_set1_ps(slot.input[0]), cast(from_fn::<_, 8, _>(word)));
+                    let column = weights.singles()[phase % 8].as_chunks::<8>().0[index];
+                    let products = _mm256_mul_ps(_mm256_set1_ps(slot.input[0]), cast(column));
                     let has_turn = phase % 2 == index;
                     let output = set.exchange(recipe, has_turn.then_some(partials[0]));
                     results[0] = if has_turn { output } else { results[0] };

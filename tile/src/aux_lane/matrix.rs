@@ -75,21 +75,21 @@ fn products<const N: usize>(
     input: u64,
 ) -> [f32; N] {
     let phase = usize::from(step.phase);
+    let words = |weights: &Weights| from_fn(|unit| weights.words[4 * (first + unit) + phase]);
     match step.input {
         Format::F16 => {
-            let lanes = weights.wide()[phase].each_ref().map(|lane| &lane[first..first + N]);
-            let (x, of_unit) = (half_operands(bytemuck::cast(input)), |unit| lanes.map(|lane: &[f32]| lane[unit]));
-            let products = from_fn(|unit| dot(x, of_unit(unit)));
+            let x = half_operands::<4>(bytemuck::cast(input));
+            let (wide, column) = (x.map(f64::from), &weights.wide()[phase]);
+            let products = from_fn(|unit| dot(wide, from_fn(|lane| column[lane][first + unit])));
             if all(products, |product| !product.is_nan()) {
-                products
-            } else {
-                from_fn(|unit| fpu.dot(x, of_unit(unit)))
+                return products;
             }
+            words(weights).map(|word| fpu.dot(x, half_operands(bytemuck::cast(word))))
         }
-        Format::F8 => fp8_products(fpu, input, from_fn(|unit| weights.words[4 * (first + unit) + phase])),
+        Format::F8 => fp8_products(fpu, input, words(weights)),
         _ => {
-            let word = |unit| (weights.words[4 * (first + unit) + phase / 2] >> (phase % 2 * 32)) as u32;
-            fpu.arithmetic(Arithmetic::Mul, [f32::from_bits(input as u32); N], from_fn(word).map(f32::from_bits))
+            let column = &weights.singles()[phase];
+            fpu.arithmetic(Arithmetic::Mul, [f32::from_bits(input as u32); N], from_fn(|unit| column[first + unit]))
         }
     }
 }

@@ -69,9 +69,9 @@ pub fn step(core: &mut Core) -> Option<Stop> {
 
 /// Runs until the turn ends, or until `leave` says yes, which gives `None`.
 ///
-/// `leave` gets the new `pc` after each taken branch, each loop-back of a `rpt`, and each arrival at a `rpt`. So at
+/// `leave` is asked after each taken branch, each loop-back of a `rpt`, and each arrival at a `rpt`. So at
 /// least one bundle runs first.
-pub fn run_until(core: &mut Core, mut leave: impl FnMut(u32) -> bool) -> Option<Stop> {
+pub fn run_until(core: &mut Core, mut leave: impl FnMut(&Core) -> bool) -> Option<Stop> {
     let bundles = core.code.decoded(core.context.id.mode());
     // A local copy lets the compiler keep its fields in registers.
     let core = &mut Core { context: core.context, shared: core.shared, ..*core };
@@ -81,7 +81,7 @@ pub fn run_until(core: &mut Core, mut leave: impl FnMut(u32) -> bool) -> Option<
             Err(stop) => return Some(stop),
         };
         let pc = core.context.pc;
-        if (jumped || bundles.get(pc as usize).is_some_and(Decoded::is_repeat)) && leave(pc) {
+        if (jumped || bundles.get(pc as usize).is_some_and(Decoded::is_repeat)) && leave(core) {
             return None;
         }
     }

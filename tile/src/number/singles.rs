@@ -68,8 +68,8 @@ pub fn round(exact: f64) -> f32 {
 /// The sum of the products of f16 or FP8 operands, added from left to right in f64 and then rounded. The products are
 /// exact, and the result can neither overflow nor be subnormal. The width of hardware's adder is not public.
 #[inline(always)]
-pub fn dot<const N: usize>(x: [f32; N], y: [f32; N]) -> f32 {
-    zip(x, y, |x, y| f64::from(x * y)).into_iter().fold(-0.0, |sum, product| sum + product) as f32
+pub fn dot<const N: usize>(x: [f64; N], y: [f64; N]) -> f32 {
+    zip(x, y, |x, y| x * y).into_iter().fold(-0.0, |sum, product| sum + product) as f32
 }
 
 /// Whether the host's own f32 result needs no flush, no change of NaN and no flag.
@@ -134,7 +134,7 @@ impl Fpu {
     /// [`dot`], with its flag and the one NaN.
     #[inline(always)]
     pub fn dot<const N: usize>(&mut self, x: [f32; N], y: [f32; N]) -> f32 {
-        let result = dot(x, y);
+        let result = dot(x.map(f64::from), y.map(f64::from));
         if result.is_nan() {
             self.check_signalling([x, y].as_flattened());
             return NAN;

@@ -47,12 +47,12 @@ impl fmt::Display for Difference {
 
 impl Tile {
     /// The first difference in registers, then in memory. Sticky floating-point flags count only where the program
-    /// can read them or a trap is enabled.
+    /// can read them.
     pub fn first_difference(&self, other: &Self, code: &Code) -> Option<Difference> {
         let mut contexts = self.contexts.iter().zip(&other.contexts).filter(|(left, right)| left != right);
         contexts
             .find_map(|(left, right)| {
-                let flags = code.flags_observable() || left.fpu.mode.traps() != 0;
+                let flags = code.flags_observable();
                 first(context_values(left, flags), context_values(right, flags), |name| {
                     Location::Context(left.id, name)
                 })

@@ -9,7 +9,7 @@ pub use context::{Context, ContextId, Repeat};
 pub use difference::{Difference, Location};
 use ipujit_ir::layout::WORKERS;
 pub use memory::Memory;
-pub use weights::{Weights, WideWeights};
+pub use weights::{SingleWeights, Weights, WideWeights};
 
 use crate::{Code, FpMode, stacks};
 

@@ -5,16 +5,20 @@ use ipujit_ir::layout::WEIGHTS;
 use crate::number::half_operands;
 
 /// The weights read as f16 operands and widened, indexed `[phase][input lane][unit]`.
-pub type WideWeights = [[[f32; 16]; 4]; 4];
+pub type WideWeights = [[[f64; 16]; 4]; 4];
+
+/// The weights read as f32, indexed `[phase][unit]`.
+pub type SingleWeights = [[f32; 16]; 8];
 
 /// The 64 weight registers: `$CWEI_u_n` is word `4u + n`. Only the words take part in comparisons.
 #[derive(Clone, Debug)]
 #[repr(C, align(64))]
 pub struct Weights {
     wide: WideWeights,
+    singles: SingleWeights,
     /// The registers. Whoever writes them must set `stale`.
     pub words: [u64; WEIGHTS],
-    /// Whether `words` has changed since [`Weights::wide`] last ran.
+    /// Whether `words` has changed since the other forms were made.
     pub stale: bool,
 }
 
@@ -35,11 +39,23 @@ impl Weights {
         &self.wide
     }
 
+    /// The weights as f32, with their bits unchanged, rearranged once after each change.
+    #[inline]
+    pub fn singles(&mut self) -> &SingleWeights {
+        if self.stale {
+            self.refresh();
+        }
+        &self.singles
+    }
+
     #[cold]
     fn refresh(&mut self) {
         for (index, &word) in self.words.iter().enumerate() {
             for (lane, weight) in half_operands::<4>(bytemuck::cast(word)).into_iter().enumerate() {
-                self.wide[index % 4][lane][index / 4] = weight;
+                self.wide[index % 4][lane][index / 4] = weight.into();
+            }
+            for (half, weight) in bytemuck::cast::<_, [f32; 2]>(word).into_iter().enumerate() {
+                self.singles[index % 4 * 2 + half][index / 4] = weight;
             }
         }
         self.stale = false;
@@ -48,7 +64,7 @@ impl Weights {
 
 impl Default for Weights {
     fn default() -> Self {
-        Self { wide: WideWeights::default(), words: [0; WEIGHTS], stale: false }
+        Self { wide: WideWeights::default(), singles: SingleWeights::default(), words: [0; WEIGHTS], stale: false }
     }
 }
 

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use ipujit_ir::{OriginId, SourceMap};
-use ipujit_tile::ContextId;
 use serde::{Deserialize, Serialize};
 
 use crate::Lines;
@@ -78,14 +77,6 @@ pub struct Finding {
     pub count: u64,
     /// Where the data came from, and other context.
     pub notes: Vec<String>,
-}
-
-impl Finding {
-    /// Who met it first, and how often it was met.
-    pub fn occurrences(&self) -> String {
-        let who = self.worker.map_or(ContextId::SUPERVISOR, |worker| ContextId::worker(worker.into()));
-        if self.count == 1 { format!("once, in {who}") } else { format!("{} times, first in {who}", self.count) }
-    }
 }
 
 /// Adds the findings of another tile or placement of the same program, so that each still appears once.

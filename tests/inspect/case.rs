@@ -1,0 +1,150 @@
+//! A small kernel on two tensors, `x` and `y`, whose addresses it finds in `$m0` and `$m1`.
+//!
+//! A line that ends in `//! kind` must draw a finding of that kind, and no other line may draw any.
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use ipujit_inspect::{Finding, Profile, Profiler, Region, RegionKind, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
+use ipujit_tile::{Observed, Observer, VertexKind};
+
+use crate::common::{DATA, Guest};
+
+/// Where `x` lies, unless a test moves it.
+pub(crate) const X: u32 = 0x60000;
+/// Where `y` lies, unless a test moves it.
+pub(crate) const Y: u32 = 0x90000;
+
+/// Leaves the worker's number in `$m2`.
+pub(crate) const WORKER_ID: &str = "get $m2, $WSR\n and $m2, $m2, 7";
+
+pub(crate) struct Case {
+    pub(crate) guest: Guest,
+    pub(crate) x: Region,
+    pub(crate) y: Region,
+    pub(crate) options: SanitizeOptions,
+    /// How often the vertex is launched.
+    pub(crate) launches: usize,
+}
+
+impl Case {
+    /// `body` on one worker. It starts at an 8-byte boundary, and an exit follows it.
+    pub(crate) fn worker(body: &str) -> Self {
+        Self::of_workers(VertexKind::Worker, body)
+    }
+
+    /// `body` on all workers, with each one's number in `$m2`.
+    pub(crate) fn multi(body: &str) -> Self {
+        Self::of_workers(VertexKind::Multi, &format!("{WORKER_ID}\n{body}"))
+    }
+
+    /// `body` on the supervisor, which has the address of the two pointers in `$m0`.
+    pub(crate) fn supervisor(body: &str) -> Self {
+        Self::new(Guest::supervisor(body))
+    }
+
+    fn of_workers(kind: VertexKind, body: &str) -> Self {
+        let text = format!("ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1\n{body}\n exitz $mzero");
+        Self::new(Guest::new(kind, &text))
+    }
+
+    /// Both tensors start as eight words of zeros.
+    pub(crate) fn new(guest: Guest) -> Self {
+        let (x, y) = (Region::tensor("x", X, 4, &[8]), Region::tensor("y", Y, 4, &[8]));
+        Self { guest, x, y, options: SanitizeOptions::default(), launches: 1 }
+    }
+
+    pub(crate) fn x<T: Pod>(self, values: &[T]) -> Self {
+        let x = Region::tensor("x", X, size_of::<T>() as u32, &[values.len()]);
+        Self { guest: self.guest.with_memory(X, values), x, ..self }
+    }
+
+    pub(crate) fn y(self, y: Region) -> Self {
+        Self { y, ..self }
+    }
+
+    /// Makes `y` an output of `count` elements with no data, which the job checks.
+    pub(crate) fn output(self, element_bytes: u32, count: usize) -> Self {
+        self.y(Region::tensor("y", Y, element_bytes, &[count]).without_data().with_expectation())
+    }
+
+    fn regions(&self) -> [Region; 3] {
+        [self.x.clone(), self.y.clone(), Region::new("state", RegionKind::State, DATA, 8)]
+    }
+
+    /// Runs under `observer`, and checks that the tile ends as it does on both engines without one.
+    #[track_caller]
+    fn observe(self, observer: &mut impl Observer) {
+        let mut guest = self.guest.with_memory(DATA, &[self.x.address, self.y.address]);
+        let mut watched = guest.tile.clone();
+        for _ in 0..self.launches {
+            let outcome = watched.launch(&guest.code, &guest.launch, &mut Observed(observer));
+            if observer.has_seen_enough() {
+                return;
+            }
+            assert_eq!(outcome, guest.try_run());
+        }
+        assert_eq!(watched.first_difference(&guest.tile, &guest.code), None);
+    }
+
+    #[track_caller]
+    pub(crate) fn findings(self) -> Vec<Finding> {
+        let program = Arc::clone(self.guest.code.program());
+        let mut sanitizer = Sanitizer::new(&program, &self.regions(), &self.options);
+        self.observe(&mut sanitizer);
+        sanitizer.finish()
+    }
+
+    /// Asserts that the findings are exactly those that the source marks.
+    #[track_caller]
+    pub(crate) fn check(self) -> Vec<Finding> {
+        let text = self.source();
+        let marks = (1..).zip(text.lines()).filter_map(|(line, text)| Some((line, text.split_once("//! ")?.1.into())));
+        let findings = self.findings();
+        let mut found: Vec<_> = findings.iter().map(|finding| (finding.line, finding.kind.to_string())).collect();
+        found.sort();
+        assert_eq!(found, marks.collect::<Vec<_>>(), "{findings:#?}");
+        findings
+    }
+
+    /// Like [`Case::check`], for a source with one mark.
+    #[track_caller]
+    pub(crate) fn finding(self) -> Finding {
+        let [finding] = self.check().try_into().expect("one line is marked");
+        finding
+    }
+
+    /// Asserts that there is no finding, and no fault that could have hidden one.
+    #[track_caller]
+    pub(crate) fn is_quiet(self) {
+        let mut plain = self.guest.tile.clone();
+        let pointers = [self.x.address, self.y.address];
+        plain.shared.memory.get_mut(DATA, 8).unwrap().copy_from_slice(bytemuck::cast_slice(&pointers));
+        assert_eq!(plain.launch(&self.guest.code, &self.guest.launch, &mut ipujit_tile::Interpreter), Ok(()));
+        assert_eq!(self.findings(), []);
+    }
+
+    pub(crate) fn profile(self) -> Profile {
+        let program = Arc::clone(self.guest.code.program());
+        let mut profiler = Profiler::new(&program, &self.regions());
+        self.observe(&mut profiler);
+        profiler.finish()
+    }
+
+    pub(crate) fn trace(self, filter: TraceFilter, output: impl std::io::Write) -> std::io::Result<()> {
+        let program = Arc::clone(self.guest.code.program());
+        let mut tracer = Tracer::new(&program, &self.regions(), filter, output);
+        self.observe(&mut tracer);
+        tracer.finish()
+    }
+
+    /// The number of the first line that holds `text`.
+    pub(crate) fn line_of(&self, text: &str) -> u32 {
+        (1..).zip(self.source().lines()).find(|(_, line)| line.contains(text)).expect("the text is there").0
+    }
+
+    fn source(&self) -> Arc<str> {
+        let files = &self.guest.code.program().sources.files;
+        Arc::clone(&files.iter().find(|file| file.name == "test.S").expect("the harness names it so").text)
+    }
+}

@@ -1,0 +1,12 @@
+//! The sanitizer, the profiler and the tracer.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bounds;
+mod case;
+mod conventions;
+mod profile;
+mod races;
+mod trace;
+mod undefined;

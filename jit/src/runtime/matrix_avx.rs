@@ -48,7 +48,10 @@ pub(super) unsafe extern "C" fn run_avx2(frame: &mut Frame, context: &mut Contex
 #[target_feature(enable = "avx2,fma,avx512f")]
 pub(super) unsafe extern "C" fn run_avx512(frame: &mut Frame, context: &mut Context, slots: *mut Slot, count: usize) {
     let dots = |input: [f32; 4], column: &Column, set: usize| {
-        let weights = |lane: usize| cast(column[lane].as_chunks::<8>().0[set]);
+        let weights = |lane: usize| {
+            let [a, b, c, d, e, f, g, h] = column[lane].as_chunks().0[set];
+            _mm512_setr_pd(a, b, c, d, e, f, g, h)
+        };
         let x = |lane: usize| _mm512_set1_pd(input[lane].into());
         _mm512_cvtpd_ps((1..4).fold(_mm512_mul_pd(x(0), weights(0)), |sum, i| _mm512_fmadd_pd(x(i), weights(i), sum)))
     };

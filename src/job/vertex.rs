@@ -22,13 +22,14 @@ pub struct Vertex {
     pub(crate) kind: VertexKind,
     pub(crate) entry: String,
     pub(crate) state: Vec<Field>,
+    pub(crate) lockstep: bool,
     pub(crate) site: Site,
 }
 
 impl Vertex {
     /// A launch of the global code symbol `entry`, whose state is laid out like a C struct.
     pub fn new(kind: VertexKind, entry: impl Into<String>, state: impl IntoIterator<Item = Field>) -> Self {
-        Self { kind, entry: entry.into(), state: state.into_iter().collect(), site: Site::default() }
+        Self { kind, entry: entry.into(), state: state.into_iter().collect(), lockstep: false, site: Site::default() }
     }
 
     /// A [`VertexKind::Worker`] vertex.
@@ -44,6 +45,13 @@ impl Vertex {
     /// A [`VertexKind::Supervisor`] vertex.
     pub fn supervisor(entry: impl Into<String>, state: impl IntoIterator<Item = Field>) -> Self {
         Self::new(VertexKind::Supervisor, entry, state)
+    }
+
+    /// Makes its workers take turns bundle by bundle, as on hardware, for a kernel that relies on
+    /// their timing. No engine is then faster than the interpreter.
+    #[must_use]
+    pub fn lockstep(self, lockstep: bool) -> Self {
+        Self { lockstep, ..self }
     }
 }
 

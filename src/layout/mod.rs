@@ -29,6 +29,7 @@ pub(crate) struct Call {
     pub(crate) kind: VertexKind,
     pub(crate) entry: u32,
     pub(crate) state: u32,
+    pub(crate) lockstep: bool,
 }
 
 /// Something that a field can point into.
@@ -86,7 +87,7 @@ impl Layout {
         let state =
             self.reserve(format!("state of {}", vertex.entry), record.bytes).map_err(|error| error.at(&vertex.site))?;
         record.fill(self.regions.len() - 1, self, program)?;
-        Ok(Call { kind: vertex.kind, entry, state })
+        Ok(Call { kind: vertex.kind, entry, state, lockstep: vertex.lockstep })
     }
 
     fn add_tensors(&mut self, job: &Job) -> Result<()> {

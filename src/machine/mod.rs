@@ -148,13 +148,13 @@ impl Setup {
         self.job.cancel.as_ref().is_some_and(|cancel| cancel.0.load(Ordering::Relaxed))
     }
 
-    fn launch_of(&self, Call { kind, entry, state }: Call) -> Launch {
+    fn launch_of(&self, Call { kind, entry, state, lockstep }: Call) -> Launch {
         let kind = match kind {
             VertexKind::Worker => ipujit_tile::VertexKind::Worker,
             VertexKind::Multi => ipujit_tile::VertexKind::Multi,
             VertexKind::Supervisor => ipujit_tile::VertexKind::Supervisor,
         };
-        Launch { entry, kind, state, max_steps: self.job.max_steps }
+        Launch { entry, kind, state, max_steps: self.job.max_steps, lockstep }
     }
 
     fn error(&self, fault: Fault, tile: usize) -> Error {

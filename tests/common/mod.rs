@@ -57,7 +57,7 @@ impl Guest {
     pub(crate) fn from_program(program: Program, kind: VertexKind, entry: u32) -> Self {
         let code = Arc::new(Code::new(Arc::new(program)));
         let jit = Jit::new(code.clone(), Default::default()).expect("Cranelift supports this host");
-        let launch = Launch { entry, kind, state: DATA, max_steps: 50_000_000 };
+        let launch = Launch { entry, kind, state: DATA, max_steps: 50_000_000, lockstep: false };
         Self { tile: Tile::new(&code, 0), code, launch, jit }
     }
 

@@ -1,7 +1,8 @@
 //! Runs a vertex: gives the contexts their turns, and keeps their clocks.
 //!
 //! A context runs until it exits, waits or has used its quantum. That order decides results. Hardware's round robin
-//! shows only in the clocks, which each context keeps for itself and which meet at launches and syncs.
+//! shows only in the clocks, which each context keeps for itself and which meet at launches and syncs. A launch can
+//! ask for its workers to follow those clocks instead, bundle by bundle.
 
 use ipujit_ir::MReg;
 use ipujit_ir::layout::{RETURN_ADDRESS, WORKERS};
@@ -34,6 +35,8 @@ pub struct Launch {
     pub state: u32,
     /// The most bundles that it may execute, over all contexts.
     pub max_steps: u64,
+    /// Whether workers take turns bundle by bundle, as on hardware. That is slow, and matters only to code with races.
+    pub lockstep: bool,
 }
 
 impl Tile {
@@ -51,8 +54,8 @@ impl Tile {
         engine: &mut (impl Engine + ?Sized),
         mut interrupt: impl FnMut() -> bool,
     ) -> Result<(), Fault> {
-        let steps_left = launch.max_steps;
-        Scheduler { tile: self, code, engine, interrupt: &mut interrupt, steps_left, crowded_since: None }.run(launch)
+        let (&Launch { max_steps: steps_left, lockstep, .. }, interrupt) = (launch, &mut interrupt);
+        Scheduler { tile: self, code, engine, interrupt, steps_left, lockstep, crowded_since: None }.run(launch)
     }
 }
 
@@ -62,6 +65,7 @@ struct Scheduler<'a, E: ?Sized> {
     engine: &'a mut E,
     interrupt: &'a mut dyn FnMut() -> bool,
     steps_left: u64,
+    lockstep: bool,
     /// The cycle at which the supervisor gave its last slot to a worker.
     crowded_since: Option<u64>,
 }
@@ -91,7 +95,7 @@ impl<E: Engine + ?Sized> Scheduler<'_, E> {
         supervisor.set(MReg::STACK, stacks::stack(ContextId::SUPERVISOR).end);
         self.announce(EventKind::Start, ContextId::SUPERVISOR);
         loop {
-            match self.turn(ContextId::SUPERVISOR)? {
+            match self.turn(ContextId::SUPERVISOR, u64::MAX)? {
                 Stop::Run { entry, state } => {
                     let worker = self.await_free_worker()?;
                     self.start_worker(worker, entry, state);
@@ -166,14 +170,10 @@ impl<E: Engine + ?Sized> Scheduler<'_, E> {
 
     /// Gives each active worker one turn.
     fn round(&mut self) -> Result<(), Fault> {
-        for worker in 0..WORKERS {
-            if self.tile.shared.active[worker]
-                && let Stop::Exit(status) = self.turn(ContextId::worker(worker))?
-            {
-                self.tile.shared.active[worker] = false;
-                self.tile.shared.consensus &= status;
-                self.announce(EventKind::Exit, ContextId::worker(worker));
-            }
+        if self.lockstep {
+            self.interleave()?;
+        } else {
+            (0..WORKERS).try_for_each(|worker| self.work(worker, u64::MAX))?;
         }
         // What the supervisor has done since it lost its slots could only begin when one came free.
         if let Some(since) = self.crowded_since.take() {
@@ -183,11 +183,33 @@ impl<E: Engine + ?Sized> Scheduler<'_, E> {
         Ok(())
     }
 
-    fn turn(&mut self, id: ContextId) -> Result<Stop, Fault> {
+    /// Runs the workers' bundles in the order of their clocks, for one quantum.
+    fn interleave(&mut self) -> Result<(), Fault> {
+        for _ in 0..QUANTUM {
+            let active = (0..WORKERS).filter(|&worker| self.tile.shared.active[worker]);
+            let Some(next) = active.min_by_key(|&worker| self.tile.contexts[worker].now()) else { break };
+            self.work(next, 1)?;
+        }
+        Ok(())
+    }
+
+    /// Gives `worker` a turn of at most `slice` bundles, if it is active.
+    fn work(&mut self, worker: usize, slice: u64) -> Result<(), Fault> {
+        if self.tile.shared.active[worker]
+            && let Stop::Exit(status) = self.turn(ContextId::worker(worker), slice)?
+        {
+            self.tile.shared.active[worker] = false;
+            self.tile.shared.consensus &= status;
+            self.announce(EventKind::Exit, ContextId::worker(worker));
+        }
+        Ok(())
+    }
+
+    fn turn(&mut self, id: ContextId, slice: u64) -> Result<Stop, Fault> {
         let Tile { contexts, shared } = self.tile;
         let context = &mut contexts[id.index()];
         let before = context.steps;
-        let (yield_at, limit_at) = (before + QUANTUM, before.saturating_add(self.steps_left));
+        let (yield_at, limit_at) = (before + QUANTUM, before.saturating_add(self.steps_left.min(slice)));
         let stop = if (self.interrupt)() {
             Stop::Fault(FaultKind::Interrupted)
         } else {
@@ -195,6 +217,8 @@ impl<E: Engine + ?Sized> Scheduler<'_, E> {
         };
         self.steps_left -= context.steps - before;
         match stop {
+            // The limit that it met was the slice's, not the launch's.
+            Stop::Fault(FaultKind::StepLimit) if context.steps - before == slice => Ok(Stop::Yield),
             Stop::Fault(kind) => Err(Fault::new(self.code.program(), kind, id, Some(context.pc))),
             _ => Ok(stop),
         }

@@ -9,10 +9,11 @@ const SYMBOL: &str = "symbol";
 const VECTOR_LIST: &str = "vector_list";
 
 pub(super) fn vertex(node: Node) -> Result<Vertex> {
-    let table = node.table(&["entry", "kind", "state"])?;
+    let table = node.table(&["entry", "kind", "state", "lockstep"])?;
     let entry = table.required("entry")?;
     let kind = table.required("kind").map_err(|error| error.help("it is \"worker\", \"multi\" or \"supervisor\""))?;
-    Ok(Vertex { site: entry.site(), ..Vertex::new(kind.word()?, entry.text()?, table.list("state", field)?) })
+    let vertex = Vertex::new(kind.word()?, entry.text()?, table.list("state", field)?);
+    Ok(Vertex { site: entry.site(), ..vertex.lockstep(table.optional("lockstep", Node::boolean)?.unwrap_or(false)) })
 }
 
 pub(super) fn field(node: Node) -> Result<Field> {

@@ -91,7 +91,8 @@ pub struct Job {
     pub(crate) tensors: Vec<(String, Buffer)>,
     pub(crate) structs: Vec<Struct>,
     pub(crate) vertices: Vec<Vertex>,
-    pub(crate) apart: Vec<(Vec<String>, Site)>,
+    /// Groups whose members, each one tensor or several, must not share memory elements.
+    pub(crate) apart: Vec<(Vec<Vec<String>>, Site)>,
     pub(crate) tiles: usize,
     pub(crate) float_modes: Vec<FloatMode>,
     pub(crate) seed: Option<u32>,
@@ -146,7 +147,7 @@ impl Job {
 
     /// Keeps each of these tensors out of the others' memory elements, in every layout.
     pub fn apart(mut self, tensors: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.apart.push((tensors.into_iter().map(Into::into).collect(), Site::default()));
+        self.apart.push((tensors.into_iter().map(|name| vec![name.into()]).collect(), Site::default()));
         self
     }
 

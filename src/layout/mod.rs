@@ -1,5 +1,6 @@
 //! Where everything in a job lies in tile memory. All tiles of a job share one layout.
 
+mod apart;
 mod place;
 mod space;
 mod state;
@@ -12,6 +13,7 @@ use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
 use crate::error::Site;
 use crate::tensor::Form;
 use crate::{Error, Job, Program, Result, Vertex, VertexKind};
+use apart::Claims;
 use place::Request;
 use space::{Alignment, Space};
 use state::Record;
@@ -71,9 +73,13 @@ impl Layout {
 
     /// The index of the tensor called `name`.
     pub(crate) fn tensor(&self, name: &str) -> Result<usize> {
+        self.tensor_among(name, self.tensors().map(|region| region.name.as_str()))
+    }
+
+    fn tensor_among<'a>(&self, name: &str, suggestions: impl Iterator<Item = &'a str>) -> Result<usize> {
         match self.targets.get(name) {
             Some(&Target::Tensor(index)) => Ok(index),
-            _ => Err(Error::unknown("tensor", name, self.tensors().map(|region| region.name.as_str()))),
+            _ => Err(Error::unknown("tensor", name, suggestions)),
         }
     }
 
@@ -91,27 +97,20 @@ impl Layout {
     }
 
     fn add_tensors(&mut self, job: &Job) -> Result<()> {
-        let (mut requests, mut forms) = (Vec::new(), Vec::new());
         for (index, (name, buffer)) in job.tensors.iter().enumerate() {
             self.name(name, Target::Tensor(index), &buffer.site)?;
+        }
+        let names = job.tensors.iter().map(|(name, _)| name.as_str());
+        let (claims, memberships) = Claims::new(job, |name| self.tensor_among(name, names.clone()))?;
+        let (mut requests, mut forms) = (Vec::new(), Vec::new());
+        for ((name, buffer), memberships) in job.tensors.iter().zip(memberships) {
             let form = buffer.form_on_tile(job.tiles).map_err(|error| error.at(&buffer.site))?;
             let bytes = size_on_tile(name, &form, job.tiles).map_err(|error| error.at(&buffer.site))?;
-            requests.push(Request { name, buffer, bytes, apart_from: vec![] });
+            requests.push(Request { name, buffer, bytes, memberships });
             forms.push(form);
         }
-        for (names, site) in &job.apart {
-            let index = |name: &String| {
-                let position = requests.iter().position(|request| request.name == name);
-                position
-                    .ok_or_else(|| Error::unknown("tensor", name, requests.iter().map(|request| request.name)).at(site))
-            };
-            let group = names.iter().map(index).collect::<Result<Vec<_>>>()?;
-            for &member in &group {
-                requests[member].apart_from.extend(group.iter().filter(|&&other| other != member));
-            }
-        }
         let padding = job.sanitizer.over_read.clamp(TENSOR_PADDING, MEMORY_BYTES as u32);
-        let addresses = place::place(&requests, padding, job.placement, &mut self.free)?;
+        let addresses = place::place(&requests, claims, padding, job.placement, &mut self.free)?;
         for ((request, form), address) in requests.iter().zip(forms).zip(addresses) {
             let region =
                 Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());

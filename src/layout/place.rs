@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ipujit_ir::layout::{BANK_BYTES, INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
 
-use super::space::{Alignment, Space, elements_around};
+use super::apart::{Claims, Membership};
+use super::space::{Alignment, Space, element_start, elements_of};
 use crate::{Buffer, Error, Region, Result};
 
 /// The alignment that every job may count on.
@@ -21,8 +22,7 @@ pub(super) struct Request<'a> {
     pub(super) buffer: &'a Buffer,
     /// Its size on one tile.
     pub(super) bytes: u32,
-    /// The tensors with which it must not share a memory element.
-    pub(super) apart_from: Vec<usize>,
+    pub(super) memberships: Vec<Membership>,
 }
 
 /// A way to choose among the addresses that are legal.
@@ -35,37 +35,20 @@ enum Strategy<'a> {
     Crowded { below: u32, random: &'a mut fastrand::Rng },
 }
 
-/// Places the tensors that give their own address.
-fn place_fixed(requests: &[Request], padding: u32, space: &mut Space) -> Result<Vec<Option<u32>>> {
-    for request in requests {
-        request.check(space).map_err(|error| error.at(&request.buffer.site))?;
-        if let Some(address) = request.buffer.address {
-            space.remove(&(address..address + request.bytes));
-        }
-    }
-    // The job may put these side by side, so their padding only keeps other things away.
-    for (request, address) in requests.iter().filter_map(|request| Some((request, request.buffer.address?))) {
-        space.remove(&(address..address + request.bytes + padding));
-        let own = elements_around(&(address..address + request.bytes));
-        for other in request.apart_from.iter().map(|&other| &requests[other]) {
-            if other.buffer.address.is_some_and(|start| start < own.end && own.start < start + other.bytes) {
-                let (name, other) = (request.name, other.name);
-                let message =
-                    format!("`{name}` and `{other}` must be apart, but their addresses share a memory element");
-                return Err(Error::input(message).at(&request.buffer.site));
-            }
-        }
-    }
-    Ok(requests.iter().map(|request| request.buffer.address).collect())
-}
-
 /// Takes an address for each tensor from `space`. With a seed, the layout is as unlucky as the job allows.
-pub(super) fn place(requests: &[Request], padding: u32, seed: Option<u64>, space: &mut Space) -> Result<Vec<u32>> {
-    let fixed = place_fixed(requests, padding, space)?;
-    let mut order: Vec<usize> = (0..requests.len()).filter(|&index| fixed[index].is_none()).collect();
+pub(super) fn place(
+    requests: &[Request],
+    claims: Claims,
+    padding: u32,
+    seed: Option<u64>,
+    space: &mut Space,
+) -> Result<Vec<u32>> {
+    let mut start = Placer { requests, addresses: vec![0; requests.len()], padding, space: space.clone(), claims };
+    start.place_fixed()?;
+    let mut order: Vec<usize> = (0..requests.len()).filter(|&index| requests[index].buffer.address.is_none()).collect();
     let attempt = |order: &mut [usize], strategy: &mut Strategy| {
         order.sort_by_key(|&index| requests[index].buffer.region.is_none());
-        Placer { requests, addresses: fixed.clone(), padding, space: space.clone() }.place(order, strategy)
+        start.clone().place_rest(order, strategy)
     };
     let preferred = match seed.map(fastrand::Rng::with_seed) {
         None => attempt(&mut order, &mut Strategy::Spread).ok(),
@@ -77,47 +60,50 @@ pub(super) fn place(requests: &[Request], padding: u32, seed: Option<u64>, space
     };
     let placed = preferred.map_or_else(|| attempt(&mut order, &mut Strategy::Packed), Ok)?;
     *space = placed.space;
-    Ok(placed.addresses.into_iter().flatten().collect())
+    Ok(placed.addresses)
 }
 
+#[derive(Clone)]
 struct Placer<'a> {
     requests: &'a [Request<'a>],
-    addresses: Vec<Option<u32>>,
+    addresses: Vec<u32>,
     padding: u32,
     space: Space,
+    claims: Claims,
 }
 
 impl Placer<'_> {
-    fn place(mut self, order: &[usize], strategy: &mut Strategy) -> Result<Self> {
+    /// The job may put these side by side, so their padding only keeps other things away.
+    fn place_fixed(&mut self) -> Result<()> {
+        let mut unpadded = Self { padding: 0, ..self.clone() };
+        for (index, request) in self.requests.iter().enumerate() {
+            request.check(&unpadded).map_err(|error| error.at(&request.buffer.site))?;
+            if let Some(address) = request.buffer.address {
+                unpadded.take(index, address);
+                self.take(index, address);
+            }
+        }
+        Ok(())
+    }
+
+    fn place_rest(mut self, order: &[usize], strategy: &mut Strategy) -> Result<Self> {
         for &index in order {
             let request = &self.requests[index];
-            let legal = self.legal_space(request);
+            let mut legal = self.space.within(&addresses_of(request.buffer.region));
+            legal.remove_elements(self.claims.forbidden(&request.memberships));
             let bytes = request.bytes + self.padding;
-            let address = strategy.choose(&legal, bytes, request.buffer.align).ok_or_else(|| {
-                let apart =
-                    if request.apart_from.is_empty() { "" } else { ", away from those that it must be apart from" };
-                Error::input(format!("tensor `{}` does not fit in tile memory{apart}", request.name))
-                    .at(&request.buffer.site)
-                    .note(format!(
-                        "it needs {bytes} bytes with its padding, and the largest place left has {}",
-                        legal.largest()
-                    ))
-                    .note("a tile has 624 KiB for code, stacks and tensors")
-            })?;
-            self.space.remove(&(address..address + bytes));
-            self.addresses[index] = Some(address);
+            let address = strategy.choose(&legal, bytes, request.buffer.align);
+            self.take(index, address.ok_or_else(|| request.no_room(bytes, &legal))?);
         }
         Ok(self)
     }
 
-    fn legal_space(&self, request: &Request) -> Space {
-        let mut legal = self.space.within(&addresses_of(request.buffer.region));
-        for &other in &request.apart_from {
-            if let Some(start) = self.addresses[other] {
-                legal.remove(&elements_around(&(start..start + self.requests[other].bytes + self.padding)));
-            }
-        }
-        legal
+    fn take(&mut self, index: usize, address: u32) {
+        let request = &self.requests[index];
+        let taken = address..address + request.bytes + self.padding;
+        self.space.remove(&taken);
+        self.claims.add(&request.memberships, elements_of(&taken));
+        self.addresses[index] = address;
     }
 }
 
@@ -129,7 +115,7 @@ impl Strategy<'_> {
             Self::Spread => {
                 let own = legal.untouched_elements();
                 let at_start_of_element = |highest| {
-                    own.within(&elements_around(&(highest..highest + bytes))).lowest(bytes, usual).unwrap_or(highest)
+                    own.within(&(element_start(highest)..highest + bytes)).lowest(bytes, usual).unwrap_or(highest)
                 };
                 own.highest(bytes, usual).map(at_start_of_element).or_else(|| legal.highest(bytes, usual))
             }
@@ -155,8 +141,19 @@ fn addresses_of(region: Option<Region>) -> Range<u32> {
 }
 
 impl Request<'_> {
+    fn no_room(&self, bytes: u32, legal: &Space) -> Error {
+        let apart = if self.memberships.is_empty() { "" } else { ", away from those that it must be apart from" };
+        Error::input(format!("tensor `{}` does not fit in tile memory{apart}", self.name))
+            .at(&self.buffer.site)
+            .note(format!(
+                "it needs {bytes} bytes with its padding, and the largest place left has {}",
+                legal.largest()
+            ))
+            .note("a tile has 624 KiB for code, stacks and tensors")
+    }
+
     /// Refuses a place that contradicts itself or is taken.
-    fn check(&self, space: &Space) -> Result<()> {
+    fn check(&self, placed: &Placer) -> Result<()> {
         let (name, buffer) = (self.name, self.buffer);
         let least = buffer.form.dtype.size() as u32;
         let align = buffer.align.unwrap_or(least);
@@ -171,8 +168,10 @@ impl Request<'_> {
         } else if range.start < allowed.start || range.end > allowed.end {
             let area = if buffer.region.is_some() { "its region" } else { "tile memory" };
             format!("is not within {area}, {:#x}..{:#x}", allowed.start, allowed.end)
-        } else if !space.contains(&range) {
+        } else if !placed.space.contains(&range) {
             "overlaps the program, a stack or another tensor".to_owned()
+        } else if placed.claims.forbidden(&self.memberships) & elements_of(&range) != 0 {
+            "shares a memory element with one that it must be apart from".to_owned()
         } else {
             return Ok(());
         };

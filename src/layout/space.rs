@@ -4,17 +4,28 @@ use std::ops::Range;
 
 use ipujit_ir::layout::{BANK_BYTES, INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
 
+pub(super) const ELEMENT_COUNT: usize =
+    ((INTERLEAVED_BASE - MEMORY_BASE) / BANK_BYTES + (MEMORY_END - INTERLEAVED_BASE) / (2 * BANK_BYTES)) as usize;
+
+/// A set of memory elements, with one bit for each.
+pub(super) type Elements = u32;
+
 /// The addresses of each memory element, from the lowest. An element is a bank, or in the
 /// interleaved region a pair of banks; accesses to different elements never conflict.
-fn elements() -> impl DoubleEndedIterator<Item = Range<u32>> {
+fn elements() -> impl Iterator<Item = Range<u32>> {
     let region = |range: Range<u32>, size: u32| range.step_by(size as usize).map(move |start| start..start + size);
     region(MEMORY_BASE..INTERLEAVED_BASE, BANK_BYTES).chain(region(INTERLEAVED_BASE..MEMORY_END, 2 * BANK_BYTES))
 }
 
-/// The whole elements that `range` touches.
-pub(super) fn elements_around(range: &Range<u32>) -> Range<u32> {
-    let touched = elements().filter(|element| element.start < range.end && range.start < element.end);
-    touched.reduce(|low, high| low.start..high.end).unwrap_or(range.start..range.start)
+/// The elements that `range` touches.
+pub(super) fn elements_of(range: &Range<u32>) -> Elements {
+    let touched = elements().enumerate().filter(|(_, element)| element.start < range.end && range.start < element.end);
+    touched.fold(0, |set, (bit, _)| set | 1 << bit)
+}
+
+/// The first address of the element that holds `address`.
+pub(super) fn element_start(address: u32) -> u32 {
+    elements().find(|element| element.contains(&address)).map_or(address, |element| element.start)
 }
 
 /// The addresses that are `phase` more than a multiple of `step`.
@@ -61,6 +72,10 @@ impl Space {
             let rest = [self.0[touched.start].start..taken.start, taken.end..last.end];
             self.0.splice(touched, rest.into_iter().filter(|gap| !gap.is_empty()));
         }
+    }
+
+    pub(super) fn remove_elements(&mut self, set: Elements) {
+        elements().enumerate().filter(|(bit, _)| set >> bit & 1 == 1).for_each(|(_, element)| self.remove(&element));
     }
 
     /// The part that lies in `range`.

@@ -6,10 +6,10 @@ use ipujit_tile::{Engine as Executor, Fault, FaultKind, Interpreter, Launch, Til
 use super::{Machine, Setup};
 use crate::{Engine, Error, ErrorKind, Result};
 
-/// Where one engine got to.
-struct Outcome {
-    tile: Tile,
-    result: Result<(), Fault>,
+/// How a launch ended in the interpreter, and how the JIT differed.
+struct Comparison {
+    ending: Result<(), Fault>,
+    difference: Option<String>,
 }
 
 impl Machine {
@@ -24,37 +24,32 @@ impl Setup {
     fn verify(&self, id: usize, tile: &mut Tile, jit: &mut dyn Executor) -> Result<()> {
         for &call in &self.layout.calls {
             let launch = self.launch_of(call);
-            let (reference, difference) = self.compare(tile, &launch, jit);
-            let parting = difference.map(|difference| self.parting(id, tile, launch, &reference, difference, jit));
-            *tile = reference.tile;
+            let start = tile.clone();
+            let Comparison { ending, difference } = self.compare(tile, &launch, jit);
+            let taken = tile.steps() - start.steps();
+            let parting = difference.map(|difference| self.parting(id, &start, launch, taken, difference, jit));
             if self.is_cancelled() {
                 return Err(Error::cancelled());
             }
             parting.map_or(Ok(()), Err)?;
-            reference.result.map_err(|fault| self.error(fault, id))?;
+            ending.map_err(|fault| self.error(fault, id))?;
         }
         Ok(())
     }
 
-    /// Runs `launch` from `start` on both engines. Gives the interpreter's outcome, and how the JIT's differs.
-    fn compare(&self, start: &Tile, launch: &Launch, jit: &mut dyn Executor) -> (Outcome, Option<String>) {
-        let run = |engine: &mut dyn Executor| {
-            let mut tile = start.clone();
-            Outcome { result: self.launch(&mut tile, launch, engine), tile }
+    /// Runs `launch` on `tile` in the interpreter, and on a copy of it in the JIT.
+    fn compare(&self, tile: &mut Tile, launch: &Launch, jit: &mut dyn Executor) -> Comparison {
+        let mut copy = tile.clone();
+        let (ending, other) = (self.launch(tile, launch, &mut Interpreter), self.launch(&mut copy, launch, jit));
+        let told = |ending: Result<(), Fault>| ending.map_or_else(|fault| format!("\"{fault}\""), |()| "normal".into());
+        let difference = match tile.first_difference(&copy, &self.job.program.code) {
+            Some(found) => {
+                Some((found.location.to_string(), format!("{:#x}", found.left), format!("{:#x}", found.right)))
+            }
+            None => (ending != other).then(|| ("the ending".into(), told(ending), told(other))),
         };
-        let (reference, other) = (run(&mut Interpreter), run(jit));
-        let ending =
-            |outcome: &Outcome| outcome.result.map_or_else(|fault| format!("\"{fault}\""), |()| "normal".to_owned());
-        let difference = match reference.tile.first_difference(&other.tile, &self.job.program.code) {
-            Some(found) => Some(format!(
-                "{} is {:#x} in the interpreter and {:#x} in the JIT",
-                found.location, found.left, found.right
-            )),
-            None => (reference.result != other.result).then(|| {
-                format!("the ending is {} in the interpreter and {} in the JIT", ending(&reference), ending(&other))
-            }),
-        };
-        (reference, difference)
+        let describe = |(what, left, right)| format!("{what} is {left} in the interpreter and {right} in the JIT");
+        Comparison { ending, difference: difference.map(describe) }
     }
 
     /// Both engines stop exactly at a step limit, so bisecting on it finds a step before which they
@@ -64,15 +59,15 @@ impl Setup {
         id: usize,
         start: &Tile,
         launch: Launch,
-        end: &Outcome,
+        taken: u64,
         mut difference: String,
         jit: &mut dyn Executor,
     ) -> Error {
-        let mut stop_after = |max_steps| self.compare(start, &Launch { max_steps, ..launch }, jit);
-        let (mut agree, mut differ) = (0, end.tile.steps() - start.steps() + 1);
+        let mut stop_after = |max_steps| self.compare(&mut start.clone(), &Launch { max_steps, ..launch }, jit);
+        let (mut agree, mut differ) = (0, taken + 1);
         while differ - agree > 1 {
             let middle = agree.midpoint(differ);
-            match stop_after(middle).1 {
+            match stop_after(middle).difference {
                 Some(found) => (differ, difference) = (middle, found),
                 None => agree = middle,
             }
@@ -81,7 +76,7 @@ impl Setup {
         let tile = if self.job.tiles > 1 { format!(" on tile {id}") } else { String::new() };
         let mut report =
             Diagnostic::error(format!("the engines part at step {differ} of a launch{tile}")).code("mismatch");
-        if let Err(next) = stop_after(agree).0.result
+        if let Err(next) = stop_after(agree).ending
             && next.kind != FaultKind::Interrupted
             && let Some(origin) = next.origin(program)
         {

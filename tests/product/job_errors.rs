@@ -24,6 +24,8 @@ const CASES: &[(&str, &str, &str)] = &[
     ("[tensors.x]\ndtype = \"f32\"", "[tensors.x]", "the key `dtype` is missing"),
     ("dtype = \"f32\"", "dtype = \"float32\"", "expected one of: f16, f32"),
     ("dtype = \"f32\"", "dtype = f32", "not valid TOML"),
+    ("dtype = ", "dtype =\u{a0}", "U+00A0"),
+    ("dtype = \"f32\"", "dtype = \u{201c}f32\u{201d}", "U+201C"),
     ("values =", "valeus =", "did you mean `values`?"),
     ("[1, 2, 3]", "[1, 2, 1e39]", "does not fit in f32"),
     ("[1, 2, 3]", "[1, 2, \"3\"]", "expected a number, found a string"),

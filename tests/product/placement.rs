@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ipujit::{Buffer, DType, Job, Machine, Region};
 
-use crate::support::{TOOLBOX, assert_mentions, failure, program};
+use crate::support::{TOOLBOX, assert_mentions, failure, parse, program};
 
 const INTERLEAVED: u32 = 0x80000;
 const PADDING: u32 = 64;
@@ -100,6 +100,16 @@ fn every_placement_keeps_to_what_the_job_says() {
 }
 
 #[test]
+fn a_member_of_a_group_can_be_several_tensors() {
+    let tensors: String = (0..40).map(|n| format!("tensors.t{n} = {{ dtype = 'u8', shape = [100] }}\n")).collect();
+    let many: Vec<String> = (1..40).map(|n| format!("t{n}")).collect();
+    let job = parse(&format!("sources = []\nvertex = []\napart = [['t0', {many:?}]]\n{tensors}")).unwrap();
+    for places in (1..20).map(|seed| places(job.clone().placement(seed))) {
+        assert!(places[1..].iter().all(|other| !share_an_element(&places[0], other)), "{places:x?}");
+    }
+}
+
+#[test]
 fn fixed_tensors_may_touch() {
     let machine = Machine::new(job([bytes(6).address(0x90000), bytes(6).address(0x90006), bytes(8).address(0xe7ff8)]));
     assert_eq!(machine.unwrap().address("t1").unwrap(), 0x90006);
@@ -120,6 +130,7 @@ fn impossible_places_are_refused() {
         (job([bytes(8).align(24)]), "power of two"),
         (job([Buffer::blank(DType::F32, &[1]).align(2)]), "from 4 to"),
         (job([bytes(8).address(0x90000), bytes(8).address(0x97000)]).apart(["t0", "t1"]), "must be apart"),
+        (job((0..26).map(|_| bytes(20_000))).apart((0..26).map(|n| format!("t{n}"))), "away from those"),
         (job((0..27).map(|_| bytes(8))).apart((0..27).map(|n| format!("t{n}"))), "must be apart"),
     ];
     for (job, cause) in cases {

@@ -138,12 +138,11 @@ fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
         None => error,
     })?;
 
-    let names = |node: Node| node.list(|name| name.text().map(str::to_owned));
     Ok(Job {
         tensors,
         structs,
         vertices,
-        apart: table.list("apart", |group| Ok((names(group)?, group.site())))?,
+        apart: table.list("apart", |group| Ok((group.list(names)?, group.site())))?,
         tiles: table.optional("tiles", |node| node.blame(check_tiles(node.unsigned()?)))?.unwrap_or(1),
         float_modes: table.list("float_modes", Node::word)?,
         seed: table.optional("seed", Node::unsigned)?,
@@ -179,10 +178,16 @@ fn sources(table: Table, files: &Files, mut assembler: Assembler) -> Result<Asse
         .with_defaults(table.optional("arch", Node::word)?, table.optional("defines", defines)?.unwrap_or_default()))
 }
 
+/// One name, or a list of them.
+fn names(node: Node) -> Result<Vec<String>> {
+    let name = |node: Node| node.text().map(str::to_owned);
+    if node.is_list() { node.list(name) } else { Ok(vec![name(node)?]) }
+}
+
 /// A list of `NAME` and `NAME=VALUE`, or a table of values.
 fn defines(node: Node) -> Result<Vec<String>> {
     if node.is_list() || node.is_text() {
-        return node.list(|define| define.text().map(str::to_owned));
+        return names(node);
     }
     let value =
         |node: Node| if node.is_text() { node.text().map(str::to_owned) } else { Ok(node.number()?.to_string()) };

@@ -17,8 +17,14 @@ pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Spanned<DeValue<'_>>> {
     match DeTable::parse(&file.text) {
         Ok(table) => Ok(Spanned::new(0..0, DeValue::Table(table.into_inner()))),
         Err(error) => {
-            let site = Site(Some((file.clone(), error.span().unwrap_or_default())));
-            Err(Error::input(format!("the job is not valid TOML: {}", error.message())).at(&site))
+            let span = error.span().unwrap_or_default();
+            // Text pasted from a document may hold spaces and quotes that only look right.
+            let lookalike =
+                file.text.get(span.start..).and_then(|rest| rest.chars().next()).filter(|first| !first.is_ascii());
+            let note =
+                lookalike.map(|found| format!("the character here is U+{:04X}, which is not ASCII", u32::from(found)));
+            let error = Error::input(format!("the job is not valid TOML: {}", error.message()));
+            Err(note.into_iter().fold(error.at(&Site(Some((file.clone(), span)))), Error::note))
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Where control can go from a bundle, and which bundles an entry can reach.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
@@ -59,9 +60,20 @@ pub fn successors(program: &Program, index: usize) -> ArrayVec<Successor, 2> {
         MainOp::Branch { when: Condition::Always, target } => ArrayVec::from_iter([jump(target)]),
         MainOp::Branch { target, .. } => [next, jump(target)].into(),
         MainOp::Call { target, .. } => [next, jump(Operand::Constant(target))].into(),
-        MainOp::Repeat { bundles, .. } => [next, Successor::Jump(index + 1 + usize::from(bundles))].into(),
+        MainOp::Repeat { .. } => match repeat_body(program, index) {
+            Some(body) => [next, Successor::Jump(body.end)].into(),
+            None => ArrayVec::new(),
+        },
         _ => ArrayVec::from_iter([next]),
     }
+}
+
+/// The body of the `rpt` at `index`, unless it leaves the program or changes the flow, so that the `rpt` faults.
+pub(crate) fn repeat_body(program: &Program, index: usize) -> Option<Range<usize>> {
+    let MainOp::Repeat { bundles: length @ 1.., .. } = *program.bundles[index].main_op() else { return None };
+    let body = index + 1..index + 1 + usize::from(length);
+    let plain = |bundle: &Bundle| !bundle.main_op().is_control() || matches!(bundle.main_op(), MainOp::Fail(_));
+    (body.end < program.bundles.len() && program.bundles[body.clone()].iter().all(plain)).then_some(body)
 }
 
 /// The bundle whose address this one loads as a constant, as it might for `run`, `runall` or `br`.

@@ -17,6 +17,7 @@ use std::ops::Range;
 use self::motion::Motion;
 use self::registers::Carries;
 use self::trip::Trip;
+use crate::flow::repeat_body;
 use crate::{Condition, Loop, LoopKind, MainOp, Operand, Program, StateSet};
 
 /// The longest body of a `brnzdec` loop. It bounds the search for a loop's end.
@@ -30,8 +31,7 @@ pub fn find_loops(program: &Program, range: Range<usize>) -> Vec<Loop> {
         let Some((kind, body)) = opened_by(program, index).or_else(|| closed_by(program, index)) else { continue };
         let start = body.start.min(index);
         let before = found.partition_point(|earlier| earlier.span().start < start);
-        let overlaps = found[..before].last().is_some_and(|earlier| earlier.body.end > start)
-            || found.last().is_some_and(|earlier| earlier.body.end > index);
+        let overlaps = found[..before].last().is_some_and(|earlier| earlier.body.end > start);
         if range.start <= start && body.end <= range.end && !overlaps {
             let inner = found.split_off(before);
             found.push(analyse(program, kind, body, inner));
@@ -54,9 +54,8 @@ pub fn loop_at(program: &Program, index: usize) -> Option<Loop> {
 }
 
 fn opened_by(program: &Program, index: usize) -> Option<(LoopKind, Range<usize>)> {
-    let MainOp::Repeat { count, bundles } = *program.bundles[index].main_op() else { return None };
-    let body = index + 1..index + 1 + usize::from(bundles);
-    (body.end <= program.bundles.len()).then_some((LoopKind::Repeat(count), body))
+    let MainOp::Repeat { count, .. } = *program.bundles[index].main_op() else { return None };
+    Some((LoopKind::Repeat(count), repeat_body(program, index)?))
 }
 
 fn closed_by(program: &Program, last: usize) -> Option<(LoopKind, Range<usize>)> {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::registers::{Carries, Registers, Word};
 use super::value::Value;
 use super::writes;
+use crate::flow::repeat_body;
 use crate::layout::REPEAT_COUNT_MASK;
 use crate::{
     Access, Address, Atom, IntOp, Loop, LoopKind, MainOp, Operand, Place, Program, StateSet, Stride, Successor,
@@ -252,10 +253,7 @@ struct Region {
 fn regions(program: &Program, work: &Range<usize>) -> Vec<Region> {
     let mut regions: Vec<Region> = Vec::new();
     for index in work.clone() {
-        let mut cycle = match *program.bundles[index].main_op() {
-            MainOp::Repeat { bundles, .. } => Some(index..work.end.min(index + 1 + usize::from(bundles))),
-            _ => None,
-        };
+        let mut cycle = repeat_body(program, index).map(|body| index..body.end);
         for successor in successors(program, index) {
             match successor {
                 Successor::Jump(target) if (work.start..=index).contains(&target) => cycle = Some(target..index + 1),

@@ -3,18 +3,17 @@
 //! - A bundle has at least one operation. Each takes four aligned bytes, and the main one comes first.
 //! - Bundles are in address order, do not overlap, and end at or before [`Program::end`], as does data.
 //! - A bundle that can fall through is followed by another with no gap.
-//! - The body of a `rpt` has a bundle after it, and holds no control operation but [`MainOp::Fail`].
 //! - The two lanes of a bundle do not write the same register.
 //! - Register groups are aligned, and as wide as what they hold.
 //! - A memory operation has one to three accesses, of which at most one is a store.
 //! - Widths, slots, stride fields, lane patterns, weights, chains and matrix steps are in range.
 //! - Every origin names a file, and a macro's origin comes after that of its invocation.
 //!
-//! Branch targets are not checked: a branch to where no bundle starts is the guest's fault, at run time.
+//! Branch targets and the bodies of `rpt`s are not checked: a bad one is the guest's fault, at run time.
 
 mod operands;
 
-use crate::{Bundle, MainOp, OriginId, Program, Successor, successors};
+use crate::{Bundle, OriginId, Program, Successor, successors};
 
 /// A broken invariant. It is a bug in whatever built the program, never in the guest.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -75,12 +74,6 @@ fn check_neighbours(program: &Program, index: usize) -> Checked {
     let bundle = &program.bundles[index];
     let next = program.bundles.get(index + 1).map(Bundle::address);
     require(next.is_none_or(|next| next >= bundle.end()), "bundles are in address order")?;
-    if successors(program, index).contains(&Successor::Next(index + 1)) {
-        require(next == Some(bundle.end()), "a bundle that falls through has a neighbour")?;
-    }
-    let MainOp::Repeat { bundles, .. } = *bundle.main_op() else { return Ok(()) };
-    let end = index + 1 + usize::from(bundles);
-    require(bundles > 0 && end < program.bundles.len(), "a `rpt` has a body, and a bundle after it")?;
-    let mut ops = program.bundles[index + 1..end].iter().map(Bundle::main_op);
-    require(ops.all(|op| !op.is_control() || matches!(op, MainOp::Fail(_))), "a `rpt` body holds no control operation")
+    let falls_through = successors(program, index).contains(&Successor::Next(index + 1));
+    require(!falls_through || next == Some(bundle.end()), "a bundle that falls through has a neighbour")
 }

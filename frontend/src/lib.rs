@@ -21,6 +21,7 @@ mod scan;
 mod sdk;
 
 use std::path::{Path, PathBuf};
+pub mod random;
 
 use ipujit_ir::Program;
 

@@ -1,8 +1,8 @@
 //! The names of the control and status registers.
 
-use ipujit_ir::{Csr, Mode};
+use ipujit_ir::{Arch, Csr, Mode};
 
-use super::{Availability, Error, Target};
+use super::{Availability, Error, Lane, Target};
 
 const BOTH: Availability = Availability { only: None, needs_ipu21: false };
 const WORKER: Availability = Availability { only: Some(Mode::Worker), ..BOTH };
@@ -56,6 +56,16 @@ pub(crate) fn csr_number(name: &str, target: Target) -> Option<Result<i64, Error
         None => (weight(name).or_else(|| worker_base(name))?, SUPERVISOR),
     };
     Some(target.check(&name, availability).map(|()| number.into()))
+}
+
+/// The operands by which an instruction in `lane` names the registers of `mode` on `arch`.
+pub(crate) fn csr_operands(lane: Lane, mode: Mode, arch: Arch) -> impl Iterator<Item = i64> {
+    let exists =
+        move |availability: Availability| availability.on(arch) && availability.only.is_none_or(|only| only == mode);
+    let named = NAMES
+        .iter()
+        .filter(move |&&(_, csr, availability)| exists(availability) && (csr.0 >= UPPER_SPACE) == (lane == Lane::Aux));
+    named.map(|(_, csr, _)| (csr.0 % UPPER_SPACE).into())
 }
 
 /// `$CWEI_n_k` is weight `4n + k`.

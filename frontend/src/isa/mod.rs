@@ -22,7 +22,7 @@ use std::fmt::Display;
 
 use ipujit_ir::{Arch, Mode};
 
-pub(crate) use csr::csr_number;
+pub(crate) use csr::{csr_number, csr_operands};
 pub(crate) use flags::flag_constants;
 pub use form::Form;
 pub(crate) use form::{is_mnemonic, mnemonics};
@@ -30,7 +30,7 @@ pub(crate) use instruction::{Instruction, Op, lower_bundle};
 pub(crate) use operand::{Immediate, Kind, Spread};
 pub use reference::instruction_reference;
 pub(crate) use row::{Class, Lane};
-pub(crate) use rules::{check_bundle, check_repeatable};
+pub(crate) use rules::{check_bundle, check_repeatable, repeated_destination};
 pub(crate) use statement::Statement;
 
 /// What instructions are assembled for.

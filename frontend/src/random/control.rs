@@ -1,0 +1,249 @@
+//! The shapes of control flow: loops, branches, calls and ways to fail.
+
+use ipujit_ir::Mode;
+use ipujit_ir::layout::REPEAT_COUNT_MASK;
+
+use super::draw::has;
+use super::routine::Routine;
+use super::{Dice, data};
+use crate::isa::{Class, Immediate, Kind};
+
+impl Routine<'_> {
+    /// Writes one piece of a routine, with others nested in it to at most `depth`.
+    pub(super) fn segment(&mut self, depth: u8) {
+        let worker = self.mode == Mode::Worker;
+        match self.rng.u8(..24) {
+            0..4 if worker => self.random_repeat(),
+            4..7 if worker => self.streaming_loop(),
+            7 if worker => self.matrix_loop(),
+            8..10 if depth > 0 => self.count_down(|routine| routine.straight()),
+            10..14 if depth > 0 => self.count_down(|routine| routine.block(depth - 1)),
+            14 if depth > 0 => self.tangled_loop(depth - 1),
+            15..17 if depth > 0 => self.choice(depth - 1),
+            17 if depth > 0 => self.call(depth - 1),
+            18 if depth > 0 => self.computed_branch(depth - 1),
+            19..22 if self.style.uses_system => self.system(),
+            22 | 23 if self.style.may_fail => self.failure(),
+            _ => self.straight(),
+        }
+    }
+
+    fn block(&mut self, depth: u8) {
+        for _ in 0..self.rng.u8(1..=2) {
+            self.segment(depth);
+        }
+    }
+
+    pub(super) fn straight(&mut self) {
+        for _ in 0..self.rng.u8(1..=5) {
+            self.plain(false);
+        }
+        if self.rng.chance(0.1) {
+            let constant = self.one_of(&self.palette.such(|form| form.class() == Class::Plain && !form.can_bundle()));
+            self.solo(constant);
+        }
+    }
+
+    fn trips(&mut self) -> u32 {
+        let trips = match self.rng.u8(..10) {
+            0 => 0,
+            1 => 1,
+            2..6 => self.rng.u32(2..10),
+            6..8 => self.rng.u32(10..40),
+            _ => self.rng.u32(40..400),
+        };
+        trips.min(self.trip_budget)
+    }
+
+    fn random_repeat(&mut self) {
+        let (length, side_door) = (self.rng.pick(&[1, 1, 2, 2, 3, 4, 8]), self.rng.chance(0.05));
+        let label = self.new_label();
+        if side_door {
+            self.branch_on_data(&label);
+        }
+        self.repeat(|routine| {
+            (1..length).for_each(|_| routine.plain(true));
+            if side_door {
+                routine.place(&label);
+            }
+            routine.plain(true);
+        });
+    }
+
+    /// A `rpt` around the bundles that `body` writes.
+    pub(super) fn repeat(&mut self, body: impl FnOnce(&mut Self)) {
+        let (trips, register) = (self.trips(), self.data_register());
+        let count = match (self.rng.u8(..10), self.roles.borrowed.last()) {
+            (0..3, _) => trips.to_string(),
+            (3..6, _) if self.roles.step_unit == 1 && self.style.wildness > 0.05 => self.roles.step.to_string(),
+            (3..5, Some(counter)) if self.trip_budget > 30 => counter.to_string(),
+            _ => {
+                let dropped = if self.rng.chance(0.03) { REPEAT_COUNT_MASK + 1 } else { 0 };
+                self.constant(register, trips + dropped);
+                register.to_string()
+            }
+        };
+        let (first, end) = (self.new_label(), self.new_label());
+        let repeat = format!("rpt {count}, ({end} - {first}) / 8 - 1");
+        self.solo(".align 8");
+        if self.rng.bool() {
+            let aux = self.aux_instruction();
+            self.bundle(repeat, aux);
+        } else {
+            self.solo("nop");
+            self.solo(repeat);
+        }
+        self.place(&first);
+        body(self);
+        self.place(&end);
+    }
+
+    /// A `brnzdec` loop around what `body` writes, entered at its top or at its test.
+    pub(super) fn count_down(&mut self, body: impl FnOnce(&mut Self)) {
+        self.borrowing(|routine, counter| {
+            let (trips, top, test) = (routine.trips(), routine.new_label(), routine.new_label());
+            routine.constant(counter, trips);
+            if routine.rng.chance(0.2) {
+                routine.main(format!("bri {test}"));
+            }
+            routine.place(&top);
+            routine.repeated(trips, body);
+            routine.place(&test);
+            routine.main(format!("brnzdec {counter}, {top}"));
+        });
+    }
+
+    fn repeated(&mut self, trips: u32, body: impl FnOnce(&mut Self)) {
+        let budget = self.trip_budget;
+        self.trip_budget = (budget / (trips + 1)).max(3);
+        body(self);
+        self.trip_budget = budget;
+    }
+
+    /// A loop with more than one way in, out or round.
+    fn tangled_loop(&mut self, depth: u8) {
+        self.borrowing(|routine, counter| {
+            let trips = routine.trips();
+            let [top, middle, test, after] = [(); 4].map(|()| routine.new_label());
+            routine.constant(counter, trips);
+            if routine.rng.bool() {
+                routine.branch_on_data(&middle);
+            }
+            routine.place(&top);
+            routine.repeated(trips, |routine| {
+                routine.segment(depth);
+                match routine.rng.u8(..3) {
+                    0 => routine.main(format!("brnzdec {counter}, {top}")),
+                    1 => routine.branch_on_data(&after),
+                    _ => routine.branch_on_data(&test),
+                }
+                routine.place(&middle);
+                routine.segment(depth);
+            });
+            routine.place(&test);
+            if routine.rng.chance(0.3) {
+                routine.solo(format!("add {counter}, {counter}, -1"));
+                routine.main(format!("brpos {counter}, {top}"));
+            } else {
+                routine.main(format!("brnzdec {counter}, {top}"));
+            }
+            routine.place(&after);
+        });
+    }
+
+    fn branch_on_data(&mut self, label: &str) {
+        let tested = self.data_register();
+        if let Some(&counter) = self.roles.borrowed.last() {
+            let mask = self.rng.pick(&[1, 3, 4, 15]);
+            self.solo(format!("and {tested}, {counter}, {mask}"));
+        }
+        let test = self.rng.pick(&["z", "z", "nz", "nz", "neg", "pos"]);
+        self.main(format!("br{test} {tested}, {label}"));
+    }
+
+    fn choice(&mut self, depth: u8) {
+        let (otherwise, after) = (self.new_label(), self.new_label());
+        self.branch_on_data(&otherwise);
+        self.segment(depth);
+        match self.rng.u8(..10) {
+            0 => self.end(),
+            1..5 => self.main(format!("bri {after}")),
+            _ => {}
+        }
+        self.place(&otherwise);
+        self.straight();
+        self.place(&after);
+    }
+
+    fn call(&mut self, depth: u8) {
+        let name = self.new_label();
+        // The link is no counter, so it is kept out of `borrowed`, whose registers serve as indexes.
+        let [_, .., link] = self.roles.data[..] else { return };
+        self.roles.data.pop();
+        let caller = std::mem::take(&mut self.lines);
+        self.place(&name);
+        self.block(depth);
+        self.main(format!("br {link}"));
+        let callee = std::mem::replace(&mut self.lines, caller);
+        self.subroutines.extend(callee);
+        self.roles.data.push(link);
+        for _ in 0..self.rng.u8(1..=2) {
+            self.main(format!("call {link}, {name}"));
+        }
+    }
+
+    fn computed_branch(&mut self, depth: u8) {
+        let [target, other, ..] = self.roles.data[..] else { return };
+        let (first, second) = (self.new_label(), self.new_label());
+        let tested = *self.roles.borrowed.last().unwrap_or(&self.roles.step);
+        self.solo(format!("setzi {target}, {first}"));
+        self.solo(format!("setzi {other}, {second}"));
+        self.solo(format!("movz {target}, {tested}, {other}"));
+        self.main(format!("br {target}"));
+        self.place(&first);
+        self.segment(depth);
+        self.place(&second);
+    }
+
+    /// Reads or writes a control and status register.
+    fn system(&mut self) {
+        if self.mode == Mode::Worker && self.rng.bool() {
+            let (control, clear) = (data::fp_control(self.rng), self.rng.u32(..16));
+            let (csr, value) = self.rng.pick(&[("$FP_CTL", control), ("$FP_CLR", clear)]);
+            self.solo(format!("ldconst $a7, {value:#x}"));
+            return self.solo(format!("uput {csr}, $a7"));
+        }
+        let instruction = self.one_of(&self.palette.such(|form| has(form, |kind| kind == Kind::Imm(Immediate::Csr))));
+        self.solo(instruction);
+    }
+
+    fn failure(&mut self) {
+        let register = self.data_register();
+        match self.rng.u8(..8) {
+            0 => self.main(format!("br {register}")),
+            1 => self.solo(format!("call {register}, missing")),
+            2 => self.solo("strap"),
+            3 => self.solo("trap 1"),
+            4 if self.mode == Mode::Supervisor => self.solo("sync 1"),
+            _ if self.mode == Mode::Supervisor => self.solo(".int 0"),
+            _ => {
+                let instruction = self.one_of(&self.palette.such(|form| !form.is_supported()));
+                self.solo(instruction);
+            }
+        }
+    }
+
+    /// Updates one word for longer than a context's turn, so that the result shows where turns ended.
+    pub(super) fn contended_loop(&mut self) {
+        self.borrowing(|routine, counter| {
+            let (trips, top, word) = (routine.rng.u32(215_000..240_000), routine.new_label(), routine.data_register());
+            routine.constant(counter, trips);
+            routine.place(&top);
+            routine.solo(format!("ld32 {word}, $mvertex_base, 0"));
+            routine.solo(format!("mul {word}, {word}, 3"));
+            routine.solo(format!("add {word}, {word}, {counter}"));
+            routine.solo(format!("st32 {word}, $mvertex_base, 0"));
+            routine.solo(format!("brnzdec {counter}, {top}"));
+        });
+    }
+}

@@ -1,7 +1,7 @@
 //! The effects of the main lane's operations.
 
 use super::{Effects, Resource};
-use crate::{Access, Address, Condition, Csr, MainOp, Stride, Transfer};
+use crate::{Access, Address, Condition, Csr, MReg, MainOp, Stride, Transfer};
 
 impl MainOp {
     /// Like [`effects`](Self::effects), but with every register that is named, zero registers too.
@@ -17,6 +17,12 @@ impl MainOp {
             Self::Pack { dst, addresses } => addresses.into_iter().fold(none.write(dst), Effects::read),
             Self::Memory(ref accesses) => accesses.iter().fold(none, |all, access| all | access_effects(access)),
             Self::LoadWeights { .. } => none.read(Resource::Memory).update(Resource::System).write(Resource::Weights),
+            Self::GetCsr { dst, csr: Csr::VERTEX_BASE } => {
+                none.read(MReg::VERTEX_BASE).read(Resource::System).write(dst)
+            }
+            Self::GetCsr { dst, csr: Csr::WORKER_BASE } => {
+                none.read(MReg::WORKER_BASE).read(Resource::System).write(dst)
+            }
             Self::GetCsr { dst, .. } => none.read(Resource::System).write(dst),
             Self::PutCsr { csr: Csr::CR, x } => none.read(x).update(Resource::System).write(Resource::Weights),
             Self::PutCsr { x, .. } => none.read(x).update(Resource::System),

@@ -1,0 +1,87 @@
+//! The JIT against the interpreter, with each optimisation on and off.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use ipujit_jit::{Jit, Optimisation, Options, Policy};
+
+use crate::common::Guest;
+use crate::report::{assert_passes, matches_interpreter};
+use crate::{coverage, subject};
+
+/// How often a guest is launched while waiting for it to become hot.
+const WARM_UP_LAUNCHES: u32 = 40;
+
+/// Compares one setting of the JIT on `seeds`, and returns on how many of them it compiled code.
+fn compare(options: Options, policy: Policy, seeds: impl IntoIterator<Item = u64>) -> usize {
+    let compiled = Cell::new(0);
+    let check = |guest: &Guest| {
+        let jit = Jit::new(guest.code.clone(), options).map_err(|error| error.to_string())?;
+        let launches = if policy == Policy::Eager { 1 } else { WARM_UP_LAUNCHES };
+        for _ in 0..launches {
+            let outcome = subject::run(guest, &mut jit.engine(policy));
+            matches_interpreter(guest, &outcome).map_err(|what| format!("{what}\n{options:?}, {policy:?}"))?;
+            if jit.statistics().functions > 0 {
+                compiled.set(compiled.get() + 1);
+                break;
+            }
+        }
+        if jit.statistics().failures == 0 { Ok(()) } else { Err(format!("Cranelift refused a function, {options:?}")) }
+    };
+    seeds.into_iter().for_each(|seed| assert_passes(seed, check));
+    compiled.get()
+}
+
+fn compare_eagerly(options: Options, seeds: Range<u64>) {
+    let count = seeds.clone().count();
+    assert!(compare(options, Policy::Eager, seeds) >= count * 9 / 10, "little was compiled");
+}
+
+fn all_off() -> Options {
+    Optimisation::ALL.into_iter().fold(Options::default(), Options::without)
+}
+
+#[test]
+fn engines_agree_on_every_form() {
+    let seeds = &coverage::COVERING_SEEDS;
+    assert_eq!(compare(Options::default(), Policy::Eager, seeds.iter().copied()), seeds.len());
+}
+
+#[test]
+fn engines_agree_by_default() {
+    compare_eagerly(Options::default(), 100_000..100_200);
+}
+
+#[test]
+fn engines_agree_with_each_optimisation_off() {
+    for (first, optimisation) in (200_000..).step_by(1000).zip(Optimisation::ALL) {
+        compare_eagerly(Options::default().without(optimisation), first..first + 25);
+    }
+}
+
+#[test]
+fn engines_agree_with_all_optimisations_off() {
+    compare_eagerly(all_off(), 300_000..300_060);
+}
+
+#[test]
+fn engines_agree_when_only_hot_code_is_compiled() {
+    assert!(compare(Options::default(), Policy::WhenHot, 400_000..400_060) >= 5, "little became hot");
+}
+
+/// `SEEDS=first..end` chooses the cases. The seed decides the setting, so `SEEDS=7..8` repeats a failure of seed 7.
+#[test]
+#[ignore = "takes minutes"]
+fn engines_agree_in_a_long_run() {
+    let range = std::env::var("SEEDS").unwrap_or("0..20000".to_owned());
+    let bounds = range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    let seeds: Range<u64> = bounds.expect("SEEDS should look like 0..1000");
+    let mut settings = vec![(Options::default(), Policy::Eager); Optimisation::ALL.len()];
+    settings.extend(Optimisation::ALL.map(|optimisation| (Options::default().without(optimisation), Policy::Eager)));
+    settings.extend([(all_off(), Policy::Eager), (Options::default(), Policy::WhenHot)]);
+    let compare_one = |seed: u64| {
+        let (options, policy) = settings[(seed % settings.len() as u64) as usize];
+        compare(options, policy, [seed])
+    };
+    assert!(seeds.map(compare_one).sum::<usize>() > 0, "nothing was compiled");
+}

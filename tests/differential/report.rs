@@ -1,0 +1,110 @@
+//! Shrinks a case that fails a check, and describes it so that the description stands alone.
+
+use std::fmt::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use ipujit_frontend::random::Case;
+use ipujit_ir::{DumpFormat, dump};
+use ipujit_tile::{Core, Engine, Interpreter, Stop};
+
+use crate::common::Guest;
+use crate::subject::{self, Outcome};
+
+/// Says what is wrong with a guest's run, if anything is.
+pub(crate) trait Check: Fn(&Guest) -> Result<(), String> {}
+
+impl<F: Fn(&Guest) -> Result<(), String>> Check for F {}
+
+/// Panics with a report unless the case with `seed` passes `check`.
+pub(crate) fn assert_passes(seed: u64, check: impl Check) {
+    if let Some(report) = report(seed, check) {
+        panic!("{report}");
+    }
+}
+
+/// Compares `outcome` with the interpreter's.
+pub(crate) fn matches_interpreter(guest: &Guest, outcome: &Outcome) -> Result<(), String> {
+    let expected = subject::run(guest, &mut Interpreter);
+    let difference = expected.tile.first_difference(&outcome.tile, &guest.code);
+    if expected.result == outcome.result && difference.is_none() {
+        return Ok(());
+    }
+    let state = difference.map_or("the state is equal".to_owned(), |difference| difference.to_string());
+    Err(format!(
+        "interpreter against engine: {state}; the results are {:?} against {:?}",
+        expected.result, outcome.result
+    ))
+}
+
+fn report(seed: u64, check: impl Check) -> Option<String> {
+    let check = |guest: &Guest| catch_unwind(AssertUnwindSafe(|| check(guest))).unwrap_or(Err("a panic".to_owned()));
+    let case = Case::new(seed);
+    check(&subject::guest(&case)).err()?;
+    let case = shrink(case, |case| subject::try_guest(case).is_ok_and(|guest| check(&guest).is_err()));
+    let guest = subject::guest(&case);
+    let (program, state) = (guest.code.program(), &case.state);
+
+    let mut text = format!("seed {seed}: {}\n", check(&guest).expect_err("shrinking keeps the failure"));
+    writeln!(text, "{:?}, {:?}, at most {} steps", case.arch, case.start, case.max_steps).ok()?;
+    writeln!(text, "$FP_ICTL {:#x}, $FP_INFMT {}, $FP_ISCL {}", state.fp_control, state.fp_format, state.fp_scale)
+        .ok()?;
+    writeln!(text, "$m {:x?}\n$a {:x?}", state.main, state.aux).ok()?;
+    writeln!(text, "Memory, accumulators and weights are those of `Case::new({seed})`.\n\n{}", case.source).ok()?;
+    Some(text + &dump(program, &program.entries().collect::<Vec<_>>(), DumpFormat::Text))
+}
+
+/// Drops lines, and then halves of bundles, for as long as the case still fails.
+fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
+    let mut lines: Vec<_> = case.source.lines().map(str::to_owned).collect();
+    let mut adopt = |lines: &mut Vec<String>, candidate: Vec<String>| {
+        let before = std::mem::replace(&mut case.source, candidate.join("\n") + "\n");
+        let adopted = case.source != before && fails(&case);
+        if adopted {
+            *lines = candidate
+        } else {
+            case.source = before
+        }
+        adopted
+    };
+    // Single lines come twice, as a label can go only after its branch.
+    for length in [32, 16, 8, 4, 2, 1, 1] {
+        let mut end = lines.len();
+        while end > 0 {
+            let start = end.saturating_sub(length);
+            let candidate = [&lines[..start], &lines[end..]].concat();
+            adopt(&mut lines, candidate);
+            end = start;
+        }
+    }
+    for index in 0..lines.len() {
+        let Some((main, aux)) = lines[index].split_once(" ; ") else { continue };
+        for simpler in [format!("{main} ; fnop }}"), format!("  {{ nop ; {aux}")] {
+            let candidate = [&lines[..index], &[simpler], &lines[index + 1..]].concat();
+            if adopt(&mut lines, candidate) {
+                break;
+            }
+        }
+    }
+    case
+}
+
+/// The interpreter, except that it gets `$a0` wrong in any program with a `rpt`.
+struct Faulty;
+
+impl Engine for Faulty {
+    fn resume(&mut self, core: &mut Core) -> Stop {
+        let stop = Interpreter.resume(core);
+        let mut texts = core.code.program().bundles.iter().flat_map(|bundle| &bundle.main);
+        core.context.a[0] |= u32::from(texts.any(|main| main.text.starts_with("rpt")));
+        stop
+    }
+}
+
+#[test]
+fn a_wrong_engine_is_reported_with_a_small_program() {
+    let check = |guest: &Guest| matches_interpreter(guest, &subject::run(guest, &mut Faulty));
+    let (seed, text) = (0..20).find_map(|seed| Some((seed, report(seed, check)?))).expect("some case has a rpt");
+    assert!(text.starts_with(&format!("seed {seed}: interpreter against engine: $a0 of ")), "{text}");
+    let program: Vec<_> = text.split("\n\n").nth(1).expect("the program is the second paragraph").lines().collect();
+    assert!(program.len() < 16 && program.iter().any(|line| line.contains("rpt ")), "{text}");
+}

@@ -1,6 +1,6 @@
 // Sums a vector of floats in two stages, led by the supervisor. One bundle adds four values.
 //
-// `x` has any length. It is read 128 bits at a time, so it is 16-byte aligned and lies in interleaved memory.
+// `x` has any length. It is read 128 bits at a time, so it is 16-byte aligned and in interleaved memory.
 //
 // Six workers each leave a subtotal on the supervisor's stack. The supervisor has no floating point,
 // so it then starts one more worker to add those up.

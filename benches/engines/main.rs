@@ -2,7 +2,7 @@
 //!
 //! `cargo bench -- WORD...` runs only the workloads whose name or group contains one of the words.
 
-#![expect(unsafe_code, reason = "code for a host feature can only be entered through `unsafe`")]
+#![cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "tuned code can only be entered through `unsafe`"))]
 
 #[path = "../../src/demo/clock.rs"]
 mod clock;

@@ -63,7 +63,9 @@ fn table(caption: &str, columns: &[Column], rows: &[Row]) {
         for row in group {
             line(&row.name, columns.iter().map(|column| column.1(&row.times).map(figure).unwrap_or_default()));
         }
-        means(group[0].group, group);
+        if (2..rows.len()).contains(&group.len()) {
+            means(group[0].group, group);
+        }
     }
     means("all", rows);
 }
@@ -78,9 +80,9 @@ fn geometric_mean(column: &Column, rows: &[Row]) -> Option<f64> {
     Some((logarithms? / rows.len() as f64).exp())
 }
 
-/// Two decimals for small values, and none for large ones.
+/// The smaller the value, the more decimals.
 fn figure(value: f64) -> String {
-    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    let decimals = [100.0, 10.0, 0.1].into_iter().filter(|&limit| value < limit).count();
     format!("{value:.decimals$}")
 }
 

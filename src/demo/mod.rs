@@ -57,6 +57,9 @@ impl Demo {
             print(row([codelet.name, &steps, &micros(slow), &micros(fast), &speed_up, summary(&codelet)]))?;
         }
         print("\nBoth engines agree with host arithmetic. Times are for one run, after compiling.")?;
+        if cfg!(debug_assertions) {
+            print("This is a debug build, whose slow interpreter inflates the speed-ups. Build with `--release`.")?;
+        }
         Ok(Status::Ok)
     }
 
@@ -67,8 +70,8 @@ impl Demo {
             files.extend(make()?.files.into_iter().map(|(name, bytes)| (folder(codelet.name).join(name), bytes)));
         }
         save::without_replacing(&files)?;
-        print(format!("Saved {} in {}", counted(files.len(), "file"), root.display()))?;
-        print(format!("Next: ipujit run {}", folder("NAME").join(JOB_FILE).display()))?;
+        let job = folder("NAME").join(JOB_FILE);
+        print(format!("Saved {}. The job to run is `{}`.", counted(files.len(), "file"), job.display()))?;
         Ok(Status::Ok)
     }
 }

@@ -50,7 +50,7 @@ impl fmt::Display for FindingKind {
     }
 }
 
-/// One kind of mistake at one instruction. The details are those of its first occurrence.
+/// One kind of mistake on one line. The details are those of its first occurrence.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -79,10 +79,13 @@ pub struct Finding {
     pub notes: Vec<String>,
 }
 
-/// Adds the findings of another tile or placement of the same program, so that each still appears once.
+/// Adds more findings of the same program, so that each kind still appears once for each line.
 pub fn merge_findings(all: &mut Vec<Finding>, more: impl IntoIterator<Item = Finding>) {
     for finding in more {
-        match all.iter_mut().find(|known| (known.kind, known.origin) == (finding.kind, finding.origin)) {
+        match all
+            .iter_mut()
+            .find(|known| (known.kind, known.line, &known.file) == (finding.kind, finding.line, &finding.file))
+        {
             Some(known) => known.count += finding.count,
             None => all.push(finding),
         }

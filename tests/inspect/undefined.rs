@@ -57,6 +57,18 @@ fn one_mistake_is_reported_once_and_counted() {
 }
 
 #[test]
+fn expansions_of_one_line_share_a_finding() {
+    let body = ".macro ADD\n f32add $a1, $a0, $a0 //! undefined-value\n.endm\n ADD\n ADD\n.rept 3\n ADD\n.endr";
+    assert_eq!(Case::worker(body).finding().count, 5);
+}
+
+#[test]
+fn an_undefined_weight_pointer_matters_only_when_weights_are_loaded() {
+    Case::supervisor("put $CCCSLOAD, $m5\n br $lr").is_quiet();
+    Case::supervisor("put $CCCSLOAD, $m5\n ld64putcs 0 //! undefined-value\n br $lr").check();
+}
+
+#[test]
 fn branches_addresses_and_counts_need_defined_bits() {
     for body in [
         "brz $m5, 1f //! undefined-value\n1:",

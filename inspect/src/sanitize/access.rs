@@ -48,6 +48,8 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn load_weights(&mut self, first: u8, count: u8, address: u32) {
+        self.checker.consume(&self.weights.pointer, u32::MAX, Use::Address);
+        self.weights.pointer = Shadow::DEFINED;
         if !is_valid(address, 8 * u32::from(count)) {
             return;
         }

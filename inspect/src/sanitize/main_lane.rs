@@ -90,6 +90,11 @@ impl Step<'_, '_> {
     }
 
     fn put_csr(&mut self, csr: Csr, x: MReg) {
+        // A pipelined loop points this at whatever follows its last weights, and never loads from there.
+        if csr == Csr::CCCSLOAD {
+            self.weights.pointer = self.registers.m[x.index()];
+            return self.weights.pointer.forget_loads();
+        }
         self.require(x, meaningful_bits(csr), Use::Control);
         let is_supervisor = self.core.context.id.as_worker().is_none();
         if is_supervisor && csr == Csr::CR && self.core.context.get(x) & csr::ZERO_WEIGHTS != 0 {

@@ -26,7 +26,7 @@ use self::checker::Checker;
 use self::registers::{Registers, Weights};
 use self::shadow::Shadow;
 use crate::map::MemoryMap;
-use crate::{Allow, Finding, Region, SanitizeOptions};
+use crate::{Allow, Finding, Region, SanitizeOptions, merge_findings};
 
 /// An instruction, as one context ran it.
 #[derive(Clone, Copy, Debug)]
@@ -81,8 +81,11 @@ impl<'a> Sanitizer<'a> {
         if let Some(entry) = self.entry.filter(|_| self.is_idle()) {
             self.checker.check_results(entry);
         }
-        let mut findings = self.checker.into_findings();
-        findings.retain(|finding| !self.allow.iter().any(|allow| allow.covers(finding, &self.program.sources)));
+        let is_allowed =
+            |finding: &Finding| self.allow.iter().any(|allow| allow.covers(finding, &self.program.sources));
+        // Expansions of a macro are kept apart until now, since a job may allow one and not another.
+        let mut findings = vec![];
+        merge_findings(&mut findings, self.checker.into_findings().into_iter().filter(|finding| !is_allowed(finding)));
         findings
     }
 

@@ -122,12 +122,14 @@ pub(super) struct Weights {
     pub words: [[Shadow; 2]; 64],
     /// When the supervisor last changed each, on the clock that orders contexts.
     pub changed_at: [u64; 64],
+    /// `$CCCSLOAD`.
+    pub pointer: Shadow,
 }
 
 impl Weights {
     pub(super) fn new() -> Self {
         let words = std::array::from_fn(|index| [Shadow::unset(Source::Weight(index as u32)); 2]);
-        Self { words, changed_at: [0; 64] }
+        Self { words, changed_at: [0; 64], pointer: Shadow::DEFINED }
     }
 
     pub(super) fn set(&mut self, index: usize, words: [Shadow; 2], time: u64) {

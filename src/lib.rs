@@ -62,6 +62,7 @@ pub use tensor::{DType, Element, Tensor, Tolerance};
 
 /// Runs the Rust examples of the README and the manual.
 #[cfg(doctest)]
+#[allow(rustdoc::invalid_codeblock_attributes, reason = "`file=NAME` is for the test that runs the other examples")]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/jobs.md")]
 struct Manual;

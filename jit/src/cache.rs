@@ -110,7 +110,7 @@ impl Compiler {
         if let Some(code) = attempt(target)? {
             return Ok(code);
         }
-        let code = attempt(Target { options: target.options.without(Optimisation::PatchConversions), ..target })?;
+        let code = attempt(Target { options: target.options.without(Optimisation::PatchMarkers), ..target })?;
         self.statistics.unpatched += 1;
         code.ok_or_else(|| Error::compile("Cranelift emitted a marker of its own"))
     }

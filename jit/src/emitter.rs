@@ -9,6 +9,8 @@ use cranelift_codegen::ir::{
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
 
+use crate::host::Extras;
+
 /// Flags for every access. Addresses have been checked by then, and nothing promises host alignment.
 pub(crate) const CHECKED: MemFlagsData = MemFlagsData::new().with_notrap().with_endianness(Endianness::Little);
 
@@ -21,13 +23,14 @@ pub(crate) struct Emitter<'a> {
     pub(crate) memory: Value,
     /// The [`Frame`](crate::runtime::Frame) of this call.
     pub(crate) frame: Value,
+    pub(crate) extras: Extras,
     /// Cranelift merges equal shuffles only if their masks have one id.
     masks: HashMap<[u8; 16], Immediate>,
 }
 
 impl<'a> Emitter<'a> {
-    pub(crate) fn new(builder: FunctionBuilder<'a>, context: Value, memory: Value, frame: Value) -> Self {
-        Self { builder, context, memory, frame, masks: HashMap::new() }
+    pub(crate) fn new(builder: FunctionBuilder<'a>, [context, memory, frame]: [Value; 3], extras: Extras) -> Self {
+        Self { builder, context, memory, frame, extras, masks: HashMap::new() }
     }
 
     pub(crate) fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {
@@ -83,15 +86,15 @@ impl<'a> Emitter<'a> {
     }
 
     /// Calls the `extern "C"` function at `address`.
-    pub(crate) fn call(&mut self, address: *const (), arguments: &[Value], result: Option<Type>) -> Option<Value> {
+    pub(crate) fn call(&mut self, address: *const (), arguments: &[Value], result: Type) -> Value {
         let mut signature = Signature::new(self.builder.func.signature.call_conv);
         let dfg = &self.builder.func.dfg;
         signature.params.extend(arguments.iter().map(|&argument| AbiParam::new(dfg.value_type(argument))));
-        signature.returns.extend(result.map(AbiParam::new));
+        signature.returns.push(AbiParam::new(result));
         let signature = self.builder.import_signature(signature);
         let callee = self.long(address as i64);
         let call = self.ins().call_indirect(signature, callee, arguments);
-        self.builder.inst_results(call).first().copied()
+        self.builder.inst_results(call)[0]
     }
 
     pub(crate) fn block(&mut self, parameters: &[Type]) -> Block {

@@ -17,8 +17,8 @@ pub enum Optimisation {
     LazyNans,
     /// Do floating-point arithmetic in host instructions instead of calling the tile's meanings.
     InlineFloat,
-    /// Patch F16C conversions into the code instead of calling helpers.
-    PatchConversions,
+    /// Patch in the instructions that Cranelift lacks, instead of calling helpers.
+    PatchMarkers,
     /// Hand runs of AMP and SLIC steps to one vector routine.
     BatchMatrix,
     /// Let that routine use 512-bit vectors.
@@ -33,7 +33,7 @@ impl Optimisation {
         Self::Speculate,
         Self::LazyNans,
         Self::InlineFloat,
-        Self::PatchConversions,
+        Self::PatchMarkers,
         Self::BatchMatrix,
         Self::WideVectors,
     ];
@@ -46,7 +46,7 @@ impl Optimisation {
             Self::Speculate => "speculate",
             Self::LazyNans => "lazy-nans",
             Self::InlineFloat => "inline-float",
-            Self::PatchConversions => "patch-conversions",
+            Self::PatchMarkers => "patch-markers",
             Self::BatchMatrix => "batch-matrix",
             Self::WideVectors => "wide-vectors",
         }

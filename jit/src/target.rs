@@ -3,7 +3,7 @@
 use ipujit_ir::{AuxOp, Bundle, Condition, Csr, Format, MainOp, Mode, Operand};
 use ipujit_tile::{Code, Core, FpMode};
 
-use crate::host::{Conversions, Features};
+use crate::host::{Extras, Features};
 use crate::lanes::{Need, Specials, need};
 use crate::{Optimisation, Options};
 
@@ -70,8 +70,12 @@ impl<'a> Target<'a> {
         self.code.index_of(address).map(|index| index as usize)
     }
 
-    pub(crate) fn conversions(&self) -> Conversions {
-        if self.options.has(Optimisation::PatchConversions) { Conversions::Patched } else { Conversions::Called }
+    pub(crate) fn extras(&self) -> Extras {
+        if self.features.halves && self.options.has(Optimisation::PatchMarkers) {
+            Extras::Patched
+        } else {
+            Extras::Unpatched
+        }
     }
 
     /// How to deal with NaNs and overflows. Speculation needs other compiled code to fall back on.

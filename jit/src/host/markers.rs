@@ -1,14 +1,35 @@
-//! Gets F16C instructions past Cranelift, which cannot emit them.
+//! Gets instructions past Cranelift that it cannot emit: F16C conversions, and short loads into vectors.
 //!
-//! Two instructions that we use for nothing else, and that no optimiser rule touches, stand in for the
-//! conversions. Each has the length and operands of its replacement, so three bytes are rewritten in place.
-//! A marker left unpatched would compute garbage, so [`patch`] accounts for every one or refuses.
+//! Instructions that we use for nothing else, and that no optimiser rule touches, stand in for them. Each has
+//! the length and operands of its replacement, so a few bytes are rewritten in place. A marker left unpatched
+//! would compute garbage, so [`patch`] accounts for every one or refuses.
 
 use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::types::{I16X8, I32X4};
 use cranelift_codegen::ir::{Function, InstBuilder, Opcode, SourceLoc, Value};
 
-use crate::emitter::Emitter;
+use crate::emitter::{CHECKED, Emitter};
+
+/// An instruction with a three-byte VEX prefix: `C4`; `RXB` and the opcode map; `W`, a source register, `L`
+/// and `pp`; then the opcode, and the ModRM byte that names the other operands.
+struct Marker {
+    clif: Opcode,
+    mnemonic: &'static str,
+    /// The map and the opcode.
+    encoding: (u8, u8),
+    replacement: &'static str,
+    /// The map, the prefix's last byte and the opcode.
+    patched: (u8, u8, u8),
+}
+
+#[rustfmt::skip]
+const MARKERS: [Marker; 5] = [
+    Marker { clif: Opcode::X86Pmulhrsw, mnemonic: "vpmulhrsw", encoding: (2, 0x0b), replacement: "vcvtph2ps", patched: (2, 0x79, 0x13) },
+    Marker { clif: Opcode::Blendv, mnemonic: "vblendvps", encoding: (3, 0x4a), replacement: "vcvtps2ph", patched: (3, 0x79, 0x1d) },
+    Marker { clif: Opcode::Uload8x8, mnemonic: "vpmovzxbw", encoding: (2, 0x30), replacement: "vpbroadcastw", patched: (2, 0x79, 0x79) },
+    Marker { clif: Opcode::Uload16x4, mnemonic: "vpmovzxwd", encoding: (2, 0x33), replacement: "vmovd", patched: (1, 0x79, 0x6e) },
+    Marker { clif: Opcode::Uload32x2, mnemonic: "vpmovzxdq", encoding: (2, 0x35), replacement: "vmovq", patched: (1, 0x7a, 0x7e) },
+];
 
 /// The operand is repeated so that it stays in a register.
 pub(super) fn widen(emit: &mut Emitter, halves: Value) -> Value {
@@ -21,6 +42,14 @@ pub(super) fn narrow(emit: &mut Emitter, singles: Value) -> Value {
     emit.ins().blendv(singles, singles, singles)
 }
 
+pub(super) fn load(emit: &mut Emitter, pointer: Value, offset: i32, width: u8) -> Value {
+    match width {
+        2 => emit.ins().uload8x8(CHECKED, pointer, offset),
+        4 => emit.ins().uload16x4(CHECKED, pointer, offset),
+        _ => emit.ins().uload32x2(CHECKED, pointer, offset),
+    }
+}
+
 /// Gives each marker a source location of its own, and returns their opcodes by location. It must run after
 /// the optimiser, which copies instructions without their locations.
 pub(super) fn number(function: &mut Function) -> Vec<Opcode> {
@@ -28,7 +57,7 @@ pub(super) fn number(function: &mut Function) -> Vec<Opcode> {
     let mut markers = Vec::new();
     for instruction in instructions {
         let opcode = function.dfg.insts[instruction].opcode();
-        if matches!(opcode, Opcode::X86Pmulhrsw | Opcode::Blendv) {
+        if MARKERS.iter().any(|marker| marker.clif == opcode) {
             function.set_srcloc(instruction, SourceLoc::new(markers.len() as u32));
             markers.push(opcode);
         }
@@ -50,35 +79,28 @@ pub(super) fn patch(code: &CompiledCode, markers: &[Opcode]) -> Option<Vec<u8>> 
 
 /// Cranelift's listing, with a note of what each marker becomes.
 pub(super) fn annotate(listing: &str) -> String {
-    let note = |line: &str| match line.trim_start() {
-        marker if marker.starts_with("vpmulhrsw") => "  ; patched to vcvtph2ps",
-        marker if marker.starts_with("vblendvps") => "  ; patched to vcvtps2ph",
-        _ => "",
-    };
-    listing.lines().flat_map(|line| [line, note(line), "\n"]).collect()
+    let annotated = listing.lines().map(|line| {
+        match MARKERS.iter().find(|marker| line.trim_start().starts_with(marker.mnemonic)) {
+            Some(marker) => format!("{line}  ; patched to {}\n", marker.replacement),
+            None => format!("{line}\n"),
+        }
+    });
+    annotated.collect()
 }
 
-/// A three-byte VEX prefix is `C4`, then `RXB` and the opcode map, then `W`, a source register, `L` and `pp`.
 fn rewrite(opcode: Opcode, instruction: &mut [u8]) -> Option<()> {
-    const NO_SOURCE_128_BITS: u8 = 0x79;
-    let is_plain =
-        |map_byte: u8, map, source: u8, modrm: u8| map_byte & 0x1f == map && source & 0x87 == 1 && modrm >> 6 == 3;
-    match (opcode, instruction) {
-        // vpmulhrsw becomes vcvtph2ps.
-        (Opcode::X86Pmulhrsw, [0xc4, map, source, operation @ 0x0b, modrm, ..])
-            if is_plain(*map, 2, *source, *modrm) =>
-        {
-            (*source, *operation) = (NO_SOURCE_128_BITS, 0x13);
-        }
-        // vblendvps becomes vcvtps2ph, which has its destination in the other field.
-        (Opcode::Blendv, [0xc4, map, source, operation @ 0x4a, modrm, rounding, ..])
-            if is_plain(*map, 3, *source, *modrm) =>
-        {
-            (*source, *operation, *rounding) = (NO_SOURCE_128_BITS, 0x1d, 0);
-            *map = *map & 0x5f | (*map & 0x80) >> 2 | (*map & 0x20) << 2;
-            *modrm = 0xc0 | (*modrm & 7) << 3 | *modrm >> 3 & 7;
-        }
-        _ => return None,
+    let marker = MARKERS.iter().find(|marker| marker.clif == opcode)?;
+    let [0xc4, map, last, operation, modrm, rest @ ..] = instruction else { return None };
+    let (is_128_bits, reads_memory) = (*last & 0x87 == 1, *modrm >> 6 != 3);
+    if (*map & 0x1f, *operation) != marker.encoding || !is_128_bits || reads_memory != opcode.can_load() {
+        return None;
+    }
+    (*map, *last, *operation) = (*map & 0xe0 | marker.patched.0, marker.patched.1, marker.patched.2);
+    if opcode == Opcode::Blendv {
+        // vcvtps2ph has its destination in the other field, and ends with a rounding mode.
+        *map = *map & 0x5f | (*map & 0x80) >> 2 | (*map & 0x20) << 2;
+        *modrm = 0xc0 | (*modrm & 7) << 3 | *modrm >> 3 & 7;
+        *rest.first_mut()? = 0;
     }
     Some(())
 }
@@ -96,6 +118,13 @@ mod tests {
         let mut narrow = [0xc4, 0xc3, 0x31, 0x4a, 0xd1, 0x90]; // vblendvps xmm2, xmm9, xmm9, xmm9
         assert_eq!(rewrite(Opcode::Blendv, &mut narrow), Some(()));
         assert_eq!(narrow, [0xc4, 0x63, 0x79, 0x1d, 0xca, 0x00]); // vcvtps2ph xmm2, xmm9, 0
+    }
+
+    #[test]
+    fn marked_loads_keep_their_address() {
+        let mut load = [0xc4, 0x62, 0x79, 0x35, 0x4b, 0x08]; // vpmovzxdq xmm9, [rbx + 8]
+        assert_eq!(rewrite(Opcode::Uload32x2, &mut load), Some(()));
+        assert_eq!(load, [0xc4, 0x61, 0x7a, 0x7e, 0x4b, 0x08]); // {vex3} vmovq xmm9, [rbx + 8]
     }
 
     #[test]

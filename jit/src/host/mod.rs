@@ -1,21 +1,21 @@
 //! The machine that we run on: what it can do, and how code gets onto it.
 
 mod backend;
-mod conversions;
+mod extras;
 pub(crate) mod float_mode;
 mod markers;
 
 pub(crate) use backend::{Backend, MachineCode};
-pub(crate) use conversions::Conversions;
+pub(crate) use extras::Extras;
 
 /// The host's instructions that matter to us, detected at run time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Features {
     /// It can flush subnormals exactly as the tile does, and round vectors to integers.
     pub(crate) singles: bool,
-    /// F16C.
+    /// F16C, with AVX2.
     pub(crate) halves: bool,
-    /// AVX2 with fused multiply-add.
+    /// Those, and fused multiply-add.
     pub(crate) vectors: bool,
     /// AVX-512.
     pub(crate) wide_vectors: bool,
@@ -24,8 +24,8 @@ pub(crate) struct Features {
 impl Features {
     #[cfg(all(target_arch = "x86_64", unix))]
     pub(crate) fn detect() -> Self {
-        let halves = is_x86_feature_detected!("avx") && is_x86_feature_detected!("f16c");
-        let vectors = halves && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+        let halves = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c");
+        let vectors = halves && is_x86_feature_detected!("fma");
         let wide_vectors = vectors && is_x86_feature_detected!("avx512f");
         Self { singles: is_x86_feature_detected!("sse4.2"), halves, vectors, wide_vectors }
     }

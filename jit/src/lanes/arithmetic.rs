@@ -14,7 +14,6 @@ use ipujit_tile::guess::NAN_F32;
 
 use super::graph::LaneOp;
 use crate::emitter::Emitter;
-use crate::host::Conversions;
 
 // Magnitudes as bits, which order as the numbers do.
 const INFINITY: u32 = f32::INFINITY.to_bits();
@@ -47,7 +46,6 @@ pub(super) struct Pack {
 /// Emits packs, and collects the reasons to doubt them.
 pub(crate) struct Arithmetic {
     specials: Specials,
-    conversions: Conversions,
     nan_on_overflow: bool,
     /// Whole vectors that must hold no NaN. One comparison tests two.
     ordered: Vec<Value>,
@@ -56,8 +54,8 @@ pub(crate) struct Arithmetic {
 }
 
 impl Arithmetic {
-    pub(crate) fn new(specials: Specials, conversions: Conversions, nan_on_overflow: bool) -> Self {
-        Self { specials, conversions, nan_on_overflow, ordered: Vec::new(), peaks: BTreeMap::new() }
+    pub(crate) fn new(specials: Specials, nan_on_overflow: bool) -> Self {
+        Self { specials, nan_on_overflow, ordered: Vec::new(), peaks: BTreeMap::new() }
     }
 
     /// A condition under which the results so far are wrong, if there is any.
@@ -78,7 +76,7 @@ impl Arithmetic {
         let result = match pack.op {
             LaneOp::Bits(op) => return bits(emit, op, x, y),
             LaneOp::Narrow => return self.narrow(emit, x, pack.lanes),
-            LaneOp::Restore => return self.conversions.narrow(emit, x),
+            LaneOp::Restore => return emit.narrow(x),
             LaneOp::FromSigned | LaneOp::FromUnsigned => return from_integer(emit, pack.op, x),
             LaneOp::Compare(relation) => {
                 if self.specials == Specials::Refuse {
@@ -100,7 +98,7 @@ impl Arithmetic {
                 let zero_or_nan = emit.ins().fmul(x, zero);
                 emit.ins().fadd(x, zero_or_nan)
             }
-            LaneOp::Widen => self.conversions.widen(emit, x),
+            LaneOp::Widen => emit.widen(x),
             LaneOp::Add => emit.ins().fadd(x, y),
             LaneOp::Sub => emit.ins().fsub(x, y),
             LaneOp::Mul => emit.ins().fmul(x, y),
@@ -127,7 +125,7 @@ impl Arithmetic {
     fn narrow(&mut self, emit: &mut Emitter, x: Value, lanes: usize) -> Value {
         if self.specials != Specials::Repair {
             self.bound(emit, x, lanes, ROUNDS_TO_LARGEST_HALF);
-            return self.conversions.narrow(emit, x);
+            return emit.narrow(x);
         }
         let magnitude = magnitudes(emit, x, 4);
         let mut value = emit.cast(I32X4, x);
@@ -140,7 +138,7 @@ impl Arithmetic {
         let limit = if self.nan_on_overflow { ROUNDS_TO_LARGEST_HALF } else { LARGEST_SINGLE };
         let is_nan = exceeds(emit, magnitude, limit);
         let value = nan_where(emit, is_nan, value);
-        self.conversions.narrow(emit, value)
+        emit.narrow(value)
     }
 
     fn forbid_nan(&mut self, emit: &mut Emitter, x: Value, lanes: usize) {

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use cranelift_codegen::ir::types::{F32X4, F64X2, I16, I16X8, I32, I32X4, I64, I64X2};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I32X4, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::graph::{Half, Load};
-use crate::emitter::{CHECKED, Emitter};
+use crate::emitter::Emitter;
 
 /// Neighbouring lanes of a vector, from a multiple of their number.
 #[derive(Clone, Copy)]
@@ -80,10 +80,6 @@ impl Gatherer {
             return at_start(emit.shuffle(vector, vector, std::array::from_fn(|i| lanes[i % lanes.len()])));
         }
         let (low, high) = halves.split_at(halves.len() / 2);
-        if let Some(load) = one_load(high, emit.context) {
-            let low = self.vector(emit, low);
-            return at_start(insert_second(emit, low, load));
-        }
         if low.len() == 4
             && halves.chunks(2).all(is_aligned_word)
             && let Some((x, from_x)) = self.one_source(emit, low)
@@ -111,15 +107,7 @@ impl Gatherer {
     }
 
     fn load(&mut self, emit: &mut Emitter, load: Load) -> Value {
-        *self.loaded.entry(load).or_insert_with(|| {
-            let (ty, scalar) = match load.width {
-                2 => (I32X4, emit.ins().uload16(I32, CHECKED, load.pointer, load.offset)),
-                4 => (I32X4, emit.ins().load(I32, CHECKED, load.pointer, load.offset)),
-                8 => (I64X2, emit.ins().load(I64, CHECKED, load.pointer, load.offset)),
-                _ => return emit.ins().load(F32X4, CHECKED, load.pointer, load.offset),
-            };
-            emit.ins().scalar_to_vector(ty, scalar)
-        })
+        *self.loaded.entry(load).or_insert_with(|| emit.load_lanes(load.pointer, load.offset, load.width))
     }
 }
 
@@ -152,18 +140,6 @@ fn is_aligned_word(word: &[Half]) -> bool {
         _ => None,
     };
     lane(word[0]).is_some_and(|low| low % 2 == 0 && lane(word[1]) == Some(low + 1))
-}
-
-/// Loads into `vector`, just above as many bytes as the load has.
-fn insert_second(emit: &mut Emitter, vector: Value, load: Load) -> Value {
-    let (ty, scalar) = match load.width {
-        2 => (I16X8, I16),
-        4 => (I32X4, I32),
-        _ => (I64X2, I64),
-    };
-    let vector = emit.cast(ty, vector);
-    let scalar = emit.ins().load(scalar, CHECKED, load.pointer, load.offset);
-    emit.ins().insertlane(vector, scalar, 1)
 }
 
 fn lowest(emit: &mut Emitter, run: Run, count: usize) -> Value {

@@ -114,11 +114,10 @@ impl Lowering<'_> {
         }
     }
 
-    /// The input of a matrix step and then its partials, as four f32 each.
+    /// The input of a matrix step as two raw words, and its partials as four f32.
     pub(crate) fn matrix_operands(&mut self, step: MatrixStep, x: ARegs, partials: ARegs) -> [Vec<Word>; 2] {
-        let input = Shape { format: step.input, lanes: if step.input == Format::F16 { 4 } else { 1 } };
-        let operands = [self.operands(input, x), self.operands(matrix_shape(step.partials, step), partials)];
-        operands.map(|lanes| lanes.into_iter().cycle().take(4).collect())
+        let filled = |words: Vec<Word>, count| words.into_iter().cycle().take(count).collect();
+        [filled(self.file.read(x), 2), filled(self.operands(matrix_shape(step.partials, step), partials), 4)]
     }
 
     /// Takes the results of a matrix step from the four f32 of `output`.

@@ -1,72 +1,80 @@
 //! How compiled code hands a batch of AMP and SLIC steps to a routine with wider vectors than Cranelift's.
 
+use std::array::from_fn;
 use std::mem::offset_of;
 
-use ipujit_ir::{Format, MatrixFlow, MatrixStep};
+use ipujit_ir::layout::WEIGHTS;
+use ipujit_ir::{Format, MatrixStep};
+use ipujit_tile::Weights;
 
-use crate::target::Target;
+/// Takes the frame, the context, the slots, their number and the engines. It gives 1, having changed nothing
+/// but the slots, if a sum is not finite.
+#[cfg(target_arch = "x86_64")]
+pub(crate) use super::matrix_avx::routine;
 
-/// A [`MatrixStep`] without its formats: compiled code does the conversions.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Recipe {
-    pub(super) kind: u8,
-    pub(super) sets: u8,
-    pub(super) engines: u8,
-    pub(super) phase: u8,
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) fn routine(_: MatrixStep, _: bool) -> *const () {
+    unreachable!("without AVX2, matrix steps go through the tile's meanings")
 }
 
-impl Recipe {
-    /// In `kind`: the sums shift, and not the staged words.
-    pub(super) const SLIC: u8 = 1;
-    /// In `kind`: the input is one f32, and not four halves.
-    pub(super) const SINGLE: u8 = 2;
-
-    pub(crate) fn new(MatrixStep { flow, input, sets, engines, phase, .. }: MatrixStep) -> Self {
-        let kind = (u8::from(flow == MatrixFlow::Slic) * Self::SLIC) | (u8::from(input == Format::F32) * Self::SINGLE);
-        Self { kind, sets, engines, phase }
-    }
-
-    pub(crate) fn bits(self) -> u32 {
-        u32::from_le_bytes([self.kind, self.sets, self.engines, self.phase])
-    }
+/// Whether two steps can be in one batch.
+pub(crate) fn share_a_routine(one: MatrixStep, other: MatrixStep) -> bool {
+    let key = |step: MatrixStep| (step.flow, step.input == Format::F32, step.sets, step.engines);
+    key(one) == key(other)
 }
 
 /// One step of a batch.
-#[repr(C, align(16))]
+#[repr(C)]
 pub(crate) struct Slot {
-    pub(super) input: [f32; 4],
-    /// Two words for each set. The routine replaces them with the results.
-    pub(super) partials: [f32; 4],
-    pub(super) recipe: Recipe,
+    /// Two f32 for each set. The routine replaces them with the results.
+    pub(super) partials: [u64; 2],
+    /// Four halves, or an f32.
+    pub(super) input: u64,
+    pub(super) phase: u32,
+    /// The routine's own space for the input, widened.
+    pub(super) doubles: [f64; 4],
 }
 
 /// Where the fields of one slot lie in a batch.
 pub(crate) struct Offsets {
-    pub(crate) input: i32,
     pub(crate) partials: i32,
-    pub(crate) recipe: i32,
+    pub(crate) input: i32,
+    pub(crate) phase: i32,
 }
 
 impl Slot {
     pub(crate) fn offsets(position: usize) -> Offsets {
         let at = |field| (position * size_of::<Self>() + field) as i32;
         Offsets {
-            input: at(offset_of!(Self, input)),
             partials: at(offset_of!(Self, partials)),
-            recipe: at(offset_of!(Self, recipe)),
+            input: at(offset_of!(Self, input)),
+            phase: at(offset_of!(Self, phase)),
         }
     }
 }
 
-/// The routine for this host. It takes the frame, the context, the slots and their number.
-#[cfg(target_arch = "x86_64")]
-pub(crate) fn routine(target: &Target) -> *const () {
-    let is_wide = target.features.wide_vectors && target.options.has(crate::Optimisation::WideVectors);
-    if is_wide { super::matrix_avx::run_avx512 as *const () } else { super::matrix_avx::run_avx2 as *const () }
+/// The weights in the forms that the routines multiply by.
+#[repr(C, align(64))]
+pub(crate) struct Widened {
+    /// Read as halves: by phase, input lane and unit.
+    pub(super) doubles: [[[f64; 16]; 4]; 4],
+    /// Read as f32: by phase and unit.
+    pub(super) singles: [[u32; 16]; 8],
+    words: [u64; WEIGHTS],
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-pub(crate) fn routine(_: &Target) -> *const () {
-    unreachable!("without AVX2, matrix steps go through the tile's meanings")
+impl Widened {
+    /// Makes `cached` match `weights`, converting them only if they have changed.
+    pub(crate) fn refresh(cached: &mut Option<Box<Self>>, weights: &mut Weights) -> *const Self {
+        let words = weights.words;
+        cached.take_if(|cached| cached.words != words);
+        &raw const **cached.get_or_insert_with(|| {
+            let single = |phase: usize, unit: usize| (words[4 * unit + phase / 2] >> (phase % 2 * 32)) as u32;
+            Box::new(Self {
+                doubles: weights.wide().map(|phase| phase.map(|lane| lane.map(f64::from))),
+                singles: from_fn(|phase| from_fn(|unit| single(phase, unit))),
+                words,
+            })
+        })
+    }
 }

@@ -1,62 +1,91 @@
-//! The matrix unit in AVX2 and AVX-512, one vector for each set of eight units.
+//! The matrix unit in AVX2 and AVX-512, with one vector for the sums of each set of eight units.
 //!
-//! It mirrors `ipujit_tile::aux_lane`, without flags, and relies on the host flushing subnormals.
+//! It mirrors `ipujit_tile::aux_lane` for finite sums, and relies on the host flushing subnormals. Products of
+//! halves are exact, so fusing them into the additions changes nothing.
 
 use std::arch::x86_64::*;
-use std::array::from_fn;
 
 use bytemuck::cast;
-use ipujit_tile::guess::NAN_F32;
-use ipujit_tile::{Context, Weights};
+use ipujit_ir::{Format, MatrixFlow, MatrixStep};
+use ipujit_tile::Context;
 
 use super::Frame;
-use super::matrix::{Recipe, Slot};
+use super::matrix::Slot;
 
-/// For 0 to 4 engines, a mask of their units.
-const UNITS_OF: [[i32; 8]; 5] = {
-    let (mut masks, mut entry) = ([[0; 8]; 5], 0);
-    while entry < 40 {
-        masks[entry / 8][entry % 8] = -((entry % 8 < entry / 8 * 2) as i32);
-        entry += 1;
+/// The routine for steps like `step`, with 512-bit vectors if `is_wide`.
+pub(crate) fn routine(step: MatrixStep, is_wide: bool) -> *const () {
+    /// Turns each flag in turn into a constant parameter.
+    macro_rules! choose {
+        ([$($known:literal)*]) => {
+            if is_wide { run_avx512::<$($known),*> as *const () } else { run_avx2::<$($known),*> as *const () }
+        };
+        ([$($known:literal)*] $flag:expr $(, $rest:expr)*) => {
+            if $flag { choose!([$($known)* true] $($rest),*) } else { choose!([$($known)* false] $($rest),*) }
+        };
     }
-    masks
-};
+    choose!([] step.flow == MatrixFlow::Slic, step.input == Format::F32, step.sets == 2, step.engines == 4)
+}
 
 /// The weights of one phase, by input lane and unit.
 type Column = [[f64; 16]; 4];
 
 /// # Safety
 /// For compiled code only, on a host with these features. `slots` points to `count` slots.
-#[target_feature(enable = "avx2,fma")]
-pub(super) unsafe extern "C" fn run_avx2(frame: &mut Frame, context: &mut Context, slots: *mut Slot, count: usize) {
-    let dots = |input: [f32; 4], column: &Column, set: usize| {
-        let half = |first: usize| {
-            let weights = |lane: usize| cast(column[lane].as_chunks::<4>().0[2 * set + first]);
-            let x = |lane: usize| _mm256_set1_pd(input[lane].into());
-            _mm256_cvtpd_ps(
-                (1..4).fold(_mm256_mul_pd(x(0), weights(0)), |sum, i| _mm256_fmadd_pd(x(i), weights(i), sum)),
-            )
+#[target_feature(enable = "avx2,fma,f16c")]
+unsafe extern "C" fn run_avx2<const SLIC: bool, const SINGLE: bool, const BOTH_SETS: bool, const ALL_ENGINES: bool>(
+    frame: &mut Frame,
+    context: &mut Context,
+    slots: *mut Slot,
+    count: usize,
+    engines: u32,
+) -> u32 {
+    let dots = |input: &[f64; 4], column: &Column, set: usize| {
+        let four_units = |quarter: usize| {
+            let (x, w) = (|i: usize| _mm256_set1_pd(input[i]), |i: usize| cast(column[i].as_chunks::<4>().0[quarter]));
+            _mm256_cvtpd_ps((1..4).fold(_mm256_mul_pd(x(0), w(0)), |sum, i| _mm256_fmadd_pd(x(i), w(i), sum)))
         };
-        _mm256_set_m128(half(1), half(0))
+        _mm256_set_m128(four_units(2 * set + 1), four_units(2 * set))
     };
-    // SAFETY: as the caller promises; and `shared` is valid and ours for the whole call of compiled code.
-    unsafe { run(&mut (*frame.shared).weights, context, std::slice::from_raw_parts_mut(slots, count), dots) }
+    let form =
+        Form { is_slic: SLIC, is_single: SINGLE, both_sets: BOTH_SETS, engines: if ALL_ENGINES { 4 } else { engines } };
+    // SAFETY: as the caller promises.
+    unsafe { form.run(frame, context, slots, count, dots) }
 }
 
 /// # Safety
 /// As for [`run_avx2`].
-#[target_feature(enable = "avx2,fma,avx512f")]
-pub(super) unsafe extern "C" fn run_avx512(frame: &mut Frame, context: &mut Context, slots: *mut Slot, count: usize) {
-    let dots = |input: [f32; 4], column: &Column, set: usize| {
-        let weights = |lane: usize| {
-            let [a, b, c, d, e, f, g, h] = column[lane].as_chunks().0[set];
-            _mm512_setr_pd(a, b, c, d, e, f, g, h)
-        };
-        let x = |lane: usize| _mm512_set1_pd(input[lane].into());
-        _mm512_cvtpd_ps((1..4).fold(_mm512_mul_pd(x(0), weights(0)), |sum, i| _mm512_fmadd_pd(x(i), weights(i), sum)))
+#[target_feature(enable = "avx2,fma,f16c,avx512f")]
+unsafe extern "C" fn run_avx512<
+    const SLIC: bool,
+    const SINGLE: bool,
+    const BOTH_SETS: bool,
+    const ALL_ENGINES: bool,
+>(
+    frame: &mut Frame,
+    context: &mut Context,
+    slots: *mut Slot,
+    count: usize,
+    engines: u32,
+) -> u32 {
+    let dots = |input: &[f64; 4], column: &Column, set: usize| {
+        let x = |i: usize| _mm512_set1_pd(input[i]);
+        // SAFETY: it reads the eight numbers of one array.
+        let w = |i: usize| unsafe { _mm512_loadu_pd(column[i].as_chunks::<8>().0[set].as_ptr()) };
+        _mm512_cvtpd_ps((1..4).fold(_mm512_mul_pd(x(0), w(0)), |sum, i| _mm512_fmadd_pd(x(i), w(i), sum)))
     };
-    // SAFETY: as in `run_avx2`.
-    unsafe { run(&mut (*frame.shared).weights, context, std::slice::from_raw_parts_mut(slots, count), dots) }
+    let form =
+        Form { is_slic: SLIC, is_single: SINGLE, both_sets: BOTH_SETS, engines: if ALL_ENGINES { 4 } else { engines } };
+    // SAFETY: as the caller promises.
+    unsafe { form.run(frame, context, slots, count, dots) }
+}
+
+/// What all steps of a batch share. Once inlined it is constant, and the tests on it vanish.
+#[derive(Clone, Copy)]
+struct Form {
+    is_slic: bool,
+    is_single: bool,
+    both_sets: bool,
+    engines: u32,
 }
 
 /// The accumulators of one set.
@@ -64,93 +93,87 @@ pub(super) unsafe extern "C" fn run_avx512(frame: &mut Frame, context: &mut Cont
 struct Set {
     sums: __m256,
     staged: __m256,
+    /// Zero until a sum is not finite, and NaN from then on.
+    probe: __m256,
 }
 
-/// `dots` gives what the units of a set add for an input of halves. Their products are exact, so fusing
-/// them into the additions changes nothing.
-///
-/// # Safety
-/// The host must have AVX2.
-#[inline(always)]
-unsafe fn run(
-    weights: &mut Weights,
-    context: &mut Context,
-    slots: &mut [Slot],
-    dots: impl Fn([f32; 4], &Column, usize) -> __m256,
-) {
-    let (sums, staged): ([__m256; 2], [__m256; 2]) = (cast(context.sums), cast(context.staged));
-    let [mut low, mut high] = from_fn(|set| Set { sums: sums[set], staged: staged[set] });
-    for slot in slots {
-        let (recipe, partials) = (slot.recipe, cast::<_, [f64; 2]>(slot.partials));
-        let phase = usize::from(recipe.phase);
-        let mut results = [0.0; 2];
-        for (index, set) in [&mut low, &mut high].into_iter().enumerate() {
-            if index >= recipe.sets.into() {
-                break;
+impl Form {
+    /// `dots` gives what the units of a set add for an input of halves.
+    ///
+    /// # Safety
+    /// As for [`run_avx2`].
+    #[inline(always)]
+    unsafe fn run(
+        self,
+        frame: &mut Frame,
+        context: &mut Context,
+        slots: *mut Slot,
+        count: usize,
+        dots: impl Fn(&[f64; 4], &Column, usize) -> __m256,
+    ) -> u32 {
+        // SAFETY: the caller vouches for the slots, the frame and the host's features. `doubles` is the only
+        // field that compiled code leaves unset, and it is written before any reference to a slot is made.
+        unsafe {
+            for slot in (0..count).map(|position| slots.add(position)) {
+                (*slot).doubles = cast(_mm256_cvtps_pd(_mm_cvtph_ps(cast([(*slot).input, 0]))));
             }
-            // SAFETY: the caller vouches for AVX2.
-            unsafe {
-                if recipe.kind & Recipe::SINGLE == 0 {
-                    results[index] = set.exchange(recipe, Some(partials[index]));
-                    set.add(recipe, dots(slot.input, &weights.wide()[phase % 4], index));
+            let weights = frame.widened_weights();
+            let (sums, staged): ([__m256; 2], [__m256; 2]) = (cast(context.sums), cast(context.staged));
+            let [mut low, mut high] =
+                [0, 1].map(|set| Set { sums: sums[set], staged: staged[set], probe: cast([0; 8]) });
+            for slot in std::slice::from_raw_parts_mut(slots, count) {
+                let (phase, [first, second]) = (slot.phase as usize, slot.partials);
+                if self.is_single {
+                    // An f32 input is half as wide, so the sets take turns to shift.
+                    let (x, [w0, w1]) = (cast([slot.input as u32; 8]), cast(weights.singles[phase % 8]));
+                    let mut output =
+                        self.step(&mut low, phase, (phase % 2 == 0).then_some(first), _mm256_mul_ps(x, w0));
+                    if self.both_sets {
+                        output |= self.step(&mut high, phase, (phase % 2 == 1).then_some(first), _mm256_mul_ps(x, w1));
+                    }
+                    slot.partials = [output, 0];
                 } else {
-                    let column = weights.singles()[phase % 8].as_chunks::<8>().0[index];
-                    let products = _mm256_mul_ps(_mm256_set1_ps(slot.input[0]), cast(column));
-                    let has_turn = phase % 2 == index;
-                    let output = set.exchange(recipe, has_turn.then_some(partials[0]));
-                    results[0] = if has_turn { output } else { results[0] };
-                    set.add(recipe, products);
+                    let step = |set, index, input| {
+                        self.step(set, phase, Some(input), dots(&slot.doubles, &weights.doubles[phase % 4], index))
+                    };
+                    slot.partials =
+                        [step(&mut low, 0, first), if self.both_sets { step(&mut high, 1, second) } else { 0 }];
                 }
             }
+            if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(low.probe, high.probe)) != 0 {
+                return 1;
+            }
+            (context.sums, context.staged) = (cast([low.sums, high.sums]), cast([low.staged, high.staged]));
+            0
         }
-        slot.partials = cast(results);
-    }
-    (context.sums, context.staged) = (cast([low.sums, high.sums]), cast([low.staged, high.staged]));
-}
-
-impl Set {
-    /// Swaps at phase 0, and then shifts `input` in if there is one. A pair of words travels as an f64's bits.
-    #[inline]
-    #[target_feature(enable = "avx2")]
-    fn exchange(&mut self, recipe: Recipe, input: Option<f64>) -> f64 {
-        let is_slic = recipe.kind & Recipe::SLIC != 0;
-        if !is_slic && recipe.phase == 0 {
-            let (sums, staged) = (self.sums, self.staged);
-            *self = Self { sums: within(recipe.engines, staged, sums), staged: within(recipe.engines, sums, staged) };
-        }
-        let Some(input) = input else { return 0.0 };
-        let chain = if is_slic { self.sums } else { self.staged };
-        let (moved, input) = (_mm256_permute4x64_pd::<0b11_11_10_01>(cast(chain)), _mm256_set1_pd(input));
-        let shifted = if recipe.engines == 4 {
-            cast(_mm256_blend_pd::<0b1000>(moved, input))
-        } else {
-            within(recipe.engines, within(recipe.engines - 1, cast(moved), cast(input)), chain)
-        };
-        if is_slic {
-            self.sums = shifted
-        } else {
-            self.staged = shifted
-        }
-        _mm256_cvtsd_f64(cast(chain))
     }
 
+    /// Swaps at phase 0, shifts two words in and out if there is an `input`, and adds `terms`.
     #[inline]
-    #[target_feature(enable = "avx2")]
-    fn add(&mut self, recipe: Recipe, terms: __m256) {
-        let mut sums = _mm256_add_ps(self.sums, terms);
-        let is_nan = _mm256_cmp_ps::<_CMP_UNORD_Q>(sums, sums);
-        // A branch, to keep this off the chain from one sum to the next.
-        if _mm256_movemask_ps(is_nan) != 0 {
-            std::hint::cold_path();
-            sums = _mm256_blendv_ps(sums, cast([NAN_F32; 8]), is_nan);
+    #[target_feature(enable = "avx2,fma")]
+    fn step(self, set: &mut Set, phase: usize, input: Option<u64>, terms: __m256) -> u64 {
+        if !self.is_slic && phase == 0 {
+            (set.sums, set.staged) =
+                (within(self.engines, set.staged, set.sums), within(self.engines, set.sums, set.staged));
         }
-        self.sums = within(recipe.engines, sums, self.sums);
+        let chain = if self.is_slic { &mut set.sums } else { &mut set.staged };
+        let output = input.map_or(0, |input| {
+            let [leaving, second, third, fourth]: [u64; 4] = cast(*chain);
+            let moved = within(self.engines - 1, cast([second, third, fourth, input]), cast([input; 4]));
+            *chain = within(self.engines, moved, *chain);
+            leaving
+        });
+        let (sums, zero) = (_mm256_add_ps(set.sums, terms), _mm256_setzero_ps());
+        set.probe = _mm256_fmadd_ps(within(self.engines, sums, zero), zero, set.probe);
+        set.sums = within(self.engines, sums, set.sums);
+        output
     }
 }
 
 /// `inside` for the units of the first `engines`, and `outside` for the rest.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn within(engines: u8, inside: __m256, outside: __m256) -> __m256 {
-    if engines >= 4 { inside } else { _mm256_blendv_ps(outside, inside, cast(UNITS_OF[usize::from(engines)])) }
+fn within(engines: u32, inside: __m256, outside: __m256) -> __m256 {
+    let is_inside = _mm256_cmpgt_epi32(cast([engines; 8]), cast([0, 0, 1, 1, 2, 2, 3, 3]));
+    _mm256_blendv_ps(outside, inside, cast(is_inside))
 }

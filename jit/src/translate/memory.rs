@@ -1,10 +1,10 @@
 //! Loads and stores. No host access is emitted but through a [`Pointer`], and one of those comes only from
-//! [`Transaction::check`] or from a loop's checked streams.
+//! [`Transaction::index`] or from a loop's checked streams.
 
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
+use cranelift_codegen::ir::types::{I8, I8X16, I16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
 use ipujit_ir::{ARegs, Access, Address, MReg, Stride, Transfer};
@@ -21,6 +21,15 @@ use crate::runtime::Frame;
 pub(super) struct Pointer {
     pub(super) base: Value,
     pub(super) offset: i32,
+}
+
+/// What a loop has established about an access.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// Where it is.
+    Known(Pointer),
+    /// The host address of a gather's base, which is aligned, and how many elements lie in memory from there.
+    Table { base: Value, elements: Value },
 }
 
 /// A store that waits for the end of its transaction.
@@ -51,10 +60,7 @@ impl Transaction<'_, '_> {
         let (mut main_loads, mut aux_loads) = (Vec::new(), Vec::new());
         let advances: Vec<Advance> = accesses.iter().filter_map(|access| self.advance_of(access)).collect();
         for (access, checked) in accesses.iter().zip(step.pointers) {
-            let pointer = checked.unwrap_or_else(|| {
-                let parts = self.address(access);
-                self.check(parts, access.width, access.interleaved_only)
-            });
+            let pointer = self.locate(access, checked);
             let emit = &mut self.translator.emit;
             match access.transfer {
                 Transfer::LoadMain(dst) => main_loads.push((dst, load_word(emit, pointer, access.width, false))),
@@ -69,6 +75,17 @@ impl Transaction<'_, '_> {
             self.state.main.write(&mut self.translator.emit, dst, value);
         }
         aux_loads
+    }
+
+    fn locate(&mut self, access: &Access, checked: Option<Place>) -> Pointer {
+        if let Some(Place::Known(pointer)) = checked {
+            return pointer;
+        }
+        let parts = self.address(access);
+        match checked {
+            Some(Place::Table { base, elements }) => self.index(base, parts[1], access.width, elements),
+            _ => self.check(parts, access.width, access.interleaved_only),
+        }
     }
 
     /// Two values whose sum is the address. The first tends to stay the same in a loop.
@@ -94,19 +111,26 @@ impl Transaction<'_, '_> {
         }
     }
 
-    /// Fails unless the address is aligned and in range. Rotating the low bits to the top tests both at once.
+    /// Fails unless the address is aligned and in range.
     fn check(&mut self, [base, rest]: [Value; 2], width: u8, interleaved_only: bool) -> Pointer {
         let emit = &mut self.translator.emit;
         let lowest = lowest_address(interleaved_only);
         let base = emit.ins().iadd_imm_u(base, i64::from(lowest.wrapping_neg()));
-        let offset = emit.ins().iadd(base, rest);
+        let (memory, offset) = (emit.memory, emit.ins().iadd(base, rest));
+        let elements = emit.word((MEMORY_END - lowest) / u32::from(width));
+        Pointer { offset: (lowest - MEMORY_BASE) as i32, ..self.index(memory, offset, width, elements) }
+    }
+
+    /// Fails unless `offset` is that of one of the `elements` from `base`. Rotating its low bits to the top
+    /// tests alignment and range at once.
+    fn index(&mut self, base: Value, offset: Value, width: u8, elements: Value) -> Pointer {
+        let emit = &mut self.translator.emit;
         let element = emit.ins().rotr_imm_u(offset, i64::from(width.ilog2()));
-        let elements = (MEMORY_END - lowest) / u32::from(width);
-        let is_bad = emit.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, element, i64::from(elements));
+        let is_bad = emit.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, element, elements);
         self.fail_if(is_bad);
         let emit = &mut self.translator.emit;
-        let (memory, offset) = (emit.memory, emit.ins().uextend(I64, offset));
-        Pointer { base: emit.ins().iadd(memory, offset), offset: (lowest - MEMORY_BASE) as i32 }
+        let offset = emit.ins().uextend(I64, offset);
+        Pointer { base: emit.ins().iadd(base, offset), offset: 0 }
     }
 
     /// The new value of the pointer that `access` steps, if it steps one.
@@ -211,7 +235,11 @@ fn load_word(emit: &mut Emitter, Pointer { base, offset }: Pointer, width: u8, s
     match (width, signed) {
         (1, false) => emit.ins().uload8(I32, CHECKED, base, offset),
         (1, true) => emit.ins().sload8(I32, CHECKED, base, offset),
-        (2, false) => emit.ins().uload16(I32, CHECKED, base, offset),
+        (2, false) => {
+            // In this form Cranelift sees that the top is zero, and drops a gather's mask.
+            let half = emit.ins().load(I16, CHECKED, base, offset);
+            emit.ins().uextend(I32, half)
+        }
         (2, true) => emit.ins().sload16(I32, CHECKED, base, offset),
         _ => emit.ins().load(I32, CHECKED, base, offset),
     }

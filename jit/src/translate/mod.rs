@@ -56,7 +56,7 @@ pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region) ->
     builder.append_block_params_for_function_params(start);
     builder.switch_to_block(start);
     let [context, memory, frame, entry, fuel] = std::array::from_fn(|index| builder.block_params(start)[index]);
-    let mut emit = Emitter::new(builder, context, memory, frame);
+    let mut emit = Emitter::new(builder, [context, memory, frame], target.extras());
     let blocks = region.leaders.iter().map(|&leader| (leader, emit.block(&[I64]))).collect();
     let epilogue = emit.block(&[I64, I32, I32]);
     let mut translator = Translator { emit, target, region, blocks, exits: Vec::new(), epilogue };

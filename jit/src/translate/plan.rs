@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use ipujit_ir::{MainOp, Resource};
+use ipujit_ir::{AuxOp, MainOp, MatrixStep, Resource};
 
 use crate::lanes::Cells;
+use crate::runtime::matrix::share_a_routine;
 use crate::target::{Target, Treatment};
 
 /// Keeps scheduling cheap, and few values alive at once.
@@ -17,7 +18,7 @@ struct Summary {
     /// It holds a bundle that changes state before it ends, so that nothing may follow.
     closed: bool,
     has_stored: bool,
-    has_batch: bool,
+    batch: Option<MatrixStep>,
     uses_accumulators: bool,
     /// Registers that wait for the results of its matrix batch.
     awaited: Cells,
@@ -46,6 +47,11 @@ fn stands_alone(target: &Target, index: usize) -> bool {
     writes_shared || target.treatment(index) == Treatment::Meaning
 }
 
+fn batched(target: &Target, index: usize) -> Option<MatrixStep> {
+    let AuxOp::Matrix { step, .. } = *target.bundle(index).aux_op() else { return None };
+    (target.treatment(index) == Treatment::Matrix).then_some(step)
+}
+
 fn uses_accumulators(target: &Target, index: usize) -> bool {
     let effects = target.bundle(index).aux_op().effects();
     Cells::ACCUMULATORS.meets((effects.reads | effects.writes).into())
@@ -57,9 +63,9 @@ impl Summary {
         let needs_a_store = self.has_stored && !independent && bundle.effects().reads.contains(Resource::Memory);
         let needs_a_result = matches!(bundle.main_op(), MainOp::FromAux { .. })
             || self.awaited.meets(bundle.aux_op().effects().reads.into());
-        let shares_accumulators = match target.treatment(index) {
-            Treatment::Matrix => self.uses_accumulators,
-            _ => self.has_batch && uses_accumulators(target, index),
+        let shares_accumulators = match batched(target, index) {
+            Some(step) => self.uses_accumulators || self.batch.is_some_and(|batch| !share_a_routine(batch, step)),
+            None => self.batch.is_some() && uses_accumulators(target, index),
         };
         let is_full = self.closed || self.length == LONGEST_TRANSACTION;
         !(is_full || stands_alone(target, index) || needs_a_store || needs_a_result || shares_accumulators)
@@ -71,8 +77,8 @@ impl Summary {
         self.closed = stands_alone(target, index);
         self.has_stored |= bundle.effects().writes.contains(Resource::Memory);
         self.awaited = self.awaited.minus(bundle.effects().writes.into());
-        if target.treatment(index) == Treatment::Matrix {
-            self.has_batch = true;
+        if let Some(step) = batched(target, index) {
+            self.batch = Some(step);
             let results = Cells::from(bundle.aux_op().effects().writes).minus(Cells::ACCUMULATORS);
             self.awaited = self.awaited.union(results);
         } else {

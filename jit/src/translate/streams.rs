@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK};
 use ipujit_ir::{Atom, Expr, Loop, MainOp, Progression, Stream, Walk};
 
 use super::main_file::{MainFile, stride_field};
-use super::memory::{Pointer, lowest_address};
+use super::memory::{Place, Pointer, lowest_address};
 use crate::emitter::Emitter;
 use crate::target::Target;
 
@@ -74,7 +74,13 @@ struct Convoy {
 }
 
 /// The checked streams of one loop.
-pub(super) struct Streams(Vec<Convoy>);
+pub(super) struct Streams {
+    convoys: Vec<Convoy>,
+    gathers: Places,
+}
+
+/// By bundle, and position in it.
+type Places = BTreeMap<(usize, usize), Place>;
 
 /// Emits the checks that come before a loop.
 pub(super) struct Checker<'c, 'a> {
@@ -94,7 +100,14 @@ impl Checker<'_, '_> {
             let all = self.travel(Extent { low: start, high: start }, stride, stride_value);
             self.confine(all, 0, PACKED_ADDRESS_MASK);
         }
-        Streams(group(target, &facts.streams).into_iter().map(|(kind, families)| self.convoy(kind, families)).collect())
+        let mut gathers = Places::new();
+        for stream in &facts.streams {
+            if let Walk::Gather(base) = &stream.walk {
+                gathers.insert((stream.bundle, stream.access), self.table(base, stream.width));
+            }
+        }
+        let convoys = group(target, &facts.streams).into_iter().map(|(kind, families)| self.convoy(kind, families));
+        Streams { convoys: convoys.collect(), gathers }
     }
 
     fn convoy(&mut self, kind: Kind, families: Vec<Family>) -> Convoy {
@@ -120,14 +133,31 @@ impl Checker<'_, '_> {
                 first_trip.high = self.emit.ins().smax(first_trip.high, high);
             }
         }
-        let misaligned = self.emit.ins().band_imm_u(low_bits, i64::from(kind.width - 1));
-        self.emit.jump_if(misaligned, self.decline, &[]);
+        self.align(low_bits, kind.width);
         let all_trips = self.travel(first_trip, &kind.stride, stride);
         self.confine(all_trips, kind.lowest, MEMORY_END);
 
-        let (memory, offset) = (self.emit.memory, self.emit.ins().iadd_imm_s(start, -i64::from(MEMORY_BASE)));
-        let start = self.emit.ins().iadd(memory, offset);
-        Convoy { kind, families, hops: hop_values, stride, start, first_trip, all_trips }
+        Convoy { kind, families, hops: hop_values, stride, start: self.on_host(start), first_trip, all_trips }
+    }
+
+    fn table(&mut self, base: &Expr, width: u8) -> Place {
+        let base = self.address(base);
+        self.align(base, width);
+        self.confine(Extent { low: base, high: base }, MEMORY_BASE, MEMORY_END);
+        let end = self.emit.long(MEMORY_END.into());
+        let bytes = self.emit.ins().isub(end, base);
+        let elements = self.emit.ins().ushr_imm_u(bytes, i64::from(width.ilog2()));
+        Place::Table { base: self.on_host(base), elements: self.emit.ins().ireduce(I32, elements) }
+    }
+
+    fn on_host(&mut self, address: Value) -> Value {
+        let (memory, offset) = (self.emit.memory, self.emit.ins().iadd_imm_s(address, -i64::from(MEMORY_BASE)));
+        self.emit.ins().iadd(memory, offset)
+    }
+
+    fn align(&mut self, address: Value, width: u8) {
+        let misaligned = self.emit.ins().band_imm_u(address, i64::from(width - 1));
+        self.emit.jump_if(misaligned, self.decline, &[]);
     }
 
     fn address(&mut self, expr: &Expr) -> Value {
@@ -157,7 +187,7 @@ impl Checker<'_, '_> {
 impl Streams {
     /// The pointer of each convoy on the first trip.
     pub(super) fn starts(&self) -> Vec<Value> {
-        self.0.iter().map(|convoy| convoy.start).collect()
+        self.convoys.iter().map(|convoy| convoy.start).collect()
     }
 
     /// The convoys' pointers, `trips` later.
@@ -166,18 +196,13 @@ impl Streams {
             let distance = emit.ins().imul_imm_s(convoy.stride, trips as i64);
             emit.ins().iadd(pointer, distance)
         };
-        self.0.iter().zip(pointers).map(advance).collect()
+        self.convoys.iter().zip(pointers).map(advance).collect()
     }
 
     /// Where each access, by bundle and position, is `trip` trips after the convoys were at `pointers`.
-    pub(super) fn pointers(
-        &self,
-        emit: &mut Emitter,
-        pointers: &[Value],
-        trip: usize,
-    ) -> BTreeMap<(usize, usize), Pointer> {
-        let mut places = BTreeMap::new();
-        for (convoy, &pointer) in self.0.iter().zip(pointers) {
+    pub(super) fn pointers(&self, emit: &mut Emitter, pointers: &[Value], trip: usize) -> Places {
+        let mut places = self.gathers.clone();
+        for (convoy, &pointer) in self.convoys.iter().zip(pointers) {
             // A constant stride goes in the offset, which shows which accesses are neighbours.
             let (mut base, ahead) = match convoy.kind.stride.as_constant() {
                 Some(stride) => (pointer, stride.wrapping_mul(trip as i32)),
@@ -189,7 +214,7 @@ impl Streams {
                 }
                 for &(bundle, access, constant) in &family.members {
                     let offset = constant.wrapping_sub(family.least()).wrapping_add(ahead);
-                    places.insert((bundle, access), Pointer { base, offset });
+                    places.insert((bundle, access), Place::Known(Pointer { base, offset }));
                 }
             }
         }
@@ -226,7 +251,7 @@ impl Streams {
     }
 
     fn pairs(&self) -> impl Iterator<Item = (&Convoy, &Convoy)> {
-        let of_kind = |store| self.0.iter().filter(move |convoy| convoy.kind.store == store);
+        let of_kind = |store| self.convoys.iter().filter(move |convoy| convoy.kind.store == store);
         of_kind(true).flat_map(move |store| of_kind(false).map(move |load| (store, load)))
     }
 }

@@ -3,14 +3,14 @@
 //! Every check comes before the first change to memory or to the context. So a failed check needs only the
 //! state from before the first bundle, and something else runs the bundles again from there.
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, StackSlotData, StackSlotKind, Value};
 use ipujit_ir::{AuxOp, MatrixStep};
 
-use super::memory::{Pointer, Store};
+use super::memory::{Place, Store};
 use super::state::{Cost, State};
 use super::{Translator, plan};
+use crate::Optimisation;
 use crate::emitter::CHECKED;
 use crate::lanes::{Arithmetic, Cells, Gatherer, Graph, Half, Load, Lowering, Schedule, Specials, Word};
 use crate::runtime::{self, Exit, matrix};
@@ -20,8 +20,8 @@ use crate::target::Treatment;
 #[derive(Clone, Copy)]
 pub(super) struct Step {
     pub(super) index: usize,
-    /// For each access, its place in host memory if that has been checked already.
-    pub(super) pointers: [Option<Pointer>; 3],
+    /// For each access, what has been checked already.
+    pub(super) pointers: [Option<Place>; 3],
 }
 
 /// Where a failed check goes.
@@ -131,7 +131,7 @@ impl Transaction<'_, '_> {
 
     fn commit(mut self, specials: Specials) {
         let target = self.translator.target;
-        let arithmetic = |specials| Arithmetic::new(specials, target.conversions(), target.variant.nan_on_overflow);
+        let arithmetic = |specials| Arithmetic::new(specials, target.variant.nan_on_overflow);
         let graph = std::mem::take(&mut self.graph);
         let mut schedule = Schedule::new(&graph, self.roots(), specials, target.options);
 
@@ -162,11 +162,8 @@ impl Transaction<'_, '_> {
     }
 
     fn call_meaning(&mut self, op: &AuxOp) {
-        let emit = &mut self.translator.emit;
-        let op = emit.long(std::ptr::from_ref(op) as i64);
-        let faulted = emit.call(runtime::run_meaning as *const (), &[emit.frame, emit.context, op], Some(I32));
-        let faulted = emit.ins().icmp_imm_u(IntCC::NotEqual, faulted.expect("the signature has a result"), 0);
-        self.fail_if(faulted);
+        let op = self.translator.emit.long(std::ptr::from_ref(op) as i64);
+        self.call(runtime::run_meaning as *const (), &[op]);
     }
 
     fn call_matrix(&mut self, slots: Value) {
@@ -176,13 +173,22 @@ impl Transaction<'_, '_> {
             let fields = [
                 (self.gatherer.piece(emit, input.as_flattened()), offsets.input),
                 (self.gatherer.piece(emit, partials.as_flattened()), offsets.partials),
-                (emit.word(matrix::Recipe::new(*step).bits()), offsets.recipe),
+                (emit.word(step.phase.into()), offsets.phase),
             ];
             for (value, offset) in fields {
                 emit.ins().store(CHECKED, value, slots, offset);
             }
         }
-        let count = emit.long(self.batch.len() as i64);
-        emit.call(matrix::routine(target), &[emit.frame, emit.context, slots, count], None);
+        let step = self.batch[0].0;
+        let is_wide = target.features.wide_vectors && target.options.has(Optimisation::WideVectors);
+        let arguments = [slots, emit.long(self.batch.len() as i64), emit.word(step.engines.into())];
+        self.call(matrix::routine(step, is_wide), &arguments);
+    }
+
+    /// Calls a routine that either changes the context or asks to fail. So it must be the last check.
+    fn call(&mut self, routine: *const (), arguments: &[Value]) {
+        let emit = &mut self.translator.emit;
+        let failed = emit.call(routine, &[&[emit.frame, emit.context], arguments].concat(), I32);
+        self.fail_if(failed);
     }
 }

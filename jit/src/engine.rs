@@ -6,7 +6,6 @@ use ipujit_tile::{Core, Engine, Stop, interp};
 use crate::Jit;
 use crate::cache::Start;
 use crate::runtime::Exit;
-use crate::runtime::matrix::Widened;
 use crate::target::{Target, Variant};
 
 /// Arrivals at a bundle after which compiling it has cost about as much as interpreting it so far.
@@ -25,7 +24,6 @@ pub enum Policy {
 pub(crate) struct JitEngine<'a> {
     pub(crate) jit: &'a Jit,
     pub(crate) policy: Policy,
-    pub(crate) weights: Option<Box<Widened>>,
 }
 
 impl Engine for JitEngine<'_> {
@@ -51,7 +49,7 @@ impl Engine for JitEngine<'_> {
 
 impl JitEngine<'_> {
     /// Runs compiled code from the context's `pc`, if there is any or should be.
-    fn enter(&mut self, target: Target, core: &mut Core) -> Exit {
+    fn enter(&self, target: Target, core: &mut Core) -> Exit {
         let index = core.context.pc as usize;
         let start = &self.jit.cache.starts(&target)[index];
         if core.context.repeat.remaining != 0 {
@@ -64,7 +62,7 @@ impl JitEngine<'_> {
         }
         match start.entry.get() {
             // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
-            Some(Some(entry)) => unsafe { entry.run(core, &mut self.weights) },
+            Some(Some(entry)) => unsafe { entry.run(core) },
             Some(None) => Exit::Interpret,
             None => Exit::Decline,
         }

@@ -46,7 +46,7 @@ impl Jit {
 
     /// An engine for tiles that run this program. It costs nothing to make.
     pub fn engine(&self, policy: Policy) -> impl Engine + Send + '_ {
-        JitEngine { jit: self, policy, weights: None }
+        JitEngine { jit: self, policy }
     }
 
     /// The work done so far.

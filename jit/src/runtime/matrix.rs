@@ -1,11 +1,8 @@
 //! How compiled code hands a batch of AMP and SLIC steps to a routine with wider vectors than Cranelift's.
 
-use std::array::from_fn;
 use std::mem::offset_of;
 
-use ipujit_ir::layout::WEIGHTS;
 use ipujit_ir::{Format, MatrixStep};
-use ipujit_tile::Weights;
 
 /// Takes the frame, the context, the slots, their number and the engines. It gives 1, having changed nothing
 /// but the slots, if a sum is not finite.
@@ -50,31 +47,5 @@ impl Slot {
             input: at(offset_of!(Self, input)),
             phase: at(offset_of!(Self, phase)),
         }
-    }
-}
-
-/// The weights in the forms that the routines multiply by.
-#[repr(C, align(64))]
-pub(crate) struct Widened {
-    /// Read as halves: by phase, input lane and unit.
-    pub(super) doubles: [[[f64; 16]; 4]; 4],
-    /// Read as f32: by phase and unit.
-    pub(super) singles: [[u32; 16]; 8],
-    words: [u64; WEIGHTS],
-}
-
-impl Widened {
-    /// Makes `cached` match `weights`, converting them only if they have changed.
-    pub(crate) fn refresh(cached: &mut Option<Box<Self>>, weights: &mut Weights) -> *const Self {
-        let words = weights.words;
-        cached.take_if(|cached| cached.words != words);
-        &raw const **cached.get_or_insert_with(|| {
-            let single = |phase: usize, unit: usize| (words[4 * unit + phase / 2] >> (phase % 2 * 32)) as u32;
-            Box::new(Self {
-                doubles: weights.wide().map(|phase| phase.map(|lane| lane.map(f64::from))),
-                singles: from_fn(|phase| from_fn(|unit| single(phase, unit))),
-                words,
-            })
-        })
     }
 }

@@ -117,24 +117,27 @@ impl Form {
             for slot in (0..count).map(|position| slots.add(position)) {
                 (*slot).doubles = cast(_mm256_cvtps_pd(_mm_cvtph_ps(cast([(*slot).input, 0]))));
             }
-            let weights = frame.widened_weights();
+            // Widening is exact and never meets an f32 subnormal, so it does not matter that the host flushes.
+            let weights = &mut (*frame.shared).weights;
+            let (doubles, singles) =
+                if self.is_single { (None, Some(weights.singles())) } else { (Some(weights.wide()), None) };
             let (sums, staged): ([__m256; 2], [__m256; 2]) = (cast(context.sums), cast(context.staged));
             let [mut low, mut high] =
                 [0, 1].map(|set| Set { sums: sums[set], staged: staged[set], probe: cast([0; 8]) });
             for slot in std::slice::from_raw_parts_mut(slots, count) {
                 let (phase, [first, second]) = (slot.phase as usize, slot.partials);
-                if self.is_single {
+                if let Some(singles) = singles {
                     // An f32 input is half as wide, so the sets take turns to shift.
-                    let (x, [w0, w1]) = (cast([slot.input as u32; 8]), cast(weights.singles[phase % 8]));
+                    let (x, [w0, w1]) = (cast([slot.input as u32; 8]), cast(singles[phase % 8]));
                     let mut output =
                         self.step(&mut low, phase, (phase % 2 == 0).then_some(first), _mm256_mul_ps(x, w0));
                     if self.both_sets {
                         output |= self.step(&mut high, phase, (phase % 2 == 1).then_some(first), _mm256_mul_ps(x, w1));
                     }
                     slot.partials = [output, 0];
-                } else {
+                } else if let Some(doubles) = doubles {
                     let step = |set, index, input| {
-                        self.step(set, phase, Some(input), dots(&slot.doubles, &weights.doubles[phase % 4], index))
+                        self.step(set, phase, Some(input), dots(&slot.doubles, &doubles[phase % 4], index))
                     };
                     slot.partials =
                         [step(&mut low, 0, first), if self.both_sets { step(&mut high, 1, second) } else { 0 }];

@@ -7,7 +7,6 @@ mod matrix_avx;
 use ipujit_ir::AuxOp;
 use ipujit_tile::{Context, Core, Shared, aux_lane};
 
-use self::matrix::Widened;
 use crate::host::float_mode::set_flushing;
 use crate::region::UNCHECKED_STEPS;
 
@@ -32,25 +31,6 @@ pub(crate) struct Frame {
     /// A backward branch returns when the fuel is down to this.
     pub(crate) floor: i64,
     pub(crate) exit: Exit,
-    /// Null until a matrix routine has asked. Workers cannot change the weights, so once is enough.
-    widened: *const Widened,
-    cached: *mut Option<Box<Widened>>,
-}
-
-impl Frame {
-    /// # Safety
-    /// Only during the call of compiled code that the frame was made for.
-    #[inline]
-    unsafe fn widened_weights(&mut self) -> &Widened {
-        // SAFETY: `shared` and `cached` are valid and ours for the whole call. Widening is exact and never
-        // meets an f32 subnormal, so it does not matter that the host flushes.
-        unsafe {
-            if self.widened.is_null() {
-                self.widened = Widened::refresh(&mut *self.cached, &mut (*self.shared).weights);
-            }
-            &*self.widened
-        }
-    }
 }
 
 /// Takes the context, tile memory, the frame, the number of an entry and the fuel, and returns the fuel.
@@ -68,7 +48,7 @@ impl Entry {
     ///
     /// # Safety
     /// The function must still be installed, and compiled from `core.code` for the context's variant.
-    pub(crate) unsafe fn run(self, core: &mut Core, cached: &mut Option<Box<Widened>>) -> Exit {
+    pub(crate) unsafe fn run(self, core: &mut Core) -> Exit {
         // Far more than can run in one turn, and far from overflow.
         const MOST_FUEL: u64 = 1 << 48;
         let left = |end: u64| end.saturating_sub(core.context.steps).min(MOST_FUEL) as i64;
@@ -78,7 +58,7 @@ impl Entry {
         }
         let floor = (fuel - left(core.yield_at)).max(UNCHECKED_STEPS);
         let memory = core.shared.memory.bytes_mut().as_mut_ptr();
-        let mut frame = Frame { shared: core.shared, floor, exit: Exit::Decline, widened: std::ptr::null(), cached };
+        let mut frame = Frame { shared: core.shared, floor, exit: Exit::Decline };
         // SAFETY: the caller vouches for the function. It touches the context and the shared state only at
         // their fields' offsets, and tile memory only at addresses that it has checked; we hold all three
         // exclusively. The Rust code that it calls either stops flushing first or is written for that mode.

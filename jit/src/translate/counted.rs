@@ -50,7 +50,8 @@ impl Translator<'_> {
             |index| self.region.members.contains(&index) && self.target.treatment(index) != Treatment::Interpret;
         let has_control =
             facts.body.clone().rev().skip(1).any(|index| self.target.bundle(index).main_op().is_control());
-        (facts.body.clone().all(is_ours) && !has_control).then_some(CountDown { facts, counter })
+        (counter.is_writable() && facts.body.clone().all(is_ours) && !has_control)
+            .then_some(CountDown { facts, counter })
     }
 
     /// Runs as many trips as the counter asks for and the fuel allows.

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::types::{I32, I32X4};
-use ipujit_ir::{ARegs, MainOp};
+use ipujit_ir::{ARegs, Condition, MainOp};
 use ipujit_tile::Context;
 
 use super::integer;
@@ -20,12 +20,12 @@ impl Transaction<'_, '_> {
             MainOp::Memory(ref accesses) => return self.accesses(accesses, step),
             MainOp::LoadWeights { first, count } => self.load_weights(first, count),
             MainOp::PutCsr { x, .. } => self.set_weight_pointer(x),
-            _ => self.compute(op, step.index),
+            _ => self.compute(op, step),
         }
         Vec::new()
     }
 
-    fn compute(&mut self, op: &MainOp, index: usize) {
+    fn compute(&mut self, op: &MainOp, step: &Step) {
         let (emit, main) = (&mut self.translator.emit, &mut self.state.main);
         let (dst, value) = match *op {
             MainOp::Int { op, dst, x, y } => {
@@ -59,7 +59,11 @@ impl Transaction<'_, '_> {
                 let context = emit.context;
                 (dst, emit.ins().uload8(I32, CHECKED, context, offset_of!(Context, id) as i32))
             }
-            MainOp::Call { link, .. } => (link, emit.word(self.translator.target.bundle(index).end())),
+            MainOp::Call { link, .. } => (link, emit.word(self.translator.target.bundle(step.index).end())),
+            MainOp::Branch { when: Condition::CountDown(counter), .. } if step.is_counted => {
+                let count = main.read(emit, counter);
+                (counter, emit.ins().iadd_imm_s(count, -1))
+            }
             _ => return,
         };
         main.write(emit, dst, value);

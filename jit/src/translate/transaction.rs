@@ -22,6 +22,8 @@ pub(super) struct Step {
     pub(super) index: usize,
     /// For each access, what has been checked already.
     pub(super) pointers: [Option<Place>; 3],
+    /// Inside a counted loop, where a `brnzdec` is taken.
+    pub(super) is_counted: bool,
 }
 
 /// Where a failed check goes.

@@ -181,7 +181,11 @@ impl Translator<'_> {
 
     fn steps(&mut self, body: &Body, pointers: &[Value], trip: usize) -> Vec<Step> {
         let places = body.streams.pointers(&mut self.emit, pointers, trip);
-        let step = |index| Step { index, pointers: [0, 1, 2].map(|access| places.get(&(index, access)).copied()) };
+        let step = |index| Step {
+            index,
+            pointers: [0, 1, 2].map(|access| places.get(&(index, access)).copied()),
+            is_counted: true,
+        };
         body.facts.body.clone().map(step).collect()
     }
 

@@ -19,7 +19,7 @@ fn a_store_outside_every_region_is_reported_with_its_element() {
 fn state_scratch_stack_and_data_may_be_written() {
     let stores = "st32 $m0, $mvertex_base, 1\n st32 $m0, $mworker_base, 63
         add $sp, $mworker_base, -8\n st32 $m0, $sp, 0\n setzi $m2, cell\n st32 $m0, $m2, 0";
-    Case::worker(&format!(".data\n.align 4\n cell: .int 0\n.text\n{stores}")).is_quiet();
+    Case::worker(&format!(".data\n.align 4\n cell: .int 0\n.text\n{stores}")).stays_quiet();
 }
 
 #[test]
@@ -32,7 +32,7 @@ fn the_rest_of_a_last_word_may_be_put_back() {
          sort4x16lo $a0, $azero, $a1\n st32 $a0, $m1, 0",
         "ldb16 $a1, $m1, 1\n st32 $m0, $m1, 0\n sort4x16lo $a0, $azero, $a1\n st32 $a0, $m1, 0",
     ] {
-        Case::worker(merge).output(2, 1).is_quiet();
+        Case::worker(merge).output(2, 1).stays_quiet();
     }
 }
 
@@ -40,7 +40,7 @@ fn the_rest_of_a_last_word_may_be_put_back() {
 fn the_rest_of_a_first_word_may_be_put_back() {
     let y = || Region::tensor("y", Y + 2, 2, &[1]);
     let start = "andc $m1, $m1, 3\n ld32 $a0, $m1, 0";
-    Case::worker(&format!("{start}\n sort4x16lo $a0, $a0, $azero\n st32 $a0, $m1, 0")).y(y()).is_quiet();
+    Case::worker(&format!("{start}\n sort4x16lo $a0, $a0, $azero\n st32 $a0, $m1, 0")).y(y()).stays_quiet();
     let finding = Case::worker(&format!("{start}\n st32 $azero, $m1, 0 //! out-of-bounds-write")).y(y()).finding();
     assert_eq!(finding.element, Some(-1));
 }
@@ -63,7 +63,7 @@ fn a_whole_word_outside_has_no_excuse() {
 
 #[test]
 fn a_load_may_go_24_bytes_beyond_a_tensor() {
-    Case::worker("ld64 $a0:1, $m0, 6\n ldz8 $m2, $m0, 55\n add $m0, $m0, -24\n ld32 $m2, $m0, 0").is_quiet();
+    Case::worker("ld64 $a0:1, $m0, 6\n ldz8 $m2, $m0, 55\n add $m0, $m0, -24\n ld32 $m2, $m0, 0").stays_quiet();
     let finding = Case::worker("ldz8 $m2, $m0, 56 //! out-of-bounds-read").finding();
     assert_eq!((finding.tensor.as_deref(), finding.address), (Some("x"), Some(X + 56)));
     Case::worker("ld64 $a0:1, $m0, 3 //! out-of-bounds-read").x(&[0u32]).check();
@@ -73,7 +73,7 @@ fn a_load_may_go_24_bytes_beyond_a_tensor() {
 #[test]
 fn a_dummy_load_counts_where_it_reads_and_not_where_it_steps() {
     let there = "ld64step $azeros, $mzero, $m0+=, 100";
-    Case::worker(there).is_quiet();
+    Case::worker(there).stays_quiet();
     Case::worker(&format!("{there}\n ld64step $azeros, $mzero, $m0+=, -100 //! out-of-bounds-read")).check();
 }
 

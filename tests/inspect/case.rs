@@ -116,7 +116,7 @@ impl Case {
 
     /// Asserts that there is no finding, and no fault that could have hidden one.
     #[track_caller]
-    pub(crate) fn is_quiet(self) {
+    pub(crate) fn stays_quiet(self) {
         let mut plain = self.guest.tile.clone();
         let pointers = [self.x.address, self.y.address];
         plain.shared.memory.get_mut(DATA, 8).unwrap().copy_from_slice(bytemuck::cast_slice(&pointers));

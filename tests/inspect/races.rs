@@ -15,8 +15,8 @@ fn different_values_in_one_word_race_and_equal_ones_do_not() {
     let finding = Case::multi("st32 $m2, $m1, 3 //! race").finding();
     assert_eq!((finding.worker, finding.element, finding.count), (Some(1), Some(3), 5));
     assert_eq!(finding.message, "worker 1 and worker 0 both store to the word that holds `y[3]`");
-    Case::multi("st32 $m0, $m1, 3\n ld32 $m3, $m1, 3\n ld32 $m3, $m3, 0").is_quiet();
-    Case::multi("stm32 $m2, $m1, $m2").is_quiet();
+    Case::multi("st32 $m0, $m1, 3\n ld32 $m3, $m1, 3\n ld32 $m3, $m3, 0").stays_quiet();
+    Case::multi("stm32 $m2, $m1, $m2").stays_quiet();
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_load_of_a_neighbours_result_matters_only_if_it_is_used() {
     // Whether the load runs before the store or after it, the verdict is the same.
     for (neighbour, on_use, on_store) in [(-1, "//! race", ""), (1, "", "//! race")] {
         let load = format!("add $m2, $m2, 1\n add $m3, $m2, {neighbour}\n ld32 $a0, $m1, $m3");
-        Case::multi(&format!("{load}\n mov $a1, $a0\n stm32 $m2, $m1, $m2")).is_quiet();
+        Case::multi(&format!("{load}\n mov $a1, $a0\n stm32 $m2, $m1, $m2")).stays_quiet();
         Case::multi(&format!("{load}\n f32add $a0, $a0, $a0 {on_use}\n stm32 $m2, $m1, $m2 {on_store}")).check();
     }
 }
@@ -54,8 +54,8 @@ fn a_store_races_only_with_loads_of_the_bytes_that_it_changes() {
              st32 $m3, $m1, 0 {mark}\n2:"
         ))
     };
-    case("ldz16 $m3, $m1, 0", "").is_quiet();
-    case("ld32 $m3, $m1, 0\n and $m3, $m3, 0xff", "").is_quiet();
+    case("ldz16 $m3, $m1, 0", "").stays_quiet();
+    case("ld32 $m3, $m1, 0\n and $m3, $m3, 0xff", "").stays_quiet();
     case("ldz16 $m3, $m1, 1", "//! race").check();
 }
 
@@ -63,28 +63,28 @@ fn a_store_races_only_with_loads_of_the_bytes_that_it_changes() {
 fn a_launch_a_sync_and_the_end_of_a_vertex_order_accesses() {
     let (store, read) = ("st32 $m2, $m1, 0", "ld32 $m3, $m1, 0\n brz $m3, 1f\n1:");
     let (launch, sync) = ("runall $m2, $m0, 0", "sync 2");
-    supervised(&format!("{store}\n{launch}\n{sync}\n st32 $m0, $m1, 0"), read).is_quiet();
-    supervised(&format!("{read}\n{launch}\n{sync}\n{read}"), "st32 $m1, $m1, 0").is_quiet();
+    supervised(&format!("{store}\n{launch}\n{sync}\n st32 $m0, $m1, 0"), read).stays_quiet();
+    supervised(&format!("{read}\n{launch}\n{sync}\n{read}"), "st32 $m1, $m1, 0").stays_quiet();
     supervised(&format!("{launch}\n{store}\n{sync}"), "ld32 $m3, $m1, 0\n brz $m3, 1f //! race\n1:").check();
     supervised(&format!("{launch}\n{read}\n{sync}"), "st32 $m1, $m1, 0 //! race").check();
 
     // Each worker counts its launches in `x`, and in the second stores where its neighbour did in the first.
     let rotate = "ld32 $m3, $m0, $m2\n add $m4, $m3, 1\n stm32 $m4, $m0, $m2\n add $m3, $m3, $m2\n stm32 $m2, $m1, $m3";
-    Case { launches: 2, ..Case::multi(rotate) }.is_quiet();
+    Case { launches: 2, ..Case::multi(rotate) }.stays_quiet();
 }
 
 #[test]
 fn a_value_kept_from_an_earlier_launch_is_no_racing_load() {
     let supervisor = "runall $m2, $m0, 0\n sync 2\n setzi $m2, again\n runall $m2, $m0, 0\n sync 2";
     let worker = format!("ld32 $m3, $m1, 5\n exitz $mzero\n again: brz $m3, 1f\n1: {WORKER_ID}\n stm32 $m2, $m1, $m2");
-    supervised(supervisor, &worker).is_quiet();
+    supervised(supervisor, &worker).stays_quiet();
 }
 
 #[test]
 fn state_that_is_written_before_each_run_is_ordered_when_slots_are_reused() {
     let eight_runs = "setzi $m3, 7\n setzi $m4, TMEM_REGION0_BASE_ADDR
         1: st32 $m2, $m1, 0\n sub $m5, $m1, $m4\n run $m2, $m5, 0\n add $m1, $m1, 4\n brnzdec $m3, 1b\n sync 2";
-    supervised(eight_runs, "ld32 $m3, $mvertex_base, 0\n brz $m3, 2f\n2:").is_quiet();
+    supervised(eight_runs, "ld32 $m3, $mvertex_base, 0\n brz $m3, 2f\n2:").stays_quiet();
 }
 
 #[test]
@@ -93,6 +93,6 @@ fn weights_must_be_loaded_before_the_launch_that_uses_them() {
     let worker = "setzi $a0, 8\n uput $FP_CLR, $a0\n f16v4sisoamp $a0:1, $azeros, $azeros, TAMP_F16V4_E1_P0";
     let late = format!("runall $m2, $m0, 0\n{weights}\n sync 2");
     supervised(&late, &format!("{worker} //! race")).check();
-    supervised(&late, "").is_quiet();
-    supervised(&format!("{weights}\n runall $m2, $m0, 0\n sync 2"), worker).is_quiet();
+    supervised(&late, "").stays_quiet();
+    supervised(&format!("{weights}\n runall $m2, $m0, 0\n sync 2"), worker).stays_quiet();
 }

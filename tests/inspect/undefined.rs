@@ -26,7 +26,7 @@ fn a_spare_lane_that_no_arithmetic_reads_is_harmless() {
         "f16v2class $a0, $a0\n atom $m2, $a0\n and $m2, $m2, 0xff\n brz $m2, 1f\n1:",
         "st32 $a0, $m1, 0",
     ] {
-        Case::worker(&format!("ld32 $a0, $m0, 0\n{use_of_it}")).x(&[1u16]).is_quiet();
+        Case::worker(&format!("ld32 $a0, $m0, 0\n{use_of_it}")).x(&[1u16]).stays_quiet();
     }
 }
 
@@ -64,7 +64,7 @@ fn expansions_of_one_line_share_a_finding() {
 
 #[test]
 fn an_undefined_weight_pointer_matters_only_when_weights_are_loaded() {
-    Case::supervisor("put $CCCSLOAD, $m5\n br $lr").is_quiet();
+    Case::supervisor("put $CCCSLOAD, $m5\n br $lr").stays_quiet();
     Case::supervisor("put $CCCSLOAD, $m5\n ld64putcs 0 //! undefined-value\n br $lr").check();
 }
 
@@ -96,7 +96,7 @@ fn bits_that_cannot_matter_decide_nothing() {
         "and $m2, $m5, 7\n cmpult $m2, $m2, 8",
         "setzi $m3, 1\n movz $m2, $m3, $m0",
     ] {
-        Case::worker(&format!("{test}\n brz $m2, 1f\n1:")).is_quiet();
+        Case::worker(&format!("{test}\n brz $m2, 1f\n1:")).stays_quiet();
     }
 }
 
@@ -104,17 +104,17 @@ fn bits_that_cannot_matter_decide_nothing() {
 fn narrow_loads_take_only_their_own_bytes() {
     let loads = "ldz8 $m2, $m0, 2\n brz $m2, 1f\n1: lds16 $m2, $m0, 1\n brneg $m2, 2f //! undefined-value\n2:";
     Case::worker(loads).x(&[1u8; 3]).check();
-    Case::worker("ldz16 $m2, $m0, 1\n brneg $m2, 1f\n1:").x(&[1u8; 3]).is_quiet();
+    Case::worker("ldz16 $m2, $m0, 1\n brneg $m2, 1f\n1:").x(&[1u8; 3]).stays_quiet();
 }
 
 #[test]
 fn each_packed_address_and_stride_is_tracked_by_itself() {
     let unused_slot = "tapack $m2:3, $m0, $m7, $m1\n add $m2, $m2, 8\n ldst64pace $a0:1, $azeros, $m2:3+=, $mzero, 0";
-    Case::worker(unused_slot).is_quiet();
+    Case::worker(unused_slot).stays_quiet();
     Case::worker(&format!("{unused_slot}\n ld2x64pace $a0:1, $a2:3, $m2:3+=, $mzero, 0 //! undefined-value")).check();
 
     let half_set_strides = "tapack $m2:3, $m0, $mzero, $m1\n shl $m4, $m7, 10\n st64pace $azeros, $m2:3+=, $m4, 1";
-    Case::worker(&format!("{half_set_strides}\n st64pace $azeros, $m2:3+=, $m4, 2")).is_quiet();
+    Case::worker(&format!("{half_set_strides}\n st64pace $azeros, $m2:3+=, $m4, 2")).stays_quiet();
     let again = "st64pace $azeros, $m2:3+=, $m4, 2\n st64pace $azeros, $m2:3+=, $mzero, 0 //! undefined-value";
     Case::worker(&format!("{half_set_strides}\n{again}")).check();
 }
@@ -122,7 +122,7 @@ fn each_packed_address_and_stride_is_tracked_by_itself() {
 #[test]
 fn a_gather_may_read_one_delta_too_many_but_not_use_it() {
     let gather = "ldz16step $m2, $mzero, $m0+=, 1\n ldd16a32 $a0, $m0++, $m1, $m2@";
-    Case::worker(gather).x(&[4u16]).is_quiet();
+    Case::worker(gather).x(&[4u16]).stays_quiet();
     Case::worker(&format!("{gather}\n ldd16a32 $a0, $m0++, $m1, $m2@ //! undefined-value")).x(&[4u16]).check();
 }
 
@@ -138,9 +138,9 @@ fn accumulators_must_be_cleared_before_they_are_added_to_or_narrowed() {
     for operation in ["f32v2mac $azeros, $azeros", "f16v4gacc $a0:1", "f16v4mix $azeros, $azeros, $azeros"] {
         let finding = Case::worker(&format!("{scale}\n{operation} //! undefined-value")).finding();
         assert!(finding.notes[0].contains("accumulator 0"), "{finding:?}");
-        Case::worker(&format!("{CLEAR}\n{scale}\n{operation}")).is_quiet();
+        Case::worker(&format!("{CLEAR}\n{scale}\n{operation}")).stays_quiet();
     }
-    Case::worker(&format!("{scale}\n f32v2axpy $a0:1, $azeros, $azeros\n f32v2mac $azeros, $azeros")).is_quiet();
+    Case::worker(&format!("{scale}\n f32v2axpy $a0:1, $azeros, $azeros\n f32v2mac $azeros, $azeros")).stays_quiet();
     Case::worker(&format!("{CLEAR}\n f32v2axpy $a0:1, $azeros, $azeros //! undefined-value")).check();
 }
 
@@ -148,7 +148,7 @@ fn accumulators_must_be_cleared_before_they_are_added_to_or_narrowed() {
 fn a_shift_through_the_accumulators_keeps_its_order() {
     let push = "f32v2gina $a0:1, $azeros, 0\n";
     Case::worker(&format!("{} st64 $a0:1, $m1, 0 //! undefined-value", push.repeat(4))).output(4, 2).check();
-    Case::worker(&format!("{} st64 $a0:1, $m1, 0", push.repeat(5))).output(4, 2).is_quiet();
+    Case::worker(&format!("{} st64 $a0:1, $m1, 0", push.repeat(5))).output(4, 2).stays_quiet();
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn the_matrix_unit_needs_the_weights_of_its_phase_and_engines() {
              .worker\n work: {CLEAR}\n f16v4sisoamp $a0:1, $azeros, $azeros, {flags}\n exitz $mzero"
         ))
     };
-    case("TAMP_F16V4_E1_P0").is_quiet();
+    case("TAMP_F16V4_E1_P0").stays_quiet();
     assert!(case("TAMP_F16V4_E1_P1 //! undefined-value").finding().notes[0].contains("$CWEI_0_1"));
     assert!(case("TAMP_F16V4_E2_P0 //! undefined-value").finding().notes[0].contains("$CWEI_2_0"));
 }
@@ -187,7 +187,7 @@ fn undefined_results_are_blamed_on_the_store_that_left_them() {
     let copy = "ld64 $a0:1, $m0, 0\n st64 $a0:1, $m1, 0";
     let finding = Case::worker(&format!("{copy} //! undefined-value")).x(&[1u16; 3]).output(2, 4).finding();
     assert_eq!((finding.tensor.as_deref(), finding.element), (Some("y"), Some(3)));
-    Case::worker(&format!("{copy}\n st32 $mzero, $m1, 1")).x(&[1u16; 3]).output(2, 4).is_quiet();
+    Case::worker(&format!("{copy}\n st32 $mzero, $m1, 1")).x(&[1u16; 3]).output(2, 4).stays_quiet();
 }
 
 #[test]
@@ -205,13 +205,13 @@ fn stacks_and_blank_tensors_start_undefined_and_data_sections_do_not() {
     let blank = Region::tensor("y", Y, 4, &[1]).without_data();
     Case::worker(&branch_on("ld32 $m2, $m1, 0", "//! undefined-value")).y(blank).check();
     let table = ".data\n.align 4\n table: .int 3\n.text\n setzi $m2, table\n ld32 $m2, $m2, 0";
-    Case::worker(&branch_on(table, "")).is_quiet();
+    Case::worker(&branch_on(table, "")).stays_quiet();
 }
 
 #[test]
 fn registers_stay_defined_from_one_vertex_to_the_next() {
     let body = "ld32 $m2, $m0, 0\n brz $m2, 1f\n f32add $a0, $a0, $a0\n1: setzi $a0, 0\n st32 $m0, $m0, 0";
-    Case { launches: 2, ..Case::worker(body) }.is_quiet();
+    Case { launches: 2, ..Case::worker(body) }.stays_quiet();
 }
 
 #[test]

@@ -48,8 +48,8 @@ impl Files {
     }
 
     /// Adds text that lies in no file.
-    pub(crate) fn add_built_in(&mut self, name: String, text: &str, from: Option<Place>) -> u32 {
-        self.add(SourceFile { name, text: text.into() }, Inclusion { path: None, from })
+    pub(crate) fn add_built_in(&mut self, name: String, text: Arc<str>, from: Option<Place>) -> u32 {
+        self.add(SourceFile { name, text }, Inclusion { path: None, from })
     }
 
     /// Finds and adds the file that the line `from` includes. `beside` looks first in the folder of that line's file.
@@ -68,10 +68,13 @@ impl Files {
             self.texts.insert(path.clone(), text.clone());
             return Ok(self.add_file(path, text, Some(from)));
         }
-        match sdk::header(name, options.arch) {
-            Some(text) => Ok(self.add_built_in(format!("{}{name}", sdk::PREFIX), &text, Some(from))),
-            None => Err(self.not_found(name, from)),
-        }
+        let shown = format!("{}{name}", sdk::PREFIX);
+        let known = self.texts.get(Path::new(&shown)).cloned();
+        let text = known
+            .or_else(|| sdk::header(name, options.arch).map(Arc::from))
+            .ok_or_else(|| self.not_found(name, from))?;
+        self.texts.insert(shown.clone().into(), text.clone());
+        Ok(self.add_built_in(shown, text, Some(from)))
     }
 
     pub(crate) fn file(&self, file: u32) -> &SourceFile {

@@ -15,10 +15,13 @@ pub(crate) const MACRO_DEPTH: usize = 200;
 pub(crate) const MACRO_PARAMETERS: usize = 256;
 /// Parentheses and operators within each other, and symbols defined by later symbols.
 pub(crate) const EXPRESSION_DEPTH: usize = 200;
-/// The text that the preprocessor may read and produce. The assembler may do as much again.
+/// The text of one instruction, after expansion.
+pub(crate) const INSTRUCTION_BYTES: usize = 64 << 10;
+/// The text that the preprocessor may read and produce. The assembler's statements, and again its
+/// expressions, may come to as much.
 pub(crate) const EXPANSION_BYTES: usize = 64 << 20;
 /// The warnings that are kept.
-pub(crate) const WARNINGS: usize = 100;
+pub(crate) const WARNINGS: usize = 20;
 
 // What a thing counts against `EXPANSION_BYTES` beyond its text, so that many small ones are bounded too.
 pub(crate) const TOKEN_COST: usize = 8;
@@ -48,6 +51,14 @@ pub(crate) fn check_depth(things: &str, depth: usize, limit: usize) -> Result<()
         return Ok(());
     }
     Err(Diagnostic::error(format!("{things} are nested deeper than the limit of {limit}")))
+}
+
+/// Refuses operands longer than [`INSTRUCTION_BYTES`].
+pub(crate) fn check_instruction(operands: &str) -> Result<(), Diagnostic> {
+    if operands.len() <= INSTRUCTION_BYTES {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("the instruction is longer than the limit of {} KiB", INSTRUCTION_BYTES >> 10)))
 }
 
 /// Refuses a macro with more than [`MACRO_PARAMETERS`] parameters.

@@ -4,9 +4,9 @@ use ipujit_ir::OriginId;
 
 use super::Assembler;
 use super::expression::Expression;
-use crate::Diagnostic;
 use crate::isa::{self, Lane, Statement};
 use crate::object::{Item, SectionKind, Written};
+use crate::{Diagnostic, limits};
 
 /// A `{` that awaits its `}`.
 #[derive(Clone, Copy)]
@@ -18,6 +18,7 @@ pub(super) struct OpenBundle {
 
 impl<'a> Assembler<'a, '_> {
     pub(super) fn instruction(&mut self, mnemonic: &str, operands: &str) -> Result<(), Diagnostic> {
+        limits::check_instruction(operands)?;
         let statement = Statement::parse(mnemonic, operands, self.target)
             .map_err(|error| if isa::is_mnemonic(mnemonic) { error.into() } else { self.unknown(mnemonic) })?;
         let arena = self.arena;

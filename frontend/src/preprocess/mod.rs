@@ -71,7 +71,7 @@ impl<'a> Preprocessor<'a, '_> {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             format!("#define {name} {value}").replace(['\n', '\r'], " ") + "\n"
         });
-        let file = self.files.add_built_in("<command line>".to_owned(), &lines.collect::<String>(), None);
+        let file = self.files.add_built_in("<command line>".to_owned(), lines.collect::<String>().into(), None);
         self.file(file, 0)
     }
 
@@ -148,7 +148,10 @@ impl<'a> Preprocessor<'a, '_> {
             }
             "undef" => self.defines.remove(macro_name(operand)?),
             "include" => self.include(operand, place, depth + 1)?,
-            "pragma" if operand == "once" => drop(self.read_once.insert(self.identity(place.file))),
+            "pragma" if operand == "once" => {
+                self.budget.spend(FILE_COST)?;
+                self.read_once.insert(self.identity(place.file));
+            }
             "error" => return Err(Diagnostic::error(format!("#error {operand}"))),
             "warning" if self.files.wants_warnings() => {
                 let warning = self.files.locate_line(Diagnostic::warning(format!("#warning {operand}")), place);

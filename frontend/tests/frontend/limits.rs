@@ -42,6 +42,8 @@ fn runaway_macros_and_repetitions() {
     assert_refused(".macro m n\n.if \\n\nm (\\n-1)\nm (\\n-1)\n.endif\n.endm\nm 60", EXPANSION);
     assert_refused(".rept 1 << 60\n.worker\n.endr", EXPANSION);
     assert_refused(".rept 1 << 60\nnop\n.endr", "limit of 624 KiB");
+    assert_refused(&format!("add {}", "1,".repeat(40_000)), "limit of 64 KiB");
+    assert_refused(&format!(".macro m {}", (0..300).map(|at| format!("p{at} ")).collect::<String>()), "limit of 256");
     assert_refused(".fill 1 << 62, 8", "limit of 624 KiB");
     assert_eq!(bytes(&program(".rept 1 << 60\n.endr\n.byte 1")), [1]);
 }

@@ -122,7 +122,9 @@ impl Display for Expr {
             return f.write_str("0");
         }
         // A base reads best before its offsets, and the constant last.
-        terms.sort_by_key(|&(atoms, coefficient)| (atoms.is_empty(), coefficient != 1, atoms.len()));
+        terms.sort_by_key(|&(atoms, coefficient)| {
+            (atoms.is_empty(), !matches!(atoms, [Atom::Slot(..)]), coefficient != 1, atoms.len())
+        });
         for (index, (atoms, coefficient)) in terms.into_iter().enumerate() {
             f.write_str(match (index, coefficient < 0) {
                 (0, false) => "",

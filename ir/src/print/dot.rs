@@ -1,5 +1,6 @@
 //! The Graphviz format: a box for each basic block, and a cluster for each loop.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
@@ -77,7 +78,7 @@ impl Writer {
         writeln!(f, "{:indent$}  label={}", "", label(std::iter::once(heading).chain(found.facts()), indent + 4))?;
         let last = self.write_nodes(f, &found.body, indent + 2)?;
         if found.form == "rpt" {
-            self.edges.push(format!("\"{last:#x}\" -> \"{:#x}\" [style=bold]", found.address()));
+            self.edges.push(arrow(last, found.address(), "bold"));
         }
         writeln!(f, "{:indent$}}}", "")
     }
@@ -95,10 +96,19 @@ impl Writer {
                     Edge::Reference(target) => (target, "dashed"),
                     Edge::Next(_) | Edge::Computed => continue,
                 };
-                self.edges.push(format!("\"{address:#x}\" -> \"{target:#x}\" [style={style}]"));
+                self.edges.push(arrow(address, target, style));
             }
         }
         writeln!(f, "{:indent$}\"{address:#x}\" [label={}]", "", label(lines, indent + 2))
+    }
+}
+
+/// Every edge is declared towards the higher address, so that the code runs down the page.
+fn arrow(from: u32, to: u32, style: &str) -> String {
+    match from.cmp(&to) {
+        Ordering::Less => format!("\"{from:#x}\" -> \"{to:#x}\" [style={style}]"),
+        Ordering::Equal => format!("\"{from:#x}\":se -> \"{to:#x}\":ne [style={style}]"),
+        Ordering::Greater => format!("\"{to:#x}\" -> \"{from:#x}\" [style={style}, dir=back]"),
     }
 }
 

@@ -23,7 +23,7 @@ pub enum ErrorKind {
     Fault,
     /// A tensor does not hold what the job expects, or the engines disagree.
     Mismatch,
-    /// [`Cancel::cancel`](crate::Cancel::cancel) stopped the run.
+    /// [`Job::cancel_when`](crate::Job::cancel_when) stopped the run.
     Cancelled,
     /// The host cannot compile or run the code. The input is not at fault.
     Host,

@@ -55,7 +55,7 @@ pub use finding::Finding;
 #[doc(no_inline)]
 pub use half::f16;
 pub use inspect::{Profile, Sanitized, TraceFilter};
-pub use job::{Buffer, Cancel, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
+pub use job::{Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
 pub use machine::Machine;
 pub use program::{Arch, Assembler, Program};
 pub use tensor::{DType, Element, Tensor, Tolerance};

@@ -6,7 +6,6 @@ mod vertex;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use buffer::{Buffer, Region};
 use ipujit_inspect::SanitizeOptions;
@@ -48,29 +47,13 @@ named_enum! {
     }
 }
 
-/// Stops runs from another thread. Clones share one switch, which stays on.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(pub(crate) Arc<AtomicBool>);
-
-impl Cancel {
-    /// A switch that is off.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Makes every run that watches this switch end soon, with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled).
-    pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
-
-/// A callback for each tile that finishes.
+/// A function of the caller's, which any thread may call.
 #[derive(Clone)]
-pub(crate) struct Progress(pub(crate) Arc<dyn Fn() + Send + Sync>);
+pub(crate) struct Callback<T>(pub(crate) Arc<dyn Fn() -> T + Send + Sync>);
 
-impl fmt::Debug for Progress {
+impl<T> fmt::Debug for Callback<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Progress")
+        f.write_str("Callback")
     }
 }
 
@@ -101,8 +84,8 @@ pub struct Job {
     pub(crate) engine: Engine,
     pub(crate) max_steps: u64,
     pub(crate) threads: usize,
-    pub(crate) cancel: Option<Cancel>,
-    pub(crate) progress: Option<Progress>,
+    pub(crate) cancel: Option<Callback<bool>>,
+    pub(crate) progress: Option<Callback<()>>,
 }
 
 impl Job {
@@ -188,14 +171,17 @@ impl Job {
         Self { threads, ..self }
     }
 
-    /// Lets `cancel` stop the runs of this job.
-    pub fn cancel_with(self, cancel: &Cancel) -> Self {
-        Self { cancel: Some(cancel.clone()), ..self }
+    /// Ends a run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) once `wanted` returns true.
+    ///
+    /// It is asked at each launch and then every million steps or so, on the thread that runs the tile.
+    /// With one tile, that is the caller's. It might read a flag that another thread sets, or a clock.
+    pub fn cancel_when(self, wanted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { cancel: Some(Callback(Arc::new(wanted))), ..self }
     }
 
     /// Calls `callback` each time that a tile finishes its part of a run, on the thread that ran it.
     pub fn on_tile_done(self, callback: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { progress: Some(Progress(Arc::new(callback))), ..self }
+        Self { progress: Some(Callback(Arc::new(callback))), ..self }
     }
 
     /// The program that it runs.

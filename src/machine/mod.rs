@@ -5,7 +5,6 @@ mod tensors;
 mod verify;
 
 use std::fmt;
-use std::sync::atomic::Ordering;
 
 use ipujit_ir::layout::WORKERS;
 use ipujit_tile::{ContextId, Fault, FaultKind, Launch, Tile};
@@ -141,11 +140,9 @@ impl Setup {
         launch: &Launch,
         engine: &mut dyn ipujit_tile::Engine,
     ) -> Result<(), Fault> {
-        tile.launch_until(&self.job.program.code, launch, engine, || self.is_cancelled())
-    }
-
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.job.cancel.as_ref().is_some_and(|cancel| cancel.0.load(Ordering::Relaxed))
+        tile.launch_until(&self.job.program.code, launch, engine, || {
+            self.job.cancel.as_ref().is_some_and(|wanted| (wanted.0)())
+        })
     }
 
     fn launch_of(&self, Call { kind, entry, state, lockstep }: Call) -> Launch {

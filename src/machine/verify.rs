@@ -25,22 +25,23 @@ impl Setup {
         for &call in &self.layout.calls {
             let launch = self.launch_of(call);
             let start = tile.clone();
-            let Comparison { ending, difference } = self.compare(tile, &launch, jit);
-            let taken = tile.steps() - start.steps();
-            let parting = difference.map(|difference| self.parting(id, &start, launch, taken, difference, jit));
-            if self.is_cancelled() {
-                return Err(Error::cancelled());
+            let Comparison { ending, difference } = self.compare(tile, &launch, jit)?;
+            if let Some(difference) = difference {
+                return Err(self.parting(id, &start, launch, tile.steps() - start.steps(), difference, jit)?);
             }
-            parting.map_or(Ok(()), Err)?;
             ending.map_err(|fault| self.error(fault, id))?;
         }
         Ok(())
     }
 
     /// Runs `launch` on `tile` in the interpreter, and on a copy of it in the JIT.
-    fn compare(&self, tile: &mut Tile, launch: &Launch, jit: &mut dyn Executor) -> Comparison {
+    fn compare(&self, tile: &mut Tile, launch: &Launch, jit: &mut dyn Executor) -> Result<Comparison> {
         let mut copy = tile.clone();
-        let (ending, other) = (self.launch(tile, launch, &mut Interpreter), self.launch(&mut copy, launch, jit));
+        let run = |tile, engine: &mut dyn Executor| match self.launch(tile, launch, engine) {
+            Err(Fault { kind: FaultKind::Interrupted, .. }) => Err(Error::cancelled()),
+            ending => Ok(ending),
+        };
+        let (ending, other) = (run(tile, &mut Interpreter)?, run(&mut copy, jit)?);
         let told = |ending: Result<(), Fault>| ending.map_or_else(|fault| format!("\"{fault}\""), |()| "normal".into());
         let difference = match tile.first_difference(&copy, &self.job.program.code) {
             Some(found) => {
@@ -49,7 +50,7 @@ impl Setup {
             None => (ending != other).then(|| ("the ending".into(), told(ending), told(other))),
         };
         let describe = |(what, left, right)| format!("{what} is {left} in the interpreter and {right} in the JIT");
-        Comparison { ending, difference: difference.map(describe) }
+        Ok(Comparison { ending, difference: difference.map(describe) })
     }
 
     /// Both engines stop exactly at a step limit, so bisecting on it finds a step before which they
@@ -62,12 +63,12 @@ impl Setup {
         taken: u64,
         mut difference: String,
         jit: &mut dyn Executor,
-    ) -> Error {
+    ) -> Result<Error> {
         let mut stop_after = |max_steps| self.compare(&mut start.clone(), &Launch { max_steps, ..launch }, jit);
         let (mut agree, mut differ) = (0, taken + 1);
         while differ - agree > 1 {
             let middle = agree.midpoint(differ);
-            match stop_after(middle).difference {
+            match stop_after(middle)?.difference {
                 Some(found) => (differ, difference) = (middle, found),
                 None => agree = middle,
             }
@@ -76,13 +77,12 @@ impl Setup {
         let tile = if self.job.tiles > 1 { format!(" on tile {id}") } else { String::new() };
         let mut report =
             Diagnostic::error(format!("the engines part at step {differ} of a launch{tile}")).code("mismatch");
-        if let Err(next) = stop_after(agree).ending
-            && next.kind != FaultKind::Interrupted
+        if let Err(next) = stop_after(agree)?.ending
             && let Some(origin) = next.origin(program)
         {
             report = report.labelled(&program.sources, origin, next.context.to_string());
         }
-        Error::new(ErrorKind::Mismatch, report.note(difference).note("this is a bug in ipujit, not in the kernel"))
+        Ok(Error::new(ErrorKind::Mismatch, report.note(difference).note("this is a bug in ipujit, not in the kernel")))
     }
 }
 

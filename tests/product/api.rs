@@ -1,11 +1,12 @@
 //! Running jobs that are built in code.
 
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use ipujit::{
-    Assembler, Buffer, Cancel, DType, Engine, Error, ErrorKind, Field, FloatMode, Format, Job, Machine, Program, Stage,
-    Tensor, Tolerance, Vertex, f16,
+    Assembler, Buffer, DType, Engine, Error, ErrorKind, Field, FloatMode, Format, Job, Machine, Program, Stage, Tensor,
+    Tolerance, Vertex, f16,
 };
 
 use crate::support::{SCALE, TOOLBOX, assert_mentions, failure, line_of, program, run};
@@ -23,7 +24,7 @@ fn counter() -> Job {
 #[test]
 fn handles_can_move_between_threads() {
     fn shareable<T: Send + Sync + 'static>() {}
-    shareable::<(Program, Job, Machine, Tensor, Error, Cancel)>();
+    shareable::<(Program, Job, Machine, Tensor, Error)>();
 }
 
 #[test]
@@ -89,14 +90,29 @@ fn the_step_limit_bounds_each_launch() {
 #[test]
 fn another_thread_can_cancel_an_endless_run() {
     for &engine in Engine::ALL {
-        let cancel = Cancel::new();
+        let stop = Arc::new(AtomicBool::new(false));
+        let watched = stop.clone();
         let job = Job::new(&program(TOOLBOX)).vertex(Vertex::worker("spin", [])).max_steps(u64::MAX);
-        let mut machine = Machine::new(job.engine(engine).cancel_with(&cancel)).unwrap();
+        let mut machine =
+            Machine::new(job.engine(engine).cancel_when(move || watched.load(Ordering::Relaxed))).unwrap();
         let (started, has_started) = mpsc::channel();
         let running = thread::spawn(move || started.send(()).map(|()| machine.run()).unwrap());
         has_started.recv().unwrap();
-        cancel.cancel();
+        stop.store(true, Ordering::Relaxed);
         assert_eq!(running.join().unwrap().unwrap_err().kind(), ErrorKind::Cancelled);
+    }
+}
+
+#[test]
+fn a_cancelled_machine_runs_again() {
+    // Of two questions, the first interrupts the interpreter and the second the JIT.
+    for question in 0..2 {
+        let asked = AtomicUsize::new(0);
+        let job = counter().cancel_when(move || asked.fetch_add(1, Ordering::Relaxed) == question);
+        let mut machine = Machine::new(job).unwrap();
+        assert_eq!(machine.verify().unwrap_err().kind(), ErrorKind::Cancelled);
+        machine.verify().unwrap();
+        assert_eq!(machine.read("n").unwrap().to_vec::<u32>().unwrap(), [11 + question as u32]);
     }
 }
 

@@ -59,7 +59,7 @@ impl Code {
     /// Whether a context of `mode` can run bundle `index`. If not, the bundle faults whatever the registers hold.
     /// A legal bundle can still fault, on a control register that does not exist for example.
     pub fn is_legal(&self, index: u32, mode: Mode) -> bool {
-        self.decoded(mode)[index as usize].main.is_ok()
+        self.decoded(mode)[index as usize].is_legal
     }
 
     /// Whether the program reads `$FP_STS` anywhere. If it does not, an engine need not keep the sticky flags.

@@ -3,6 +3,9 @@
 //! [`Tile::launch`] runs a vertex by handing turns to an [`Engine`]. The [`Interpreter`] is the reference that
 //! every other engine must match.
 
+#[macro_use]
+mod specialise;
+
 pub mod aux_lane;
 mod code;
 pub mod csr;

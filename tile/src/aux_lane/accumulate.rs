@@ -6,7 +6,7 @@ use ipujit_ir::{ARegs, Chain, Format, Shape, Term};
 use super::float::Lane;
 use crate::Context;
 use crate::number::Arithmetic::{Add, Mul};
-use crate::number::{half_operands, zip};
+use crate::number::{half_operands, lanes, map, zip};
 
 /// Units in each of the two sets.
 pub(super) const SET_UNITS: usize = 8;
@@ -30,14 +30,14 @@ pub fn shift<T: Copy>(words: &mut [T; 16], set: u8, engines: u8, input: [T; 2]) 
 #[inline(always)]
 pub(super) fn add_to_sums<const N: usize>(context: &mut Context, first: usize, terms: [f32; N]) {
     let sums: &mut [u32; N] = context.sums[first..].first_chunk_mut().expect("there are 16 units");
-    *sums = context.fpu.arithmetic(Add, sums.map(f32::from_bits), terms).map(f32::to_bits);
+    *sums = map(context.fpu.arithmetic(Add, map(*sums, f32::from_bits), terms), f32::to_bits);
 }
 
 /// Reads partial sums, as the words that enter a chain. Those in f32 enter as raw bits.
 #[inline(always)]
 pub(super) fn read_partials<const N: usize>(context: &mut Context, format: Format, x: ARegs) -> [u32; N] {
     match format {
-        Format::F16 => context.fpu.quieten(half_operands(context.read(x))).map(f32::to_bits),
+        Format::F16 => map(context.fpu.quieten(half_operands(context.read(x))), f32::to_bits),
         _ => context.read(x),
     }
 }
@@ -46,7 +46,7 @@ pub(super) fn read_partials<const N: usize>(context: &mut Context, format: Forma
 #[inline(always)]
 pub(super) fn write_results<const N: usize>(context: &mut Context, format: Format, dst: ARegs, words: [u32; N]) {
     if format == Format::F16 {
-        let halves = context.fpu.narrow(words.map(f32::from_bits));
+        let halves = context.fpu.narrow(map(words, f32::from_bits));
         context.write(dst, halves);
     } else {
         context.write(dst, words);
@@ -54,7 +54,7 @@ pub(super) fn write_results<const N: usize>(context: &mut Context, format: Forma
 }
 
 fn first_sums<const N: usize>(context: &Context) -> [u32; N] {
-    std::array::from_fn(|unit| context.sums[unit])
+    lanes(|unit| context.sums[unit])
 }
 
 #[inline]
@@ -128,7 +128,7 @@ pub(super) fn shift_through(context: &mut Context, format: Format, chain: Chain,
     write_results(context, format, dst, output);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn drain(context: &mut Context, stage: bool, dst: ARegs) {
     if stage {
         context.staged[..SET_UNITS].copy_from_slice(&context.sums[..SET_UNITS]);
@@ -137,7 +137,7 @@ pub(super) fn drain(context: &mut Context, stage: bool, dst: ARegs) {
     context.write(dst, output);
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn interleave(context: &mut Context, phase: u8, dst: ARegs, x: ARegs, y: ARegs) {
     let words = zip::<u16, _, 4>(context.read(x), context.read(y), |x, y| u32::from(x) | u32::from(y) << 16);
     drain(context, false, dst);

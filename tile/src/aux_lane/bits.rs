@@ -21,7 +21,7 @@ pub(super) fn bitwise(context: &mut Context, op: BitOp, dst: ARegs, x: ARegs, y:
     })
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn permute(context: &mut Context, pattern: Pattern, dst: ARegs, x: ARegs, y: ARegs) {
     if let Pattern::Words(_) = pattern {
         context.write(dst, number::permute(pattern, context.read(x), context.read(y)));

@@ -7,7 +7,7 @@ use ipujit_ir::{ARegs, Format, Shape};
 use crate::number::widen;
 use crate::{Context, Fpu};
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn convert(context: &mut Context, from: Shape, to: Format, dst: ARegs, x: ARegs) {
     match (from.format, to) {
         (Format::F16, Format::F32) => with_lanes!(from.lanes, N in [1, 2] => {

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use half::f16;
 use ipujit_ir::{ARegs, Broadcast, FloatOp, FloatUnaryOp, Format, PairwiseOp, Shape};
 
-use crate::number::{Arithmetic, class, exact_halves, half_operands, max, min, symmetric_uniform, widen, zip};
+use crate::number::{Arithmetic, class, exact_halves, half_operands, map, max, min, symmetric_uniform, widen, zip};
 use crate::{Context, Fpu};
 
 /// How the lanes of a format get into f32 and back.
@@ -77,7 +77,7 @@ impl Lane for f16 {
 
 type FirstSource = (ARegs, Option<Broadcast>);
 
-#[inline]
+#[inline(always)]
 pub(super) fn binary(context: &mut Context, op: FloatOp, shape: Shape, dst: ARegs, x: FirstSource, y: ARegs) {
     match shape.format {
         Format::F16 => with_lanes!(shape.lanes, N in [2, 4] => binary_lanes::<f16, N>(context, op, dst, x, y)),
@@ -85,7 +85,7 @@ pub(super) fn binary(context: &mut Context, op: FloatOp, shape: Shape, dst: AReg
     }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn binary_lanes<T: Lane, const N: usize>(context: &mut Context, op: FloatOp, dst: ARegs, x: FirstSource, y: ARegs) {
     let x: [T; N] = match x {
         (x, None) => context.read(x),
@@ -124,7 +124,7 @@ fn select<T: Lane, const N: usize>(fpu: &mut Fpu, op: impl Fn(f32, f32) -> f32, 
     T::chosen(zip(x, y, |x, y| fpu.select(&op, x, y)))
 }
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn unary(context: &mut Context, op: FloatUnaryOp, shape: Shape, dst: ARegs, x: ARegs) {
     match (op, shape.format) {
         (FloatUnaryOp::Class, _) => context.write(dst, classify(context, shape, x)),
@@ -139,7 +139,7 @@ pub(super) fn unary(context: &mut Context, op: FloatUnaryOp, shape: Shape, dst: 
             context.write(dst, result);
         }),
         _ => with_lanes!(shape.lanes, N in [1, 2] => {
-            let result = context.read::<[f32; N]>(x).map(|x| context.fpu.function(op, x));
+            let result = map(context.read::<[f32; N]>(x), #[inline(always)] |x| context.fpu.function(op, x));
             context.write(dst, result);
         }),
     }

@@ -3,15 +3,13 @@
 //! In both, every unit that takes part adds the product of the input and its own weights to its sum. They differ in
 //! how partial sums enter and leave.
 
-use std::array::from_fn;
-
 use ipujit_ir::{ARegs, Format, MatrixFlow, MatrixStep};
 
 use super::accumulate::{SET_UNITS, add_to_sums, read_partials, shift, write_results};
-use crate::number::{Arithmetic, all, dot, half_operands};
+use crate::number::{Arithmetic, all, dot, half_operands, lanes, map};
 use crate::{Context, Fpu, Weights};
 
-#[inline(never)]
+#[inline(always)]
 pub(super) fn step(
     context: &mut Context,
     weights: &mut Weights,
@@ -75,12 +73,12 @@ fn products<const N: usize>(
     input: u64,
 ) -> [f32; N] {
     let phase = usize::from(step.phase);
-    let words = |weights: &Weights| from_fn(|unit| weights.words[4 * (first + unit) + phase]);
+    let words = |weights: &Weights| lanes(|unit| weights.words[4 * (first + unit) + phase]);
     match step.input {
         Format::F16 => {
             let x = half_operands::<4>(bytemuck::cast(input));
-            let (wide, column) = (x.map(f64::from), &weights.wide()[phase]);
-            let products = from_fn(|unit| dot(wide, from_fn(|lane| column[lane][first + unit])));
+            let (wide, column) = (map(x, f64::from), &weights.wide()[phase]);
+            let products = lanes(|unit| dot(wide, lanes(|lane| column[lane][first + unit])));
             if all(products, |product| !product.is_nan()) {
                 return products;
             }
@@ -89,7 +87,7 @@ fn products<const N: usize>(
         Format::F8 => fp8_products(fpu, input, words(weights)),
         _ => {
             let column = &weights.singles()[phase];
-            fpu.arithmetic(Arithmetic::Mul, [f32::from_bits(input as u32); N], from_fn(|unit| column[first + unit]))
+            fpu.arithmetic(Arithmetic::Mul, [f32::from_bits(input as u32); N], lanes(|unit| column[first + unit]))
         }
     }
 }

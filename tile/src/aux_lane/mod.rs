@@ -1,32 +1,21 @@
 //! The meaning of each operation of the auxiliary lane.
 
-/// Evaluates `$body` with the constant `$name` set to `$count`, one of `$choices`, so that lanes can be arrays.
-macro_rules! with_lanes {
-    ($count:expr, $name:ident in [$($choices:literal),+] => $body:expr) => {
-        match $count {
-            $($choices => {
-                const $name: usize = $choices;
-                $body
-            })+
-            _ => unreachable!("no instruction has another number of lanes"),
-        }
-    };
-}
-
 mod accumulate;
 mod bits;
 mod convert;
 mod float;
 mod matrix;
+mod prepared;
 mod random;
 
 pub use accumulate::shift;
 use ipujit_ir::AuxOp;
+pub(crate) use prepared::Prepared;
 
 use crate::{Context, FaultKind, Weights, csr};
 
 /// Runs `op`. It touches nothing but the context, and the weights' widened copy. After an error nothing has changed.
-#[inline(always)]
+#[inline(never)]
 pub fn execute(op: &AuxOp, context: &mut Context, weights: &mut Weights) -> Result<(), FaultKind> {
     match *op {
         AuxOp::Nop => {}

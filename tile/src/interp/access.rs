@@ -1,150 +1,105 @@
-//! Loads and stores.
+//! Bundles that load and store.
 
-use bytemuck::Pod;
-use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
-use ipujit_ir::{Access, Address, AuxOp, Stride, Transfer};
+use ipujit_ir::Access;
 
-use super::main_lane::run_aux;
-use crate::number::{slot, stride_field, with_slot};
-use crate::{Context, Core, FaultKind, Memory, Shared};
+use super::decode::{Action, Aux, Flow, Outcome, action};
+use super::port::Addressing::{self, Gather, Indexed, Slot, Stepped};
+use super::port::Direction::{self, LoadAux, LoadMain, StoreAux, StoreMain};
+use super::port::{self, Form, Plan, Port, Window};
+use crate::{Core, Shared};
 
-/// An access whose sources have been read.
-#[derive(Clone, Copy, Default)]
-struct Plan {
-    address: u32,
-    /// What its pointer becomes.
-    stepped: u32,
-    /// What it stores.
-    value: u64,
+/// Any store must come last, so that the loads see memory as it was.
+#[inline(always)]
+fn execute<const N: usize>(forms: [Form; N], ports: &[Port; N], aux: &Aux, core: &mut Core) -> Outcome {
+    let mut plans = [Plan::default(); N];
+    for i in 0..N {
+        plans[i] = ports[i].plan(forms[i], core.context);
+        ports[i].check(forms[i], plans[i])?;
+    }
+    aux.run(core)?;
+    for i in 0..N {
+        ports[i].step(forms[i], plans[i], core.context);
+    }
+    for i in 0..N {
+        ports[i].transfer(forms[i], plans[i], core.context, &mut core.shared.memory);
+    }
+    Ok(Flow::Next)
 }
 
-/// Runs a bundle whose main lane makes `accesses`, with any store last.
-#[inline(always)]
-pub(super) fn execute(core: &mut Core, accesses: &[Access], aux: &AuxOp) -> Result<(), FaultKind> {
-    match accesses {
-        [a] => execute_all(core, [a], aux),
-        [a, b] => execute_all(core, [a, b], aux),
-        [a, b, c] => execute_all(core, [a, b, c], aux),
+/// Every action is [`execute`]. The common forms get a copy of their own, for speed.
+pub(super) fn action_for(accesses: &[Access], aux: Aux) -> Action {
+    let mut accesses = accesses.to_vec();
+    accesses.sort_by_key(|access| access.transfer.is_store());
+    let (forms, ports): (Vec<_>, Vec<_>) = accesses.iter().map(port::decode).unzip();
+    match (&*forms, &*ports) {
+        (&[form], &[port]) => one(form, [port], aux),
+        (&[a, b], &[first, second]) => two([a, b], [first, second], aux),
+        (&[a, b, c], &[first, second, third]) => three([a, b, c], [first, second, third], aux),
         _ => unreachable!("the verifier allows one to three accesses"),
     }
 }
 
-#[inline(always)]
-fn execute_all<const N: usize>(core: &mut Core, accesses: [&Access; N], aux: &AuxOp) -> Result<(), FaultKind> {
-    let mut plans = [Plan::default(); N];
-    for (plan, access) in plans.iter_mut().zip(accesses) {
-        *plan = prepare(core.context, access)?;
-    }
-    run_aux(core, aux)?;
-    for (plan, access) in plans.iter().zip(accesses) {
-        step_pointer(core.context, access.address, plan.stepped);
-    }
-    for (plan, access) in plans.iter().zip(accesses) {
-        transfer(core.context, &mut core.shared.memory, access, plan);
-    }
-    Ok(())
+fn general<const N: usize>(forms: [Form; N], ports: [Port; N], aux: Aux) -> Action {
+    action(move |core| execute(forms, &ports, &aux, core))
 }
 
-/// The address of an access, and what its pointer becomes if it has one.
-#[inline(always)]
-pub(super) fn locate(context: &Context, access: &Access) -> (u32, u32) {
-    let advance = |from: u32, steps: u32| from.wrapping_add(steps.wrapping_mul(access.width.into()));
-    match access.address {
-        Address::Indexed { base, delta, index } => {
-            (advance(context.get(base).wrapping_add(context.get(delta)), context.operand(index)), 0)
-        }
-        Address::Stepped { base, pointer, step } => {
-            let pointer = context.get(pointer);
-            (context.get(base).wrapping_add(pointer), advance(pointer, context.operand(step)))
-        }
-        Address::Packed { pair, slot: index, stride } => {
-            let address = slot(context.pair(pair), index);
-            let steps = match stride {
-                Stride::Unit => 1,
-                Stride::Field(strides, field) => stride_field(context.get(strides), field),
-            };
-            (address, advance(address, steps as u32))
-        }
-        Address::Gather { base, deltas, high } => {
-            let delta = if high { context.get(deltas) >> 16 } else { context.get(deltas) & 0xffff };
-            (context.get(base).wrapping_add(delta), 0)
-        }
+const fn paced(slot: u8) -> Form {
+    Form(Slot(slot), if slot == 2 { StoreAux } else { LoadAux }, 8)
+}
+
+fn one(form @ Form(addressing, direction, width): Form, ports: [Port; 1], aux: Aux) -> Action {
+    specialise!(
+        addressing,
+        WHERE: Addressing = [Indexed, Stepped] => specialise!(
+            (direction, width),
+            WHAT: (Direction, u8) = [
+                (LoadMain, 2),
+                (LoadMain, 4),
+                (StoreMain, 4),
+                (LoadAux, 2),
+                (LoadAux, 4),
+                (LoadAux, 8),
+                (LoadAux, 16),
+                (StoreAux, 4),
+                (StoreAux, 8),
+            ] => action(move |core| execute([Form(WHERE, WHAT.0, WHAT.1)], &ports, &aux, core)),
+            else general([form], ports, aux)
+        ),
+        else specialise!(
+            form,
+            FORM: Form = [paced(2)] => action(move |core| execute([FORM], &ports, &aux, core)),
+            else general([form], ports, aux)
+        )
+    )
+}
+
+fn two(forms: [Form; 2], ports: [Port; 2], aux: Aux) -> Action {
+    const fn gather(width: u8) -> [Form; 2] {
+        [Form(Gather { high: false }, LoadAux, width), Form(Stepped, LoadMain, 2)]
     }
+    specialise!(
+        forms,
+        FORMS: [Form; 2] = [[paced(0), paced(1)], [paced(0), paced(2)], gather(2), gather(4), gather(8)] => {
+            action(move |core| execute(FORMS, &ports, &aux, core))
+        },
+        else general(forms, ports, aux)
+    )
 }
 
-/// An address that is both outside memory and misaligned counts as outside.
-#[inline(always)]
-fn check(address: u32, width: u8, interleaved_only: bool) -> Result<(), FaultKind> {
-    if !(MEMORY_BASE..MEMORY_END).contains(&address) {
-        Err(FaultKind::InvalidAddress { address, width })
-    } else if address & (u32::from(width) - 1) != 0 {
-        Err(FaultKind::Misaligned { address, width })
-    } else if interleaved_only && address < INTERLEAVED_BASE {
-        Err(FaultKind::NotInterleaved { address, width })
-    } else {
-        Ok(())
-    }
-}
-
-#[inline(always)]
-fn prepare(context: &Context, access: &Access) -> Result<Plan, FaultKind> {
-    let (address, stepped) = locate(context, access);
-    check(address, access.width, access.interleaved_only)?;
-    let value = match access.transfer {
-        Transfer::StoreMain(source) => context.get(source).into(),
-        Transfer::StoreAux(source) if access.width == 4 => context.read::<u32>(source).into(),
-        Transfer::StoreAux(source) => context.read(source),
-        _ => 0,
-    };
-    Ok(Plan { address, stepped, value })
-}
-
-#[inline(always)]
-fn step_pointer(context: &mut Context, address: Address, stepped: u32) {
-    match address {
-        Address::Stepped { pointer, .. } => context.set(pointer, stepped),
-        Address::Packed { pair, slot, .. } => context.set_pair(pair, with_slot(context.pair(pair), slot, stepped)),
-        Address::Indexed { .. } | Address::Gather { .. } => {}
-    }
-}
-
-#[inline(always)]
-fn transfer(context: &mut Context, memory: &mut Memory, access: &Access, &Plan { address, value, .. }: &Plan) {
-    match (access.transfer, access.width) {
-        (Transfer::LoadAux(dst), 1) => context.write(dst, load::<u8>(memory, address)),
-        (Transfer::LoadAux(dst), 2) => context.write(dst, load::<u16>(memory, address)),
-        (Transfer::LoadAux(dst), 4) => context.write(dst, load::<u32>(memory, address)),
-        (Transfer::LoadAux(dst), 8) => context.write(dst, load::<u64>(memory, address)),
-        (Transfer::LoadAux(dst), _) => context.write(dst, load::<u128>(memory, address)),
-        (Transfer::LoadMain(dst), 1) => context.set(dst, load::<u8>(memory, address).into()),
-        (Transfer::LoadMain(dst), 2) => context.set(dst, load::<u16>(memory, address).into()),
-        (Transfer::LoadMainSigned(dst), 1) => context.set(dst, load::<i8>(memory, address) as u32),
-        (Transfer::LoadMainSigned(dst), 2) => context.set(dst, load::<i16>(memory, address) as u32),
-        (Transfer::LoadMain(dst) | Transfer::LoadMainSigned(dst), _) => context.set(dst, load(memory, address)),
-        (Transfer::StoreMain(_) | Transfer::StoreAux(_), 4) => store(memory, address, value as u32),
-        (Transfer::StoreMain(_) | Transfer::StoreAux(_), _) => store(memory, address, value),
-    }
-}
-
-#[inline(always)]
-fn load<T: Pod>(memory: &Memory, address: u32) -> T {
-    bytemuck::pod_read_unaligned(memory.get(address, size_of::<T>()).expect("the address was checked"))
-}
-
-#[inline(always)]
-fn store<T: Pod>(memory: &mut Memory, address: u32, value: T) {
-    memory
-        .get_mut(address, size_of::<T>())
-        .expect("the address was checked")
-        .copy_from_slice(bytemuck::bytes_of(&value));
+fn three(forms: [Form; 3], ports: [Port; 3], aux: Aux) -> Action {
+    specialise!(
+        forms,
+        FORMS: [Form; 3] = [[paced(0), paced(1), paced(2)]] => action(move |core| execute(FORMS, &ports, &aux, core)),
+        else general(forms, ports, aux)
+    )
 }
 
 /// Like every 128-bit load, that of two weights must be from the interleaved region.
-pub(super) fn load_weights(shared: &mut Shared, first: u8, count: u8) -> Result<(), FaultKind> {
-    check(shared.weight_pointer, 8 * count, count > 1)?;
+pub(super) fn load_weights(shared: &mut Shared, first: u8, count: u8) -> Outcome {
+    Window::new(8 * count, count > 1).check(shared.weight_pointer, 8 * count)?;
     for index in first..first + count {
-        shared.weights.set(index.into(), load(&shared.memory, shared.weight_pointer));
+        shared.weights.set(index.into(), port::load(&shared.memory, shared.weight_pointer));
         shared.weight_pointer += 8;
     }
-    Ok(())
+    Ok(Flow::Next)
 }

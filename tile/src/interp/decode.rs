@@ -1,37 +1,94 @@
-//! The form in which the interpreter holds a program: the IR's operations, side by side and checked once.
+//! The form in which the interpreter holds a program: one closure for each bundle.
 
-use ipujit_ir::{AuxOp, Bundle, MainOp, Mode};
+use std::fmt;
 
-use crate::{FaultKind, legality, timing};
+use ipujit_ir::{Bundle, MReg, MainOp, Mode, Operand};
 
-/// A bundle, as a context of one mode sees it.
-#[derive(Debug)]
-pub(crate) struct Decoded {
-    /// The main operation, or the fault that the bundle always raises.
-    pub(crate) main: Result<MainOp, FaultKind>,
-    pub(super) aux: AuxOp,
-    pub(crate) stalls: u8,
+use super::main_lane;
+use crate::aux_lane::Prepared;
+use crate::{Context, Core, FaultKind, Stop, legality, timing};
+
+/// Where control goes after a bundle.
+#[repr(u32)]
+pub(super) enum Flow {
+    Next,
+    /// Past the body of a `rpt` with no trips.
+    Skip(u16),
+    /// To the bundle with this index.
+    Branch(u32),
+    Stop(Stop),
 }
 
-impl Decoded {
-    #[inline]
-    pub(super) fn is_repeat(&self) -> bool {
-        matches!(self.main, Ok(MainOp::Repeat { .. }))
+pub(super) type Outcome = Result<Flow, FaultKind>;
+
+/// Runs both lanes of one bundle.
+pub(super) type Action = Box<dyn Fn(&mut Core) -> Outcome + Send + Sync>;
+
+pub(super) fn action(run: impl Fn(&mut Core) -> Outcome + Send + Sync + 'static) -> Action {
+    Box::new(run)
+}
+
+/// A bundle, as a context of one mode sees it.
+pub(crate) struct Decoded {
+    pub(super) action: Action,
+    pub(crate) stalls: u8,
+    pub(crate) is_legal: bool,
+    pub(super) precedes_repeat: bool,
+}
+
+impl fmt::Debug for Decoded {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Decoded").finish_non_exhaustive()
     }
 }
 
 pub(crate) fn decode(bundles: &[Bundle], mode: Mode) -> Vec<Decoded> {
-    let decode_one = |(index, (bundle, stalls)): (usize, (&Bundle, u8))| {
-        let mut main = bundle.main_op().clone();
-        if let MainOp::Memory(accesses) = &mut main {
-            // Loads see memory as it was.
-            accesses.sort_by_key(|access| access.transfer.is_store());
-        }
-        Decoded {
-            main: legality::certain_fault(bundles, index, mode).map_or(Ok(main), Err),
-            aux: *bundle.aux_op(),
-            stalls,
-        }
+    let decode_one = |(index, (bundle, stalls))| {
+        let fault = legality::certain_fault(bundles, index, mode);
+        let action = match fault {
+            Some(fault) => action(move |_| Err(fault)),
+            None => main_lane::action_for(bundle),
+        };
+        let precedes_repeat =
+            bundles.get(index + 1).is_some_and(|next| matches!(next.main_op(), MainOp::Repeat { .. }));
+        Decoded { action, stalls, is_legal: fault.is_none(), precedes_repeat }
     };
     bundles.iter().zip(timing::stalls(bundles, mode)).enumerate().map(decode_one).collect()
+}
+
+/// The auxiliary half of a bundle.
+pub(super) struct Aux(Option<Prepared>);
+
+impl Aux {
+    pub(super) fn of(bundle: &Bundle) -> Self {
+        Self(Prepared::new(*bundle.aux_op()))
+    }
+
+    #[inline(always)]
+    pub(super) fn run(&self, core: &mut Core) -> Result<(), FaultKind> {
+        self.0.as_ref().map_or(Ok(()), |op| op.execute(core.context, &mut core.shared.weights))
+    }
+}
+
+/// An operand as a register plus a constant, one of them zero, so that reading it takes no branch.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub(super) register: MReg,
+    pub(super) constant: u32,
+}
+
+impl Source {
+    #[inline(always)]
+    pub(super) fn read(self, context: &Context) -> u32 {
+        context.get(self.register).wrapping_add(self.constant)
+    }
+}
+
+impl From<Operand> for Source {
+    fn from(operand: Operand) -> Self {
+        match operand {
+            Operand::Register(register) => Self { register, constant: 0 },
+            Operand::Constant(constant) => Self { register: MReg::ZERO, constant },
+        }
+    }
 }

@@ -3,14 +3,15 @@
 mod access;
 mod decode;
 mod main_lane;
+mod port;
 
 use arrayvec::ArrayVec;
+use decode::Flow;
 pub(crate) use decode::{Decoded, decode};
 use ipujit_ir::{MainOp, Mode};
-use main_lane::Flow;
 
 use crate::timing::SUPERVISOR_TAKEN_BRANCH_STALLS;
-use crate::{Core, Engine, Event, FaultKind, Observer, Repeat, Stop};
+use crate::{Context, Core, Engine, Event, FaultKind, Observer, Repeat, Stop};
 
 /// The engine that defines what a program does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,7 +57,9 @@ impl<O: Observer + ?Sized> Engine for Observed<'_, O> {
 #[inline]
 pub fn addresses(core: &Core) -> ArrayVec<u32, 3> {
     match core.code.program().bundles[core.context.pc as usize].main_op() {
-        MainOp::Memory(accesses) => accesses.iter().map(|access| access::locate(core.context, access).0).collect(),
+        MainOp::Memory(accesses) => {
+            accesses.iter().map(port::decode).map(|(form, port)| port.locate(form, core.context).0).collect()
+        }
         MainOp::LoadWeights { .. } => [core.shared.weight_pointer].into_iter().collect(),
         _ => ArrayVec::new(),
     }
@@ -64,7 +67,9 @@ pub fn addresses(core: &Core) -> ArrayVec<u32, 3> {
 
 /// Runs the bundle at `pc`, and says whether that ends the turn.
 pub fn step(core: &mut Core) -> Option<Stop> {
-    advance(core, core.code.decoded(core.context.id.mode())).err()
+    let mut stop = None;
+    advance(core, core.code.decoded(core.context.id.mode()), &mut stop);
+    stop
 }
 
 /// Runs until the turn ends, or until `leave` says yes, which gives `None`.
@@ -72,57 +77,83 @@ pub fn step(core: &mut Core) -> Option<Stop> {
 /// `leave` is asked after each taken branch, each loop-back of a `rpt`, and each arrival at a `rpt`. So at
 /// least one bundle runs first.
 pub fn run_until(core: &mut Core, mut leave: impl FnMut(&Core) -> bool) -> Option<Stop> {
-    let bundles = core.code.decoded(core.context.id.mode());
-    // A local copy lets the compiler keep its fields in registers.
-    let core = &mut Core { context: core.context, shared: core.shared, ..*core };
+    let (bundles, mut stop) = (core.code.decoded(core.context.id.mode()), None);
     loop {
-        let jumped = match advance(core, bundles) {
-            Ok(jumped) => jumped,
-            Err(stop) => return Some(stop),
-        };
-        let pc = core.context.pc;
-        if (jumped || bundles.get(pc as usize).is_some_and(Decoded::is_repeat)) && leave(core) {
-            return None;
+        match advance(core, bundles, &mut stop) {
+            Progress::Stopped => return stop,
+            Progress::AtLandmark if leave(core) => return None,
+            Progress::AtLandmark | Progress::Onward => {}
         }
     }
 }
 
-/// Runs one bundle, counts it and moves `pc` on. Gives whether `pc` jumped.
+enum Progress {
+    Onward,
+    /// At a place where [`run_until`] asks its caller.
+    AtLandmark,
+    Stopped,
+}
+
+/// Runs one bundle, counts it and moves `pc` on. A stop is put aside, which keeps it off the common path.
 #[inline(always)]
-fn advance(core: &mut Core, bundles: &[Decoded]) -> Result<bool, Stop> {
+fn advance(core: &mut Core, bundles: &[Decoded], stop: &mut Option<Stop>) -> Progress {
+    let mut end_turn = |reason| {
+        *stop = Some(reason);
+        Progress::Stopped
+    };
     if core.context.steps >= core.limit_at {
-        return Err(Stop::Fault(FaultKind::StepLimit));
+        return end_turn(Stop::Fault(FaultKind::StepLimit));
     }
     let pc = core.context.pc;
     let bundle = &bundles[pc as usize];
-    let flow = main_lane::execute(core, bundle).map_err(Stop::Fault)?;
-
+    let outcome = (bundle.action)(core);
     let context = &mut *core.context;
-    context.steps += 1;
-    context.stalls += u64::from(bundle.stalls);
-    context.pc = pc + 1;
-    if matches!(flow, Flow::Branch(_) | Flow::Stop(Stop::Return)) && context.id.mode() == Mode::Supervisor {
-        context.stalls += SUPERVISOR_TAKEN_BRANCH_STALLS;
+    let mut complete = |next, taken: bool| {
+        context.steps += 1;
+        if bundle.stalls != 0 {
+            context.stalls += u64::from(bundle.stalls);
+        }
+        if taken && context.id.mode() == Mode::Supervisor {
+            context.stalls += SUPERVISOR_TAKEN_BRANCH_STALLS;
+        }
+        context.pc = next;
+    };
+    if let Ok(Flow::Next) = outcome {
+        complete(pc + 1, false);
+        return if loop_back(context) || bundle.precedes_repeat { Progress::AtLandmark } else { Progress::Onward };
     }
-    match flow {
-        Flow::Next if context.pc != context.repeat.end => Ok(false),
-        Flow::Next if context.repeat.remaining > 1 => {
-            context.repeat.remaining -= 1;
-            context.pc = context.repeat.first;
-            Ok(true)
+    std::hint::cold_path();
+    match outcome {
+        Ok(Flow::Branch(target)) => {
+            complete(target, true);
+            if target <= pc && context.steps >= core.yield_at { end_turn(Stop::Yield) } else { Progress::AtLandmark }
         }
-        Flow::Next => {
-            context.repeat = Repeat::default();
-            Ok(false)
+        Ok(Flow::Skip(length)) => {
+            let last = pc + u32::from(length);
+            complete(last + 1, false);
+            if bundles[last as usize].precedes_repeat { Progress::AtLandmark } else { Progress::Onward }
         }
-        Flow::Skip(bundles) => {
-            context.pc += u32::from(bundles);
-            Ok(false)
+        Ok(Flow::Stop(reason)) => {
+            complete(pc + 1, reason == Stop::Return);
+            end_turn(reason)
         }
-        Flow::Branch(target) => {
-            context.pc = target;
-            if target <= pc && context.steps >= core.yield_at { Err(Stop::Yield) } else { Ok(true) }
-        }
-        Flow::Stop(stop) => Err(stop),
+        Err(fault) => end_turn(Stop::Fault(fault)),
+        Ok(Flow::Next) => unreachable!("it is dealt with above"),
     }
+}
+
+/// At the end of a `rpt` body, starts the next trip if there is one.
+#[inline(always)]
+fn loop_back(context: &mut Context) -> bool {
+    let repeat = &mut context.repeat;
+    if context.pc != repeat.end {
+        return false;
+    }
+    if repeat.remaining == 1 {
+        *repeat = Repeat::default();
+        return false;
+    }
+    repeat.remaining -= 1;
+    context.pc = repeat.first;
+    true
 }

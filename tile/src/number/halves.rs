@@ -3,17 +3,21 @@
 //! Subnormals are kept. No result is ever infinite: an overflow saturates, or gives NaN under `NANOO`.
 
 use half::f16;
-use half::slice::HalfFloatSliceExt;
 use ipujit_ir::FloatUnaryOp;
 
 use super::grid::{Grid, Noise, power_of_two};
 use super::singles::NAN;
-use super::{all, elementary, flush, is_signalling};
+use super::{all, elementary, flush, is_signalling, map};
 use crate::guess::NAN_F16;
 use crate::{FpMode, Fpu};
 
 const GRID: Grid = Grid { fraction_bits: 10, least_exponent: -14, largest: f16::MAX.to_bits() as u32 };
 const LEAST_THAT_OVERFLOWS: f32 = 65520.0;
+const EXPONENT: u32 = 0x7c00;
+/// The least normal half, as f32 bits.
+const LEAST_NORMAL: u32 = (127 - 14) << 23;
+/// The difference of the two formats' biases, as an f32 exponent.
+const REBIAS: u32 = (127 - 15) << 23;
 const QUIET: u16 = 1 << 9;
 const SIGNALLING_NAN: f32 = f32::from_bits(0x7fa0_0000);
 
@@ -31,29 +35,52 @@ pub fn half_operands<const N: usize>(halves: [f16; N]) -> [f32; N] {
 
 #[inline(always)]
 fn widen_with<const N: usize>(halves: [f16; N], infinity: fn(f32) -> f32) -> [f32; N] {
-    if all(halves, f16::is_finite) {
-        let mut wide = [0.0; N];
-        halves.convert_to_f32_slice(&mut wide);
-        return wide;
+    let bits = map(halves, |half| u32::from(half.to_bits()));
+    if all(bits, |bits| bits & EXPONENT != EXPONENT) {
+        map(bits, widen_finite)
+    } else {
+        careful_widen(halves, infinity)
     }
-    halves.map(|half| careful_widen(half, infinity))
 }
 
 #[cold]
-fn careful_widen(half: f16, infinity: fn(f32) -> f32) -> f32 {
-    match half {
+fn careful_widen<const N: usize>(halves: [f16; N], infinity: fn(f32) -> f32) -> [f32; N] {
+    halves.map(|half| match half {
         _ if half.is_infinite() => infinity(half.to_f32()),
         _ if half.is_nan() && half.to_bits() & QUIET == 0 => SIGNALLING_NAN,
         _ => half.to_f32(),
-    }
+    })
 }
 
-/// Rounds to nearest. No value may overflow, and any NaN must be the canonical one, whose top bits are f16's.
+// The `half` crate's conversions are calls that pick a host instruction each time. The next two functions do the
+// same for finite values, inline and without branches, which is markedly faster.
+
 #[inline(always)]
-pub(super) fn nearest<const N: usize>(values: [f32; N]) -> [f16; N] {
-    let mut halves = [f16::ZERO; N];
-    halves.convert_from_f32_slice(&values);
-    halves
+fn widen_finite(bits: u32) -> f32 {
+    // A subnormal is read as though it had the least exponent and a leading one, which is then taken off.
+    let (bias, leading_one) = if bits & EXPONENT == 0 { (LEAST_NORMAL, LEAST_NORMAL) } else { (REBIAS, 0) };
+    let value = f32::from_bits(((bits & 0x7fff) << 13) + bias) - f32::from_bits(leading_one);
+    f32::from_bits(value.to_bits() | (bits & 0x8000) << 16)
+}
+
+/// To nearest. `value` must not overflow.
+#[inline(always)]
+fn narrow_finite(value: f32) -> u32 {
+    // Adding a power of two whose last place is the half's makes the host do the rounding.
+    let power = f32::from_bits(value.to_bits() & 0xff << 23);
+    let exponent = if power > f32::from_bits(LEAST_NORMAL) { power.to_bits() } else { LEAST_NORMAL };
+    let rounder = exponent + (13 << 23);
+    let units = (value.abs() + f32::from_bits(rounder)).to_bits() - rounder;
+    (((exponent - LEAST_NORMAL) >> 13) + units) | (value.to_bits() >> 16) & 0x8000
+}
+
+/// Halves again, from results that `min` or `max` chose among widened halves.
+#[inline(always)]
+pub(crate) fn exact_halves<const N: usize>(values: [f32; N]) -> [f16; N] {
+    if all(values, f32::is_finite) {
+        return map(map(values, narrow_finite), |bits| f16::from_bits(bits as u16));
+    }
+    values.map(|value| if value.is_nan() { f16::from_bits(NAN_F16) } else { f16::from_f32(value) })
 }
 
 impl Fpu {
@@ -71,7 +98,7 @@ impl Fpu {
     #[inline(always)]
     pub fn narrow<const N: usize>(&mut self, values: [f32; N]) -> [f16; N] {
         if self.mode.control & FpMode::STOCHASTIC == 0 && all(values, |value| value.abs() < LEAST_THAT_OVERFLOWS) {
-            return nearest(values);
+            return map(map(values, narrow_finite), |bits| f16::from_bits(bits as u16));
         }
         self.careful_narrow(values)
     }

@@ -43,7 +43,7 @@ pub fn int_unary(op: IntUnaryOp, x: u32) -> u32 {
 }
 
 /// The lanes that `pattern` picks. Operands and result are 64 bits for words, and otherwise 32.
-#[inline]
+#[inline(always)]
 pub fn permute(pattern: Pattern, x: u64, y: u64) -> u64 {
     match pattern {
         Pattern::Bytes(lanes) => pick(lanes, 8, x, y),

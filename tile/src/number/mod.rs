@@ -12,25 +12,49 @@ mod order;
 mod prng;
 mod singles;
 
+use bytemuck::Zeroable;
 pub use elementary::elementary;
 pub use fp8::Fp8;
 pub use fpu::{FpMode, Fpu};
-pub(crate) use halves::symmetric_uniform;
+pub(crate) use halves::{exact_halves, symmetric_uniform};
 pub use halves::{half_operands, widen};
 pub use integer::{int, int_unary, pack, permute, slot, stride_field, with_slot};
-pub(crate) use order::{class, exact_halves};
+pub(crate) use order::class;
 pub use order::{max, min};
 pub use prng::Prng;
 pub use singles::{Arithmetic, dot, flush, is_signalling, round};
 
+/// The vector whose lanes `lane` gives. Unlike the standard library's, it is always inlined, and so vectorised.
+#[inline(always)]
+pub(crate) fn lanes<T: Zeroable + Copy, const N: usize>(mut lane: impl FnMut(usize) -> T) -> [T; N] {
+    let mut vector = [T::zeroed(); N];
+    for (index, place) in vector.iter_mut().enumerate() {
+        *place = lane(index);
+    }
+    vector
+}
+
+/// Applies `op` to each lane.
+#[inline(always)]
+pub(crate) fn map<T: Copy, U: Zeroable + Copy, const N: usize>(x: [T; N], mut op: impl FnMut(T) -> U) -> [U; N] {
+    lanes(
+        #[inline(always)]
+        |lane| op(x[lane]),
+    )
+}
+
 /// Applies `op` to each pair of lanes.
 #[inline(always)]
-pub(crate) fn zip<T: Copy, U, const N: usize>(x: [T; N], y: [T; N], mut op: impl FnMut(T, T) -> U) -> [U; N] {
-    std::array::from_fn(|lane| op(x[lane], y[lane]))
+pub(crate) fn zip<T: Copy, U: Zeroable + Copy, const N: usize>(
+    x: [T; N],
+    y: [T; N],
+    mut op: impl FnMut(T, T) -> U,
+) -> [U; N] {
+    lanes(|lane| op(x[lane], y[lane]))
 }
 
 /// Whether every lane passes. It does not stop early, so that the host can test them all at once.
 #[inline(always)]
-pub(crate) fn all<T, const N: usize>(lanes: [T; N], test: impl Fn(T) -> bool) -> bool {
-    lanes.into_iter().fold(true, |all, lane| all & test(lane))
+pub(crate) fn all<T: Copy, const N: usize>(x: [T; N], test: impl Fn(T) -> bool) -> bool {
+    x.iter().fold(true, |all, &lane| all & test(lane))
 }

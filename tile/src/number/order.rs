@@ -2,11 +2,10 @@
 
 use std::num::FpCategory;
 
-use half::f16;
 use ipujit_ir::Relation;
 
 use super::singles::NAN;
-use super::{flush, halves, is_signalling};
+use super::{flush, is_signalling};
 use crate::Fpu;
 
 /// The lesser operand, with -0 below +0.
@@ -32,12 +31,6 @@ fn choose(x: f32, y: f32, prefer_first: impl Fn(f32, f32) -> bool) -> f32 {
         (false, true) if !is_signalling(y) => x,
         _ => NAN,
     }
-}
-
-/// Halves again, from results that [`min`] or [`max`] chose among widened halves.
-#[inline(always)]
-pub(crate) fn exact_halves<const N: usize>(values: [f32; N]) -> [f16; N] {
-    halves::nearest(values)
 }
 
 /// The code that `class` gives. Only 1, 2 and 5 are known.

@@ -2,12 +2,11 @@
 
 use ipujit_ir::{FloatUnaryOp, Format};
 
-use super::{all, elementary, zip};
+use super::{all, elementary, map, zip};
 use crate::Fpu;
 use crate::guess::NAN_F32;
 
 pub(super) const NAN: f32 = f32::from_bits(NAN_F32);
-const SIGN: u32 = 1 << 31;
 const EXPONENT: u32 = 0xff << 23;
 const QUIET: u32 = 1 << 22;
 
@@ -43,7 +42,8 @@ impl Arithmetic {
 #[inline(always)]
 pub fn flush(value: f32) -> f32 {
     let bits = value.to_bits();
-    f32::from_bits(if bits & EXPONENT == 0 { bits & SIGN } else { bits })
+    let dropped = if bits & EXPONENT == 0 { u32::MAX >> 1 } else { 0 };
+    f32::from_bits(bits & !dropped)
 }
 
 /// Whether `value` is a signalling NaN.
@@ -69,7 +69,7 @@ pub fn round(exact: f64) -> f32 {
 /// exact, and the result can neither overflow nor be subnormal. The width of hardware's adder is not public.
 #[inline(always)]
 pub fn dot<const N: usize>(x: [f64; N], y: [f64; N]) -> f32 {
-    zip(x, y, |x, y| x * y).into_iter().fold(-0.0, |sum, product| sum + product) as f32
+    (1..N).fold(x[0] * y[0], |sum, lane| sum + x[lane] * y[lane]) as f32
 }
 
 /// Whether the host's own f32 result needs no flush, no change of NaN and no flag.
@@ -83,15 +83,15 @@ impl Fpu {
     /// `op` on each pair of lanes.
     #[inline(always)]
     pub fn arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f32; N] {
-        let (x, y) = (x.map(flush), y.map(flush));
+        let (x, y) = (map(x, flush), map(y, flush));
         let host = zip(x, y, |x, y| op.apply(x, y));
-        if all(host, is_ordinary) { host } else { zip(x, y, |x, y| self.careful_arithmetic(op, x, y)) }
+        if all(host, is_ordinary) { host } else { self.careful_arithmetic(op, x, y) }
     }
 
     /// f64 is wide enough that rounding first to it changes no result of these operations.
     #[cold]
-    fn careful_arithmetic(&mut self, op: Arithmetic, x: f32, y: f32) -> f32 {
-        self.deliver(op.apply(x.into(), y.into()), [x, y])
+    fn careful_arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f32; N] {
+        zip(x, y, |x, y| self.deliver(op.apply(x.into(), y.into()), [x, y]))
     }
 
     /// A function of one f32.

@@ -1,6 +1,7 @@
 //! Tile memory.
 
 use std::fmt;
+use std::ops::Range;
 
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
 
@@ -27,14 +28,20 @@ impl Memory {
     /// The `length` bytes at `address`, if all lie in memory.
     #[inline]
     pub fn get(&self, address: u32, length: usize) -> Option<&[u8]> {
-        self.0.get(address.wrapping_sub(MEMORY_BASE) as usize..)?.get(..length)
+        self.0.get(span(address, length))
     }
 
     /// The `length` bytes at `address` for writing, if all lie in memory.
     #[inline]
     pub fn get_mut(&mut self, address: u32, length: usize) -> Option<&mut [u8]> {
-        self.0.get_mut(address.wrapping_sub(MEMORY_BASE) as usize..)?.get_mut(..length)
+        self.0.get_mut(span(address, length))
     }
+}
+
+#[inline]
+fn span(address: u32, length: usize) -> Range<usize> {
+    let start = address.wrapping_sub(MEMORY_BASE) as usize;
+    start..start.saturating_add(length)
 }
 
 impl Default for Memory {

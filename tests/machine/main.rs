@@ -4,6 +4,7 @@
 mod common;
 
 mod bundles;
+mod copy_routine;
 mod cycles;
 mod faults;
 mod flags;

@@ -1,7 +1,8 @@
 //! A model of one IPU tile: its state, the meaning of every operation, and the order in which its contexts run.
 //!
 //! [`Tile::launch`] runs a vertex by handing turns to an [`Engine`]. The [`Interpreter`] is the reference that
-//! every other engine must match.
+//! every other engine must match: [`interp`] holds the meaning of the main lane, [`aux_lane`] that of the auxiliary
+//! lane, and [`number`] the arithmetic of both.
 
 #[macro_use]
 mod specialise;

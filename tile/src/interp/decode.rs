@@ -5,6 +5,7 @@ use std::fmt;
 use ipujit_ir::{Bundle, MReg, MainOp, Mode, Operand};
 
 use super::main_lane;
+use super::port::{self, Form, Port};
 use crate::aux_lane::Prepared;
 use crate::{Context, Core, FaultKind, Stop, legality, timing};
 
@@ -34,6 +35,9 @@ pub(crate) struct Decoded {
     pub(crate) stalls: u8,
     pub(crate) is_legal: bool,
     pub(super) precedes_repeat: bool,
+    /// For observers: the accesses, in the IR's order.
+    pub(super) ports: Box<[(Form, Port)]>,
+    pub(super) loads_weights: bool,
 }
 
 impl fmt::Debug for Decoded {
@@ -43,7 +47,7 @@ impl fmt::Debug for Decoded {
 }
 
 pub(crate) fn decode(bundles: &[Bundle], mode: Mode) -> Vec<Decoded> {
-    let decode_one = |(index, (bundle, stalls))| {
+    let decode_one = |(index, (bundle, stalls)): (usize, (&Bundle, u8))| {
         let fault = legality::certain_fault(bundles, index, mode);
         let action = match fault {
             Some(fault) => action(move |_| Err(fault)),
@@ -51,7 +55,12 @@ pub(crate) fn decode(bundles: &[Bundle], mode: Mode) -> Vec<Decoded> {
         };
         let precedes_repeat =
             bundles.get(index + 1).is_some_and(|next| matches!(next.main_op(), MainOp::Repeat { .. }));
-        Decoded { action, stalls, is_legal: fault.is_none(), precedes_repeat }
+        let ports = match bundle.main_op() {
+            MainOp::Memory(accesses) => accesses.iter().map(port::decode).collect(),
+            _ => Box::default(),
+        };
+        let loads_weights = matches!(bundle.main_op(), MainOp::LoadWeights { .. });
+        Decoded { action, stalls, is_legal: fault.is_none(), precedes_repeat, ports, loads_weights }
     };
     bundles.iter().zip(timing::stalls(bundles, mode)).enumerate().map(decode_one).collect()
 }

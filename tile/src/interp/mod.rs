@@ -3,15 +3,16 @@
 mod access;
 mod decode;
 mod main_lane;
+mod observed;
 mod port;
 
-use arrayvec::ArrayVec;
 use decode::Flow;
 pub(crate) use decode::{Decoded, decode};
-use ipujit_ir::{MainOp, Mode};
+use ipujit_ir::Mode;
+pub use observed::Observed;
 
 use crate::timing::SUPERVISOR_TAKEN_BRANCH_STALLS;
-use crate::{Context, Core, Engine, Event, FaultKind, Observer, Repeat, Stop};
+use crate::{Context, Core, Engine, FaultKind, Repeat, Stop};
 
 /// The engine that defines what a program does.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,48 +21,6 @@ pub struct Interpreter;
 impl Engine for Interpreter {
     fn resume(&mut self, core: &mut Core) -> Stop {
         run_until(core, |_| false).expect("only a stop ends the run")
-    }
-}
-
-/// The interpreter, telling an observer of all that it does.
-#[derive(Debug)]
-pub struct Observed<'a, O: ?Sized>(pub &'a mut O);
-
-impl<O: Observer + ?Sized> Engine for Observed<'_, O> {
-    fn resume(&mut self, core: &mut Core) -> Stop {
-        loop {
-            if self.0.has_seen_enough() {
-                return Stop::Fault(FaultKind::Interrupted);
-            }
-            if core.context.steps >= core.limit_at {
-                return Stop::Fault(FaultKind::StepLimit);
-            }
-            let (bundle, addresses) = (core.context.pc, addresses(core));
-            self.0.before(core, &addresses);
-            let stop = step(core);
-            if !matches!(stop, Some(Stop::Fault(_))) {
-                self.0.after(core, bundle, &addresses);
-            }
-            if let Some(stop) = stop {
-                return stop;
-            }
-        }
-    }
-
-    fn event(&mut self, event: Event) {
-        self.0.event(event);
-    }
-}
-
-/// The address of each access that the bundle at `pc` is about to make, valid or not.
-#[inline]
-pub fn addresses(core: &Core) -> ArrayVec<u32, 3> {
-    match core.code.program().bundles[core.context.pc as usize].main_op() {
-        MainOp::Memory(accesses) => {
-            accesses.iter().map(port::decode).map(|(form, port)| port.locate(form, core.context).0).collect()
-        }
-        MainOp::LoadWeights { .. } => [core.shared.weight_pointer].into_iter().collect(),
-        _ => ArrayVec::new(),
     }
 }
 

@@ -205,8 +205,9 @@ impl Job {
     /// Makes the checks that need no layout.
     pub(crate) fn settle(&mut self) -> Result<()> {
         check_tiles(self.tiles)?;
-        let mut buffers = self.tensors.iter_mut().map(|(_, buffer)| buffer);
-        buffers.try_for_each(|buffer| buffer.settle_expectation().map_err(|error| error.at(&buffer.site)))
+        self.tensors.iter_mut().try_for_each(|(name, buffer)| {
+            buffer.settle_expectation().map_err(|error| error.at(&buffer.site).note(format!("the tensor is `{name}`")))
+        })
     }
 }
 

@@ -1,8 +1,8 @@
-//! Sweeps a kernel over sizes and alignments against a reference, under the sanitizer too.
+//! Sweeps a kernel over sizes and alignments against a reference, on both engines and under the sanitizer.
 //!
 //! Run it with `cargo run --example sweep`. The body of `main` works unchanged as a `#[test]`.
 
-use ipujit::{Buffer, Field, Job, Program, Tensor, Vertex};
+use ipujit::{Buffer, Engine, Field, Job, Program, Tensor, Vertex};
 
 fn main() -> ipujit::Result<()> {
     let program = Program::from_text(include_str!("scale.S"))?;
@@ -12,7 +12,8 @@ fn main() -> ipujit::Result<()> {
             .tensor("x", Buffer::new(Tensor::from_iter(x.clone())).align(align))
             .tensor("y", Buffer::expecting(x.map(|x| x * 2.5).collect()).align(align))
             .vertex(Vertex::multi("scale", [Field::span("x"), Field::ptr("y"), Field::value(2.5f32)]));
-        job.run()?;
+        job.clone().engine(Engine::Interp).run()?;
+        job.clone().engine(Engine::Jit).run()?;
         assert_eq!(job.sanitize(0)?.findings, []);
     }
     Ok(())

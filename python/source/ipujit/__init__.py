@@ -1,0 +1,31 @@
+"""Runs Graphcore IPU tile assembly on an ordinary computer.
+
+`assemble` a program once. Describe a `Job` on it, with NumPy arrays and vertices, or name a job file.
+`run` gives a `Machine` to read arrays and cycles from, and `sanitize` gives the kernel's mistakes.
+"""
+
+from ._errors import Error, Fault, Finding, InputError, Mismatch
+from ._job import Buffer, Job, Vertex
+from ._native import Field, Machine, Program, __version__, assemble, ptr, run, sanitize, span, symbol, vector_list
+
+__all__ = [
+    "Buffer",
+    "Error",
+    "Fault",
+    "Field",
+    "Finding",
+    "InputError",
+    "Job",
+    "Machine",
+    "Mismatch",
+    "Program",
+    "Vertex",
+    "__version__",
+    "assemble",
+    "ptr",
+    "run",
+    "sanitize",
+    "span",
+    "symbol",
+    "vector_list",
+]

@@ -1,0 +1,65 @@
+"""Descriptions of what to run. They are plain data, which is read and checked each time that it is run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ._native import Field, Program
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """A tensor, with more to say than an array can."""
+
+    data: ArrayLike | None = None
+    """With none it holds zeros, which the sanitizer treats as undefined."""
+    _: KW_ONLY
+    dtype: DTypeLike | None = None
+    """The type to convert to: NumPy's, or a name from job files such as `"f16"`."""
+    shape: int | Sequence[int] | None = None
+    expect: ArrayLike | None = None
+    """What it must hold after the last vertex. It gives the type and shape if nothing else does."""
+    atol: float = 0
+    rtol: float = 0
+    ulps: int = 0
+    """An element passes if it is within `atol + rtol * abs(expected)`, or within `ulps`."""
+    address: int | None = None
+    align: int | None = None
+    """The address is a multiple of this and of nothing larger, so a kernel that assumes more faults."""
+    region: Literal[0, 1] | None = None
+    sharded: bool = False
+    """Whether it is split among the tiles along its first axis. Otherwise each tile gets a copy."""
+
+
+@dataclass(frozen=True, eq=False)
+class Vertex:
+    """One launch of a global code symbol."""
+
+    entry: str
+    kind: Literal["worker", "multi", "supervisor"]
+    state: Sequence[Field | np.generic] = ()
+    """Laid out like a C struct. A number is a NumPy scalar, whose type gives its size."""
+    _: KW_ONLY
+    lockstep: bool = False
+    """Whether the workers take turns bundle by bundle, as on hardware. It is slow."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A program with its tensors, and the vertices to run on them in order."""
+
+    program: Program
+    tensors: Mapping[str, ArrayLike | Buffer] = field(default_factory=dict)
+    vertices: Sequence[Vertex] = ()
+    _: KW_ONLY
+    structs: Mapping[str, Sequence[Field | np.generic]] = field(default_factory=dict)
+    """Structs that fields can point to, such as tables of pointers."""
+    apart: Sequence[Sequence[str]] = ()
+    """Groups of tensors that must not share a memory element."""
+    tiles: int = 1
+    float_modes: Sequence[str] = ()
+    seed: int | None = None
+    """Seeds the random generator of each worker of each tile."""

@@ -1,0 +1,90 @@
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from typing import Any, Literal, TypeAlias, final
+
+from numpy.typing import ArrayLike, NDArray
+
+from ._errors import Finding
+from ._job import Job, Vertex
+
+__all__ = [
+    "Field",
+    "Machine",
+    "Program",
+    "__version__",
+    "assemble",
+    "ptr",
+    "run",
+    "sanitize",
+    "span",
+    "symbol",
+    "vector_list",
+]
+__version__: str
+
+_Path: TypeAlias = str | PathLike[str]
+
+@final
+class Program:
+    @property
+    def entries(self) -> list[str]: ...
+    def dump(
+        self,
+        entry: str | None = None,
+        *,
+        stage: Literal["asm", "ir", "clif", "host"] = "ir",
+        format: Literal["text", "json", "dot"] = "text",
+    ) -> str: ...
+
+def assemble(
+    *files: _Path,
+    text: str | None = None,
+    include: Sequence[_Path] = ...,
+    defines: dict[str, Any] | None = None,
+    library: Sequence[_Path] = ...,
+    entries: Sequence[str] = ...,
+    arch: Literal["ipu2", "ipu21"] = "ipu2",
+) -> Program: ...
+
+@final
+class Field: ...
+
+def ptr(
+    name: str, offset: int = 0, *, encoding: Literal["ptr", "scaled_ptr32", "scaled_ptr64", "scaled_ptr128"] = "ptr"
+) -> Field: ...
+def span(
+    name: str, offset: int = 0, count: int | None = None, *, encoding: Literal["span", "short_span"] = "span"
+) -> Field: ...
+def symbol(name: str) -> Field: ...
+def vector_list(spans: Sequence[Field], *, align: int | None = None) -> Field: ...
+
+@final
+class Machine:
+    @property
+    def steps(self) -> int: ...
+    @property
+    def cycles(self) -> int: ...
+    @property
+    def worker_cycles(self) -> list[int]: ...
+    def launch(self, vertex: Vertex) -> None: ...
+    def keys(self) -> list[str]: ...
+    def __getitem__(self, name: str, /) -> NDArray[Any]: ...
+    def __setitem__(self, name: str, data: ArrayLike, /) -> None: ...
+    def __iter__(self) -> Iterator[str]: ...
+
+def run(
+    job: Job | _Path,
+    *,
+    engine: Literal["auto", "jit", "interp"] = "auto",
+    placement: int | None = None,
+    max_steps: int | None = None,
+    threads: int | None = None,
+) -> Machine: ...
+def sanitize(
+    job: Job | _Path,
+    *,
+    placements: int = 0,
+    over_read: int | None = None,
+    max_steps: int | None = None,
+    threads: int | None = None,
+) -> list[Finding]: ...

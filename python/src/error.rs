@@ -1,0 +1,67 @@
+//! Turns errors and findings into the classes of `_errors.py`.
+
+use ipujit::{ErrorKind, Finding};
+use pyo3::exceptions::PyTypeError;
+use pyo3::import_exception;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+import_exception!(ipujit._errors, Error);
+import_exception!(ipujit._errors, Fault);
+import_exception!(ipujit._errors, InputError);
+import_exception!(ipujit._errors, Mismatch);
+
+/// Stands in for `From<ipujit::Error> for PyErr`, which the orphan rule forbids.
+pub(crate) trait OrRaise<T> {
+    fn or_raise(self) -> PyResult<T>;
+}
+
+impl<T> OrRaise<T> for ipujit::Result<T> {
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(|error| Python::attach(|py| exception(py, &error, &[]).unwrap_or_else(|failure| failure)))
+    }
+}
+
+pub(crate) fn bad_input(message: impl std::fmt::Display) -> PyErr {
+    InputError::new_err(format!("error: {message}"))
+}
+
+pub(crate) fn wrong_type(given: &Bound<PyAny>, wanted: &str) -> PyErr {
+    PyTypeError::new_err(format!("expected {wanted}, not {}", given.get_type()))
+}
+
+/// Adds a line below the message of `error`, to say what it is about.
+pub(crate) fn noted(py: Python, error: PyErr, note: String) -> PyErr {
+    error.add_note(py, note).err().unwrap_or(error)
+}
+
+/// The exception for `error`, with the `findings` that came before it.
+pub(crate) fn exception(py: Python, error: &ipujit::Error, findings: &[Finding]) -> PyResult<PyErr> {
+    let text = error.render(false);
+    let exception = match error.kind() {
+        ErrorKind::Input => InputError::new_err(text),
+        ErrorKind::Fault => Fault::new_err(text),
+        ErrorKind::Mismatch => Mismatch::new_err(text),
+        _ => Error::new_err(text),
+    };
+    if let Some(fault) = error.fault() {
+        exception.value(py).setattr("details", finding(py, fault)?)?;
+    }
+    exception.value(py).setattr("findings", finding_list(py, findings)?)?;
+    findings.iter().try_for_each(|found| exception.add_note(py, found.render(false)))?;
+    Ok(exception)
+}
+
+pub(crate) fn finding_list<'py>(py: Python<'py>, findings: &[Finding]) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    findings.iter().map(|found| finding(py, found)).collect()
+}
+
+fn finding<'py>(py: Python<'py>, found: &Finding) -> PyResult<Bound<'py, PyAny>> {
+    let fields = PyDict::new(py);
+    macro_rules! copy {
+        ($($name:ident),+) => { $(fields.set_item(stringify!($name), &found.$name)?;)+ };
+    }
+    copy!(kind, message, file, line, worker, tile, address, tensor, element, count, placement);
+    fields.set_item("_text", found.render(false))?;
+    py.import("ipujit._errors")?.getattr("Finding")?.call((), Some(&fields))
+}

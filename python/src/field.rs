@@ -1,0 +1,109 @@
+//! The fields of vertex state and structs.
+
+use ipujit::{DType, Element, Pointer, Slice, Tensor, f16};
+use pyo3::exceptions::PyTypeError;
+use pyo3::intern;
+use pyo3::prelude::*;
+
+use crate::array;
+use crate::error::{OrRaise, bad_input};
+
+/// A member of a vertex's state that holds an address: see `ptr`, `span`, `symbol` and `vector_list`.
+#[pyclass(frozen, module = "ipujit")]
+pub(crate) struct Field {
+    field: ipujit::Field,
+    /// What it covers, if it is a span.
+    span: Option<Slice>,
+    summary: String,
+}
+
+#[pymethods]
+impl Field {
+    fn __repr__(&self) -> String {
+        format!("<ipujit.Field {}>", self.summary)
+    }
+}
+
+fn has_count(encoding: Pointer) -> bool {
+    matches!(encoding, Pointer::Span | Pointer::ShortSpan)
+}
+
+/// The address of element `offset` of a tensor, or of that field of a struct.
+#[pyfunction]
+#[pyo3(signature = (name, offset = 0, *, encoding = "ptr"))]
+pub(crate) fn ptr(name: &str, offset: usize, encoding: &str) -> PyResult<Field> {
+    let encoding = encoding.parse().or_raise()?;
+    if has_count(encoding) {
+        return Err(bad_input(format_args!("`{encoding}` is an encoding for `span`")));
+    }
+    let summary = format!("{encoding} {name}[{offset}:]");
+    Ok(Field { field: ipujit::Field::pointer(encoding, Slice::new(name, offset)), span: None, summary })
+}
+
+/// An address, as for `ptr`, and a number of elements: by default, all that follow.
+#[pyfunction]
+#[pyo3(signature = (name, offset = 0, count = None, *, encoding = "span"))]
+pub(crate) fn span(name: &str, offset: usize, count: Option<usize>, encoding: &str) -> PyResult<Field> {
+    let encoding = encoding.parse().or_raise()?;
+    if !has_count(encoding) {
+        return Err(bad_input(format_args!("`{encoding}` is an encoding for `ptr`")));
+    }
+    let slice = count.into_iter().fold(Slice::new(name, offset), Slice::count);
+    let summary =
+        format!("{encoding} {name}[{offset}:]{}", count.map(|count| format!("[:{count}]")).unwrap_or_default());
+    Ok(Field { field: ipujit::Field::pointer(encoding, slice.clone()), span: Some(slice), summary })
+}
+
+/// The address of a global symbol, in code or data.
+#[pyfunction]
+pub(crate) fn symbol(name: &str) -> Field {
+    Field { field: ipujit::Field::symbol(name), span: None, summary: format!("symbol {name}") }
+}
+
+/// A `VectorList` in the `DELTANELEMENTS` layout. `align` is what the vertex declares, by default the element size.
+#[pyfunction]
+#[pyo3(signature = (spans, *, align = None))]
+pub(crate) fn vector_list(spans: Vec<Bound<Field>>, align: Option<u32>) -> PyResult<Field> {
+    let slices: Option<Vec<Slice>> = spans.iter().map(|member| member.get().span.clone()).collect();
+    let slices = slices.ok_or_else(|| bad_input("each member of a vector list must be a `span`"))?;
+    let summary = format!("vector_list of {}", slices.len());
+    Ok(Field { field: ipujit::Field::vector_list(slices, align), span: None, summary })
+}
+
+/// Reads a sequence of fields and NumPy scalars.
+pub(crate) fn fields(given: &Bound<PyAny>) -> PyResult<Vec<ipujit::Field>> {
+    let read = |member: Bound<PyAny>| match member.cast::<Field>() {
+        Ok(field) => Ok(field.get().field.clone()),
+        Err(_) => number(&member),
+    };
+    given.try_iter()?.map(|member| read(member?)).collect()
+}
+
+fn number(scalar: &Bound<PyAny>) -> PyResult<ipujit::Field> {
+    fn value<T: Element>(tensor: &Tensor) -> PyResult<ipujit::Field> {
+        Ok(ipujit::Field::value(tensor.to_vec::<T>().or_raise()?[0]))
+    }
+    let py = scalar.py();
+    let unfit = || {
+        let choices = "a number of 32 bits or fewer such as `numpy.uint32(8)`, or an address such as `ptr(\"x\")`";
+        scalar
+            .repr()
+            .map_or_else(|failure| failure, |it| PyTypeError::new_err(format!("{it} is no field: give {choices}")))
+    };
+    if !scalar.is_instance(&array::numpy(py)?.getattr(intern!(py, "generic"))?)? {
+        return Err(unfit());
+    }
+    let tensor = array::to_tensor(scalar, None).map_err(|_| unfit())?;
+    match tensor.dtype() {
+        DType::F16 => value::<f16>(&tensor),
+        DType::F32 => value::<f32>(&tensor),
+        DType::U8 => value::<u8>(&tensor),
+        DType::I8 => value::<i8>(&tensor),
+        DType::U16 => value::<u16>(&tensor),
+        DType::I16 => value::<i16>(&tensor),
+        DType::U32 => value::<u32>(&tensor),
+        DType::I32 => value::<i32>(&tensor),
+        DType::Bool => value::<bool>(&tensor),
+        _ => Err(unfit()),
+    }
+}

@@ -1,0 +1,113 @@
+//! Reads the dataclasses of `_job.py`.
+
+use std::path::PathBuf;
+
+use ipujit::{Buffer, Job, Region, Tensor, Tolerance, Vertex};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyMapping, PyType};
+
+use crate::array;
+use crate::error::{OrRaise, bad_input, noted, wrong_type};
+use crate::field::fields;
+use crate::program::Program;
+
+/// Extracts an attribute, and names it in any error.
+macro_rules! get {
+    ($object:expr, $name:ident as $type:ty) => {{
+        let py = $object.py();
+        let value = $object.getattr(pyo3::intern!(py, stringify!($name)))?;
+        value.extract::<$type>().map_err(|error| noted(py, error.into(), format!("in `{}`", stringify!($name))))?
+    }};
+}
+
+/// Whether an object is an instance of one of the dataclasses.
+macro_rules! is {
+    ($object:expr, $class:ident) => {{
+        static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        $object.is_instance(CLASS.import($object.py(), "ipujit._job", stringify!($class))?)?
+    }};
+}
+
+/// Reads a `Job`, or the job file at a path.
+pub(crate) fn job(given: &Bound<PyAny>) -> PyResult<Job> {
+    if is!(given, Job) {
+        return described(given);
+    }
+    let path: PathBuf = given.extract().map_err(|_| wrong_type(given, "a `Job` or the path of a job file"))?;
+    let job = given.py().detach(|| Job::from_file(path)).or_raise()?;
+    crate::program::warn(given.py(), job.program())?;
+    Ok(job)
+}
+
+pub(crate) fn vertex(given: &Bound<PyAny>) -> PyResult<Vertex> {
+    if !is!(given, Vertex) {
+        return Err(wrong_type(given, "a `Vertex`"));
+    }
+    let (kind, state) = (get!(given, kind as String).parse().or_raise()?, fields(&get!(given, state as Bound<PyAny>))?);
+    Ok(Vertex::new(kind, get!(given, entry as String), state).lockstep(get!(given, lockstep as bool)))
+}
+
+fn described(given: &Bound<PyAny>) -> PyResult<Job> {
+    let mut job = Job::new(&get!(given, program as Bound<Program>).get().0).tiles(get!(given, tiles as usize));
+    for (name, tensor) in items(&get!(given, tensors as Bound<PyMapping>))? {
+        let buffer = buffer(&tensor).map_err(|error| noted(given.py(), error, format!("in tensor `{name}`")))?;
+        job = job.tensor(name, buffer);
+    }
+    for (name, members) in items(&get!(given, structs as Bound<PyMapping>))? {
+        job = job.structure(name, fields(&members)?);
+    }
+    for each in get!(given, vertices as Vec<Bound<PyAny>>) {
+        job = job.vertex(vertex(&each)?);
+    }
+    for mode in get!(given, float_modes as Vec<String>) {
+        job = job.float_mode(mode.parse().or_raise()?);
+    }
+    job = get!(given, apart as Vec<Vec<String>>).into_iter().fold(job, Job::apart);
+    Ok(get!(given, seed as Option<u32>).into_iter().fold(job, Job::seed))
+}
+
+fn buffer(given: &Bound<PyAny>) -> PyResult<Buffer> {
+    if !is!(given, Buffer) {
+        return Ok(array::to_tensor(given, None)?.into());
+    }
+    let (absolute, relative) = (get!(given, atol as f64), get!(given, rtol as f64));
+    let tolerance = Tolerance::default().absolute(absolute).relative(relative).ulps(get!(given, ulps as u32));
+    let mut buffer = contents(given)?.tolerance(tolerance);
+    buffer = get!(given, address as Option<u32>).into_iter().fold(buffer, Buffer::address);
+    buffer = get!(given, align as Option<u32>).into_iter().fold(buffer, Buffer::align);
+    buffer = match get!(given, region as Option<i64>) {
+        None => buffer,
+        Some(0) => buffer.region(Region::Plain),
+        Some(1) => buffer.region(Region::Interleaved),
+        Some(other) => return Err(bad_input(format_args!("there is no region {other}: it is 0 or 1"))),
+    };
+    Ok(if get!(given, sharded as bool) { buffer.sharded() } else { buffer })
+}
+
+/// The type and shape are those stated, or else the data's, or else those of what is expected.
+fn contents(given: &Bound<PyAny>) -> PyResult<Buffer> {
+    let dtype = get!(given, dtype as Option<Bound<PyAny>>).as_ref().map(array::dtype).transpose()?;
+    let data = get!(given, data as Option<Bound<PyAny>>).map(|data| array::to_tensor(&data, dtype)).transpose()?;
+    let dtype = dtype.or(data.as_ref().map(Tensor::dtype));
+    let expected = get!(given, expect as Option<Bound<PyAny>>).map(|it| array::to_tensor(&it, dtype)).transpose()?;
+    let dtype = dtype.or(expected.as_ref().map(Tensor::dtype));
+    let shape = get!(given, shape as Option<Bound<PyAny>>).as_ref().map(axes).transpose()?;
+    let shape = shape.as_deref().or(data.as_ref().or(expected.as_ref()).map(Tensor::shape));
+    let buffer = match (&data, dtype.zip(shape)) {
+        (Some(data), Some((_, shape))) => Buffer::new(data.clone().reshape(shape).or_raise()?),
+        (None, Some((dtype, shape))) => Buffer::blank(dtype, shape),
+        (_, None) => return Err(bad_input("a buffer needs `data`, `expect`, or both `dtype` and `shape`")),
+    };
+    Ok(expected.into_iter().fold(buffer, Buffer::expect))
+}
+
+/// As in NumPy, a lone number is the length of one axis.
+fn axes(shape: &Bound<PyAny>) -> PyResult<Vec<usize>> {
+    let axes = shape.extract().map(|length| vec![length]).or_else(|_| shape.extract());
+    axes.map_err(|_| bad_input(format_args!("{shape:?} is no shape: give whole numbers from 0 up")))
+}
+
+fn items<'py>(mapping: &Bound<'py, PyMapping>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
+    mapping.items()?.extract()
+}

@@ -1,0 +1,78 @@
+//! Assembling, and the program that results.
+
+use std::path::PathBuf;
+
+use ipujit::Assembler;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::error::{OrRaise, bad_input, wrong_type};
+
+/// Assembled and linked code. What is compiled for it is shared by all its jobs, tiles and threads.
+#[pyclass(frozen, module = "ipujit")]
+pub(crate) struct Program(pub(crate) ipujit::Program);
+
+#[pymethods]
+impl Program {
+    /// The global code symbols, at which a vertex can start.
+    #[getter]
+    fn entries(&self) -> Vec<&str> {
+        self.0.entries().collect()
+    }
+
+    /// Prints one entry, or all. Only the IR has formats other than text.
+    #[pyo3(signature = (entry = None, *, stage = "ir", format = "text"))]
+    fn dump(&self, py: Python, entry: Option<&str>, stage: &str, format: &str) -> PyResult<String> {
+        py.detach(|| self.0.dump(entry, stage.parse()?, format.parse()?)).or_raise()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<ipujit.Program with entries {:?}>", self.entries())
+    }
+}
+
+/// Assembles and links `files` and `text`. The `library` folders supply `entries`, and any missing symbol.
+#[pyfunction]
+#[pyo3(signature = (
+    *files, text = None, include = vec![], defines = None, library = vec![], entries = vec![], arch = "ipu2"
+))]
+pub(crate) fn assemble(
+    files: &Bound<PyAny>,
+    text: Option<String>,
+    include: Vec<PathBuf>,
+    defines: Option<Bound<PyDict>>,
+    library: Vec<PathBuf>,
+    entries: Vec<String>,
+    arch: &str,
+) -> PyResult<Program> {
+    let (py, files) = (files.py(), files.extract::<Vec<PathBuf>>()?);
+    if files.is_empty() && text.is_none() && (library.is_empty() || entries.is_empty()) {
+        return Err(bad_input("there is nothing to assemble: give files, `text`, or `library` and `entries`"));
+    }
+    if files.iter().any(|file| file.to_string_lossy().contains('\n')) {
+        return Err(bad_input("a path holds several lines: give source text as `text=`"));
+    }
+    let mut assembler = Assembler::new().arch(arch.parse().or_raise()?);
+    assembler = files.into_iter().fold(assembler, Assembler::file);
+    assembler = text.into_iter().fold(assembler, |assembler, text| assembler.text("kernel.S", text));
+    assembler = include.into_iter().fold(assembler, Assembler::include);
+    assembler = library.into_iter().fold(assembler, Assembler::library);
+    assembler = entries.into_iter().fold(assembler, Assembler::want);
+    for (name, value) in defines.iter().flat_map(|defines| defines.iter()) {
+        assembler = assembler.define(format!("{name}={}", replacement(&value)?));
+    }
+    let program = py.detach(|| assembler.assemble()).or_raise()?;
+    warn(py, &program)?;
+    Ok(Program(program))
+}
+
+/// The text that a macro stands for. `True` is 1: by its name, the preprocessor would take it for 0.
+fn replacement(value: &Bound<PyAny>) -> PyResult<String> {
+    let text = value.extract::<i128>().map(|number| number.to_string()).or_else(|_| value.extract());
+    text.map_err(|_| wrong_type(value, "a string or an integer as the value of a macro"))
+}
+
+/// Passes the assembler's warnings to Python's `warnings`.
+pub(crate) fn warn(py: Python, program: &ipujit::Program) -> PyResult<()> {
+    program.warnings(false).try_for_each(|warning| py.import("warnings")?.call_method1("warn", (warning,)).map(drop))
+}

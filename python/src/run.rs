@@ -1,0 +1,113 @@
+//! Running and sanitizing jobs, and the machine that a run leaves.
+
+use std::num::NonZero;
+use std::thread::available_parallelism;
+
+use ipujit::Job;
+use pyo3::exceptions::PyKeyError;
+use pyo3::prelude::*;
+use pyo3::types::{PyIterator, PyList};
+
+use crate::error::{OrRaise, exception, finding_list};
+use crate::signals::Signals;
+use crate::{array, job};
+
+/// Loads a `Job` or a job file into fresh tiles, runs its vertices, and checks what its tensors expect.
+#[pyfunction]
+#[pyo3(signature = (job, *, engine = "auto", placement = None, max_steps = None, threads = None))]
+pub(crate) fn run(
+    job: &Bound<PyAny>,
+    engine: &str,
+    placement: Option<u64>,
+    max_steps: Option<u64>,
+    threads: Option<usize>,
+) -> PyResult<Machine> {
+    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, threads)?);
+    let job = placement.into_iter().fold(job.engine(engine.parse().or_raise()?), Job::placement);
+    Ok(Machine { inner: signals.run(py, || job.run())?, signals })
+}
+
+/// Runs a `Job` or a job file under the sanitizer, in its own layout and then in `placements` crowded ones.
+#[pyfunction]
+#[pyo3(signature = (job, *, placements = 0, over_read = None, max_steps = None, threads = None))]
+pub(crate) fn sanitize<'py>(
+    job: &Bound<'py, PyAny>,
+    placements: u64,
+    over_read: Option<u32>,
+    max_steps: Option<u64>,
+    threads: Option<usize>,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, threads)?);
+    let job = over_read.into_iter().fold(job, Job::allow_over_read);
+    let found = signals.run(py, || job.sanitize(placements))?;
+    match found.error {
+        Some(error) => Err(exception(py, &error, &found.findings)?),
+        None => finding_list(py, &found.findings),
+    }
+}
+
+fn prepare(given: &Bound<PyAny>, max_steps: Option<u64>, threads: Option<usize>) -> PyResult<(Job, Signals)> {
+    let mut job = max_steps.into_iter().fold(job::job(given)?, Job::max_steps);
+    if job.tile_count() > 1 {
+        // A stated number gives the machine its own threads. The shared pool would hang after a `fork`.
+        let cores = || available_parallelism().map_or(1, NonZero::get);
+        job = job.threads(threads.filter(|&threads| threads > 0).unwrap_or_else(cores));
+    }
+    Ok(Signals::watch(job))
+}
+
+/// The tiles after a run. Index it by name to copy a tensor out or in.
+#[pyclass(mapping, module = "ipujit")]
+pub(crate) struct Machine {
+    inner: ipujit::Machine,
+    signals: Signals,
+}
+
+#[pymethods]
+impl Machine {
+    /// The bundles and solo instructions executed so far, over all contexts and tiles.
+    #[getter]
+    fn steps(&self) -> u64 {
+        self.inner.steps()
+    }
+
+    /// The modelled tile cycles so far, on the slowest tile.
+    #[getter]
+    fn cycles(&self) -> u64 {
+        self.inner.cycles()
+    }
+
+    /// The tile cycles for which each of the six workers has been busy, on the tile where that is most.
+    #[getter]
+    fn worker_cycles(&self) -> Vec<u64> {
+        self.inner.worker_cycles()
+    }
+
+    /// Runs one more vertex on every tile. Memory, registers and counters carry over.
+    fn launch(&mut self, vertex: &Bound<PyAny>) -> PyResult<()> {
+        let (py, vertex) = (vertex.py(), job::vertex(vertex)?);
+        self.signals.run(py, || self.inner.launch(&vertex))
+    }
+
+    /// The names of the tensors, so that `dict(machine)` copies them all out.
+    fn keys(&self) -> Vec<&str> {
+        self.inner.tensors().collect()
+    }
+
+    fn __getitem__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+        array::from_tensor(py, &self.inner.read(name).map_err(|_| PyKeyError::new_err(name.to_owned()))?)
+    }
+
+    fn __setitem__(&mut self, name: &str, data: &Bound<PyAny>) -> PyResult<()> {
+        let dtype = self.inner.read_tile(0, name).map_err(|_| PyKeyError::new_err(name.to_owned()))?.dtype();
+        self.inner.write(name, &array::to_tensor(data, Some(dtype))?).or_raise()
+    }
+
+    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
+        PyList::new(py, self.keys())?.try_iter()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<ipujit.Machine with tensors {:?}, after {} cycles>", self.keys(), self.cycles())
+    }
+}

@@ -177,7 +177,12 @@ impl Machine {
         let by_tile = Mutex::new(BTreeMap::new());
         let outcome = self.on_each_tile(|setup, id, tile| {
             let mut sanitizer = Sanitizer::new(setup.job.program.ir(), &setup.layout.regions, &setup.job.sanitizer);
-            let outcome = setup.observe(id, tile, &mut sanitizer);
+            let mut loaded = tile.clone();
+            let mut outcome = setup.observe(id, tile, &mut sanitizer);
+            if sanitizer.rewind() {
+                let again = setup.observe(id, &mut loaded, &mut sanitizer);
+                outcome = if sanitizer.has_seen_enough() { outcome } else { again };
+            }
             let findings = sanitizer.finish();
             by_tile.lock().expect("nothing panics under this lock").insert(id, findings);
             outcome

@@ -79,13 +79,17 @@ pub struct Finding {
     pub notes: Vec<String>,
 }
 
+impl Finding {
+    /// Whether both are of one kind and on one line.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        (self.kind, self.line, &self.file) == (other.kind, other.line, &other.file)
+    }
+}
+
 /// Adds more findings of the same program, so that each kind still appears once for each line.
 pub fn merge_findings(all: &mut Vec<Finding>, more: impl IntoIterator<Item = Finding>) {
     for finding in more {
-        match all
-            .iter_mut()
-            .find(|known| (known.kind, known.line, &known.file) == (finding.kind, finding.line, &finding.file))
-        {
+        match all.iter_mut().find(|known| known.is_like(&finding)) {
             Some(known) => known.count += finding.count,
             None => all.push(finding),
         }

@@ -205,7 +205,7 @@ pub(crate) fn bank_address(bank: u32) -> u32 {
 /// The number of the bank that holds `address`. In the interleaved region a pair of banks alternates every 8 bytes.
 #[inline]
 pub(crate) fn bank(address: u32) -> u32 {
-    let plain = |address: u32| (address - MEMORY_BASE) / BANK_BYTES;
+    let plain = |address: u32| address.wrapping_sub(MEMORY_BASE) / BANK_BYTES;
     if address < INTERLEAVED_BASE {
         plain(address)
     } else {

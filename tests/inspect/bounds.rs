@@ -66,7 +66,8 @@ fn a_load_may_go_24_bytes_beyond_a_tensor() {
     Case::worker("ld64 $a0:1, $m0, 6\n ldz8 $m2, $m0, 55\n add $m0, $m0, -24\n ld32 $m2, $m0, 0").stays_quiet();
     let finding = Case::worker("ldz8 $m2, $m0, 56 //! out-of-bounds-read").finding();
     assert_eq!((finding.tensor.as_deref(), finding.address), (Some("x"), Some(X + 56)));
-    Case::worker("ld64 $a0:1, $m0, 3 //! out-of-bounds-read").x(&[0u32]).check();
+    let partly = Case::worker("ld64 $a0:1, $m0, 3 //! out-of-bounds-read").x(&[0u32]).finding();
+    assert_eq!(partly.message, "a load ends 28 bytes past the end of `x`");
     Case::worker("add $m0, $m0, -28\n ld32 $m2, $m0, 0 //! out-of-bounds-read").check();
 }
 

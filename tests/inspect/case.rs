@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use ipujit_inspect::{Finding, Profile, Profiler, Region, RegionKind, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
-use ipujit_tile::{Observed, Observer, VertexKind};
+use ipujit_tile::{Fault, Observed, Observer, VertexKind};
 
 use crate::common::{DATA, Guest};
 
@@ -72,27 +72,39 @@ impl Case {
         [self.x.clone(), self.y.clone(), Region::new("state", RegionKind::State, DATA, 8)]
     }
 
-    /// Runs under `observer`, and checks that the tile ends as it does on both engines without one.
+    /// Runs a fresh tile under `observer`, and checks that it ends as it does on both engines without one.
     #[track_caller]
-    fn observe(self, observer: &mut impl Observer) {
-        let mut guest = self.guest.with_memory(DATA, &[self.x.address, self.y.address]);
-        let mut watched = guest.tile.clone();
+    fn observe(&mut self, observer: &mut impl Observer) -> Result<(), Fault> {
+        let guest = &mut self.guest;
+        let pointers = [self.x.address, self.y.address];
+        guest.tile.shared.memory.get_mut(DATA, 8).unwrap().copy_from_slice(bytemuck::cast_slice(&pointers));
+        let (loaded, mut watched, mut outcome) = (guest.tile.clone(), guest.tile.clone(), Ok(()));
         for _ in 0..self.launches {
-            let outcome = watched.launch(&guest.code, &guest.launch, &mut Observed(observer));
+            let observed = watched.launch(&guest.code, &guest.launch, &mut Observed(observer));
             if observer.has_seen_enough() {
-                return;
+                break;
             }
-            assert_eq!(outcome, guest.try_run());
+            outcome = guest.try_run();
+            assert_eq!((observed, watched.first_difference(&guest.tile, &guest.code)), (outcome, None));
         }
-        assert_eq!(watched.first_difference(&guest.tile, &guest.code), None);
+        guest.tile = loaded;
+        outcome
+    }
+
+    #[track_caller]
+    fn sanitize(mut self) -> (Vec<Finding>, Result<(), Fault>) {
+        let (program, regions, options) = (Arc::clone(self.guest.code.program()), self.regions(), self.options.clone());
+        let mut sanitizer = Sanitizer::new(&program, &regions, &options);
+        let outcome = self.observe(&mut sanitizer);
+        if sanitizer.rewind() {
+            assert_eq!(self.observe(&mut sanitizer), outcome);
+        }
+        (sanitizer.finish(), outcome)
     }
 
     #[track_caller]
     pub(crate) fn findings(self) -> Vec<Finding> {
-        let program = Arc::clone(self.guest.code.program());
-        let mut sanitizer = Sanitizer::new(&program, &self.regions(), &self.options);
-        self.observe(&mut sanitizer);
-        sanitizer.finish()
+        self.sanitize().0
     }
 
     /// Asserts that the findings are exactly those that the source marks.
@@ -117,24 +129,20 @@ impl Case {
     /// Asserts that there is no finding, and no fault that could have hidden one.
     #[track_caller]
     pub(crate) fn stays_quiet(self) {
-        let mut plain = self.guest.tile.clone();
-        let pointers = [self.x.address, self.y.address];
-        plain.shared.memory.get_mut(DATA, 8).unwrap().copy_from_slice(bytemuck::cast_slice(&pointers));
-        assert_eq!(plain.launch(&self.guest.code, &self.guest.launch, &mut ipujit_tile::Interpreter), Ok(()));
-        assert_eq!(self.findings(), []);
+        assert_eq!(self.sanitize(), (vec![], Ok(())));
     }
 
-    pub(crate) fn profile(self) -> Profile {
+    pub(crate) fn profile(mut self) -> Profile {
         let program = Arc::clone(self.guest.code.program());
         let mut profiler = Profiler::new(&program, &self.regions());
-        self.observe(&mut profiler);
+        self.observe(&mut profiler).unwrap();
         profiler.finish()
     }
 
-    pub(crate) fn trace(self, filter: TraceFilter, output: impl std::io::Write) -> std::io::Result<()> {
+    pub(crate) fn trace(mut self, filter: TraceFilter, output: impl std::io::Write) -> std::io::Result<()> {
         let program = Arc::clone(self.guest.code.program());
         let mut tracer = Tracer::new(&program, &self.regions(), filter, output);
-        self.observe(&mut tracer);
+        self.observe(&mut tracer).unwrap();
         tracer.finish()
     }
 

@@ -33,25 +33,35 @@ fn putting_back_a_word_can_undo_a_neighbour() {
 #[test]
 fn a_load_of_a_neighbours_result_matters_only_if_it_is_used() {
     // Whether the load runs before the store or after it, the verdict is the same.
-    for (neighbour, on_use, on_store) in [(-1, "//! race", ""), (1, "", "//! race")] {
+    for neighbour in [-1, 1] {
         let load = format!("add $m2, $m2, 1\n add $m3, $m2, {neighbour}\n ld32 $a0, $m1, $m3");
         Case::multi(&format!("{load}\n mov $a1, $a0\n stm32 $m2, $m1, $m2")).stays_quiet();
-        Case::multi(&format!("{load}\n f32add $a0, $a0, $a0 {on_use}\n stm32 $m2, $m1, $m2 {on_store}")).check();
+        let case = Case::multi(&format!("{load}\n f32add $a0, $a0, $a0 //! race\n stm32 $m2, $m1, $m2"));
+        let store = case.line_of("stm32");
+        let finding = case.finding();
+        assert_eq!(finding.count, 5);
+        assert!(finding.notes[1].ends_with(&format!("test.S:{store}")), "{finding:?}");
     }
 }
 
 #[test]
-fn a_use_is_traced_through_integer_arithmetic() {
-    let test = "ld32 $m3, $m1, 5\n add $m3, $m3, 1\n shl $m3, $m3, 2\n brz $m3, 1f\n1:";
-    Case::multi(&format!("{test} stm32 $m2, $m1, $m2 //! race")).check();
+fn a_racing_load_is_followed_through_integer_arithmetic_and_memory() {
+    let test = "ld32 $m3, $m1, 5\n add $m3, $m3, 1\n st32 $m3, $mworker_base, 0\n ld32 $m4, $mworker_base, 0";
+    Case::multi(&format!("{test}\n brz $m4, 1f //! race\n1: stm32 $m2, $m1, $m2")).check();
+}
+
+#[test]
+fn a_racing_load_that_becomes_a_result_is_reported_after_the_last_vertex() {
+    let body = "add $m3, $m2, 1\n ld32 $m4, $m0, $m3\n stm32 $m4, $m1, $m2 //! race\n stm32 $m3, $m0, $m2";
+    Case::multi(body).output(4, 6).check();
 }
 
 #[test]
 fn a_store_races_only_with_loads_of_the_bytes_that_it_changes() {
     let case = |load: &str, mark: &str| {
         Case::multi(&format!(
-            "cmpult $m4, $m2, 4\n brz $m4, 2f\n{load}\n brz $m3, 1f\n1: cmpeq $m3, $m2, 3\n brz $m3, 2f\n or $m3, $mzero, 1 << 20
-             st32 $m3, $m1, 0 {mark}\n2:"
+            "{load}\n brz $m3, 1f {mark}\n1: cmpeq $m3, $m2, 3\n brz $m3, 2f\n or $m3, $mzero, 1 << 20
+             st32 $m3, $m1, 0\n2:"
         ))
     };
     case("ldz16 $m3, $m1, 0", "").stays_quiet();
@@ -60,13 +70,31 @@ fn a_store_races_only_with_loads_of_the_bytes_that_it_changes() {
 }
 
 #[test]
+fn the_matrix_unit_may_take_a_neighbours_partial_sums_if_it_drops_the_result() {
+    let step = "f16v4hihoamp $a2, $azeros, $a0, TAMP_F16V4_E1_P0";
+    let flush = "f16v4hihoamp $a2, $azeros, $azero, TAMP_F16V4_E1_P0";
+    let case = |steps: &str, mark: &str| {
+        let worker = format!(
+            "setzi $a0, 8\n uput $FP_CLR, $a0\n{WORKER_ID}\n add $m3, $m2, 1\n ld32 $a0, $m1, $m3
+             {steps}\n stm32 $m3, $m1, $m2\n st32 $a2, $mworker_base, 0 {mark}"
+        );
+        supervised("setzi $m3, 4\n put $CR, $m3\n runall $m2, $m0, 0\n sync 2", &worker)
+    };
+    // With one engine, a partial sum comes out two steps after it goes in.
+    case(&format!("{step}\n{flush}"), "").stays_quiet();
+    case(&format!("{step}\n{flush}\n{flush}"), "//! race").check();
+    case(&format!("{step}\n{flush}\n{flush}\n{flush}"), "").stays_quiet();
+}
+
+#[test]
 fn a_launch_a_sync_and_the_end_of_a_vertex_order_accesses() {
     let (store, read) = ("st32 $m2, $m1, 0", "ld32 $m3, $m1, 0\n brz $m3, 1f\n1:");
+    let racing_read = "ld32 $m3, $m1, 0\n brz $m3, 1f //! race\n1:";
     let (launch, sync) = ("runall $m2, $m0, 0", "sync 2");
     supervised(&format!("{store}\n{launch}\n{sync}\n st32 $m0, $m1, 0"), read).stays_quiet();
     supervised(&format!("{read}\n{launch}\n{sync}\n{read}"), "st32 $m1, $m1, 0").stays_quiet();
-    supervised(&format!("{launch}\n{store}\n{sync}"), "ld32 $m3, $m1, 0\n brz $m3, 1f //! race\n1:").check();
-    supervised(&format!("{launch}\n{read}\n{sync}"), "st32 $m1, $m1, 0 //! race").check();
+    supervised(&format!("{launch}\n{store}\n{sync}"), racing_read).check();
+    supervised(&format!("{launch}\n{racing_read}\n{sync}"), "st32 $m1, $m1, 0").check();
 
     // Each worker counts its launches in `x`, and in the second stores where its neighbour did in the first.
     let rotate = "ld32 $m3, $m0, $m2\n add $m4, $m3, 1\n stm32 $m4, $m0, $m2\n add $m3, $m3, $m2\n stm32 $m2, $m1, $m3";

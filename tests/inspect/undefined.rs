@@ -49,6 +49,22 @@ fn every_kind_of_arithmetic_consumes_the_lanes_that_it_reads() {
 }
 
 #[test]
+fn with_traps_switched_off_only_lanes_that_are_kept_matter() {
+    let widen = "ld32 $a0, $m0, 0\n f16v2tof32 $a0:1, $a0";
+    let case = |mode: &str, rest: &str| Case::worker(&format!("{mode}\n{widen} {rest}")).x(&[1u16]).output(4, 1);
+    for off in ["uput $FP_CTL, $azero", "uget $a0, $FP_CTL\n andc $a0, $a0, 7\n uput $FP_CTL, $a0"] {
+        case(off, "\n st32 $a0, $m1, 0").stays_quiet();
+        case(off, "\n st32 $a1, $m1, 0 //! undefined-value").check();
+        let sum = format!("\n{CLEAR}\n f32v2mac $a0:1, $a0:1\n f32v2gina $a2:3, $azeros, 0");
+        case(off, &format!("{sum}\n st32 $a2, $m1, 0")).stays_quiet();
+        case(off, &format!("{sum}\n st32 $a3, $m1, 0 //! undefined-value")).check();
+    }
+    // The traps that the vertex was given may be on, even though they are off in this run.
+    let restored = "uget $a2, $FP_CTL\n uput $FP_CTL, $azero\n uput $FP_CTL, $a2";
+    case(restored, "//! undefined-value\n st32 $a0, $m1, 0").check();
+}
+
+#[test]
 fn one_mistake_is_reported_once_and_counted() {
     let body = "setzi $m2, 4\n1: f32add $a1, $a0, $a0 //! undefined-value\n f32mul $a1, $a1, $a1\n brnzdec $m2, 1b";
     let finding = Case::multi(body).finding();
@@ -95,6 +111,7 @@ fn bits_that_cannot_matter_decide_nothing() {
         "mul $m2, $m5, 0",
         "and $m2, $m5, 7\n cmpult $m2, $m2, 8",
         "setzi $m3, 1\n movz $m2, $m3, $m0",
+        "mov $m2, $m0\n movz $m2, $m5, $m0",
     ] {
         Case::worker(&format!("{test}\n brz $m2, 1f\n1:")).stays_quiet();
     }

@@ -1,12 +1,11 @@
 //! Checks the addresses of loads and stores, and moves shadows out of memory.
 
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK};
-use ipujit_ir::{ARegs, Access, Address, IntOp, MPair, MReg, Operand, Stride, Transfer};
+use ipujit_ir::{ARegs, Access, Address, MPair, MReg, Operand, Stride, Transfer};
 use ipujit_tile::{number, stacks};
 
 use super::Step;
-use super::checker::{Checker, Use};
-use super::integer::{self, Known};
+use super::checker::Use;
 use super::report::Detail;
 use super::shadow::{Shadow, low_bytes};
 use crate::FindingKind;
@@ -53,14 +52,10 @@ impl Step<'_, '_> {
         if !is_valid(address, 8 * u32::from(count)) {
             return;
         }
-        for (index, address) in (usize::from(first)..).zip((address..).step_by(8)).take(count.into()) {
-            let words = [address, address + 4].map(|address| {
-                let mut shadow = self.checker.load(address, u32::MAX);
-                self.checker.note_use(&shadow, u32::MAX);
-                shadow.forget_loads();
-                shadow
-            });
-            self.weights.set(index % self.weights.words.len(), words, self.checker.order.now());
+        let words = (2 * usize::from(first)..self.weights.words.len()).take(2 * usize::from(count));
+        for (word, from) in words.zip((address..).step_by(4)) {
+            let shadow = self.checker.load(from, u32::MAX, address + 8 * u32::from(count));
+            self.weights.set(word, shadow, self.checker.order.clock);
         }
     }
 
@@ -134,7 +129,7 @@ impl Step<'_, '_> {
     #[inline]
     fn load_main(&mut self, address: u32, width: u8, signed: bool) -> Shadow {
         let (offset, width) = (address as usize % 4, usize::from(width));
-        let word = self.checker.load(address & !3, low_bytes(width as u32) << (8 * offset));
+        let word = self.checker.load(address & !3, low_bytes(width as u32) << (8 * offset), address + width as u32);
         if width == 4 {
             return word;
         }
@@ -147,8 +142,8 @@ impl Step<'_, '_> {
     #[inline]
     fn load_aux(&mut self, dst: ARegs, address: u32, width: u8) {
         let (offset, width) = (address as usize % 4, usize::from(width));
-        for (index, address) in dst.indices().zip((address & !3..).step_by(4)) {
-            let word = self.checker.load(address, low_bytes(width as u32) << (8 * offset));
+        for (index, from) in dst.indices().zip((address & !3..).step_by(4)) {
+            let word = self.checker.load(from, low_bytes(width as u32) << (8 * offset), address + width as u32);
             if dst.is_writable() {
                 let repeated = || Shadow::gather(|byte| (&word, offset + (byte & (width - 1))));
                 self.loaded.push((index, if width < 4 { repeated() } else { word }));
@@ -177,14 +172,7 @@ impl Step<'_, '_> {
     fn step_pointer(&mut self, access: &Access) {
         match access.address {
             Address::Stepped { pointer, step, .. } => {
-                let shift = Known::constant(access.width.trailing_zeros());
-                let step = self.known(step);
-                let is_plain = step.shadow.sources == Shadow::DEFINED.sources;
-                let moved = if is_plain {
-                    Shadow::DEFINED
-                } else {
-                    integer::binary(IntOp::ShiftLeft, step, shift).spread(u32::MAX)
-                };
+                let moved = self.known(step).shadow.spread(u32::MAX / u32::from(access.width));
                 self.registers.set(pointer, moved);
             }
             Address::Packed { pair, slot, stride: Stride::Field(strides, field) } => {
@@ -202,33 +190,6 @@ impl Step<'_, '_> {
             let old = self.registers.m[register.index()];
             self.registers.set(register, old.combine(cause, old.undefined | bits));
         }
-    }
-}
-
-impl Checker<'_> {
-    /// The shadow of the aligned word at `address`, of which a load takes `bits`.
-    #[inline]
-    fn load(&mut self, address: u32, bits: u32) -> Shadow {
-        let word = self.memory.word(address);
-        let mut shadow = word.shadow.loaded_from(address, self.site.origin);
-        let beyond = bits & !word.readable;
-        if self.order.is_concurrent() {
-            shadow.mark_raced(address, word.history.current(&self.order).raced_bits(self.site.who, &self.order));
-        }
-        if beyond != 0 {
-            self.report_over_read(address + beyond.trailing_zeros() / 8);
-        }
-        shadow
-    }
-
-    #[cold]
-    fn report_over_read(&mut self, address: u32) {
-        let allowed = count(self.memory.over_read, "byte");
-        self.report(FindingKind::OutOfBoundsRead, |names| {
-            Detail::new(format!("a load reaches {}", names.map.describe(address)))
-                .at(address)
-                .note(format!("an over-read may go {allowed}; beyond that, the load can fault or clash"))
-        });
     }
 }
 

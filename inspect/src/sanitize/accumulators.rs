@@ -8,7 +8,7 @@ use ipujit_ir::{ARegs, Chain, Format, MatrixFlow, MatrixStep, Shape, Term};
 use ipujit_tile::aux_lane::shift;
 
 use super::Step;
-use super::checker::Use;
+use super::aux_lane::Lanes;
 use super::report::Detail;
 use super::shadow::{Shadow, Source};
 use crate::FindingKind;
@@ -18,26 +18,35 @@ const ALL_ENGINES: u8 = 4;
 
 impl Step<'_, '_> {
     pub(super) fn accumulate(&mut self, term: Term, shape: Shape, x: ARegs, y: ARegs) {
-        self.consume_lanes(x, shape);
-        self.consume_lanes(y, shape);
-        self.consume_sums(0..term.sums(shape).into());
+        let (x, y) = (self.lanes(x, shape), self.lanes(y, shape));
+        for unit in 0..usize::from(term.sums(shape)) {
+            let (of_x, of_y) = match term {
+                Term::PairDot => (2 * unit..=2 * unit + 1, 2 * unit..=2 * unit + 1),
+                Term::Outer => (unit % 2..=unit % 2, unit / 2..=unit / 2),
+                Term::Value | Term::Magnitude | Term::Square | Term::Product => (unit..=unit, unit..=unit),
+            };
+            let sum = self.registers.sums[unit];
+            self.registers.sums[unit] = self.compute(x[of_x].iter().chain(&y[of_y]).chain([&sum]));
+        }
     }
 
     pub(super) fn blend(&mut self, shape: Shape, dst: ARegs, x: ARegs, y: ARegs) {
-        self.consume_lanes(x, shape);
-        self.consume_lanes(y, shape);
-        self.checker.consume(&self.registers.scale, u32::MAX, Use::Arithmetic);
-        let lanes = usize::from(shape.lanes);
-        let old = *self.registers.sums.first_chunk::<4>().expect("there are 16 units");
-        self.write_results(shape.format, dst, &old[..lanes]);
-        self.registers.sums[..lanes].fill(Shadow::DEFINED);
+        let (x, y, scale) = (self.lanes(x, shape), self.lanes(y, shape), self.registers.scale);
+        let blended: Lanes = x.iter().zip(&y).map(|(x, y)| self.compute([x, y, &scale])).collect();
+        self.read_sums(shape.format, blended.len(), dst);
+        self.registers.sums[..blended.len()].copy_from_slice(&blended);
+    }
+
+    pub(super) fn read_sums(&mut self, format: Format, count: usize, dst: ARegs) {
+        let sums: Lanes = self.registers.sums[..count].iter().copied().collect();
+        self.write_results(format, dst, &sums, Self::convert);
     }
 
     pub(super) fn shift(&mut self, format: Format, chain: Chain, dst: ARegs, x: ARegs) {
-        let input = self.read_partials(format, x);
+        let input = self.read_partials(format, x, Self::convert);
         let words = if chain.staged { &mut self.registers.staged } else { &mut self.registers.sums };
-        let output = shift(words, chain.set, ALL_ENGINES, input);
-        self.write_results(format, dst, &output);
+        let output = shift(words, chain.set, ALL_ENGINES, [input[0], input[1]]);
+        self.write_results(format, dst, &output, Self::convert);
     }
 
     pub(super) fn drain(&mut self, stage: bool, dst: ARegs) {
@@ -50,30 +59,32 @@ impl Step<'_, '_> {
     }
 
     pub(super) fn interleave(&mut self, phase: u8, dst: ARegs, x: ARegs, y: ARegs) {
-        let rows = [x, y].map(|row| self.entering(row));
-        let is_defined = rows.as_flattened().iter().all(|word| word.undefined == 0);
+        let rows = [self.registers.pair(x), self.registers.pair(y)];
         self.drain(false, dst);
         for engine in 0..usize::from(ALL_ENGINES) {
-            let halves = || Shadow::gather(|byte| (&rows[byte / 2][engine / 2], engine % 2 * 2 + byte % 2));
-            self.registers.sums[2 * engine + usize::from(phase & 1)] =
-                if is_defined { Shadow::DEFINED } else { halves() };
+            let halves = Shadow::gather(|byte| (&rows[byte / 2][engine / 2], engine % 2 * 2 + byte % 2));
+            self.registers.sums[2 * engine + usize::from(phase & 1)] = halves;
         }
     }
 
     pub(super) fn matrix(&mut self, step: MatrixStep, dst: ARegs, x: ARegs, partials: ARegs) {
-        let lanes = if step.input == Format::F32 { 1 } else { 8 / step.input.bytes() };
-        self.consume_lanes(x, Shape { format: step.input, lanes });
-        let sets =
-            (0..usize::from(step.sets)).map(|set| set * SET_UNITS..set * SET_UNITS + 2 * usize::from(step.engines));
+        let words = if step.input == Format::F32 { 1 } else { 2 };
+        let input = self.registers.pair(x)[..words].iter().fold(Shadow::DEFINED, |sum, word| self.add(&sum, word));
         if step.flow == MatrixFlow::Amp && step.phase == 0 {
-            for units in sets.clone() {
-                self.registers.sums[units.clone()].swap_with_slice(&mut self.registers.staged[units]);
+            for unit in units_of(step) {
+                std::mem::swap(&mut self.registers.sums[unit], &mut self.registers.staged[unit]);
             }
         }
         self.exchange(step, dst, partials);
-        for units in sets {
-            self.consume_weights(step, units.clone());
-            self.consume_sums(units);
+        for unit in units_of(step) {
+            let mut sum = self.add(&{ self.registers.sums[unit] }, &input);
+            for word in weights_of_unit(step, unit) {
+                self.check_weight_is_ready(word);
+                if self.weights.words[word].undefined != 0 {
+                    sum = self.add(&sum, &{ self.weights.words[word] });
+                }
+            }
+            self.registers.sums[unit] = sum;
         }
         if step.input == Format::F32 {
             self.registers.scale = Shadow::unset(Source::Scale);
@@ -87,66 +98,84 @@ impl Step<'_, '_> {
         if sets.is_empty() {
             return self.define(dst);
         }
-        // Two sets at once take halves, which are consumed on the way in, so both chains get the same.
-        let input = self.read_partials(step.partials, partials);
+        let convert = |this: &mut Self, word: &Shadow| this.add(word, &Shadow::DEFINED);
+        let input = self.read_partials(step.partials, partials, convert);
         let chain = if step.flow == MatrixFlow::Amp { &mut self.registers.staged } else { &mut self.registers.sums };
-        let mut output = [[Shadow::DEFINED; 2]; 2];
-        for (leaving, set) in output.iter_mut().zip(sets) {
-            *leaving = shift(chain, set, step.engines, input);
+        let pairs = sets.zip(input.as_chunks().0);
+        let output: Lanes = pairs.flat_map(|(set, &pair)| shift(chain, set, step.engines, pair)).collect();
+        self.write_results(step.result, dst, &output, convert);
+    }
+
+    /// Arithmetic in the matrix unit.
+    ///
+    /// Its pipeline runs on into a neighbour's partial sums and drops what comes of them. Old or new, those are numbers
+    /// that cannot trap, so a racing load is only passed on here, and is reported if the sum is ever stored.
+    #[inline]
+    fn add(&mut self, sum: &Shadow, term: &Shadow) -> Shadow {
+        let mut result = Shadow::DEFINED;
+        for operand in [sum, term].into_iter().filter(|operand| operand.undefined != 0) {
+            let is_only_raced = operand.bits_from(|source| source.race().is_none()) == 0;
+            let passed = match operand.culprit(u32::MAX).and_then(Source::race).filter(|_| is_only_raced) {
+                Some(address) => operand.blamed_on(Source::RacedSum(address)),
+                None => self.compute([operand]),
+            };
+            result = if result.undefined == 0 { passed } else { result };
         }
-        self.write_results(step.result, dst, output.as_flattened());
+        result
+    }
+
+    fn convert(&mut self, word: &Shadow) -> Shadow {
+        self.compute([word])
     }
 
     #[inline]
-    pub(super) fn consume_sums(&mut self, units: Range<usize>) {
-        for sum in self.registers.sums[units].iter_mut().filter(|sum| sum.undefined != 0) {
-            self.checker.consume(sum, u32::MAX, Use::Arithmetic);
-            *sum = Shadow::DEFINED;
+    fn check_weight_is_ready(&mut self, word: usize) {
+        let who = self.core.context.id;
+        if self.checker.order.overlaps_supervisor(who, self.weights.changed_at[word]) {
+            self.checker.report(FindingKind::Race, |_| {
+                let weight = format!("$CWEI_{}_{}", word / 8, word / 2 % 4);
+                Detail::new(format!("{who} uses the weight {weight}, which the supervisor sets after the launch"))
+            });
         }
     }
 
-    fn consume_weights(&mut self, step: MatrixStep, units: Range<usize>) {
-        let (phase, who) = (usize::from(step.phase), self.core.context.id);
-        let (column, halves) =
-            if step.input == Format::F32 { (phase / 2, phase % 2..phase % 2 + 1) } else { (phase, 0..2) };
-        for index in units.map(|unit| 4 * unit + column) {
-            for word in self.weights.words[index][halves.clone()].iter().filter(|word| word.undefined != 0) {
-                self.checker.consume(word, u32::MAX, Use::Arithmetic);
-            }
-            if self.checker.order.overlaps_supervisor(who, self.weights.changed_at[index]) {
-                self.checker.report(FindingKind::Race, |_| {
-                    let weight = format!("$CWEI_{}_{column}", index / 4);
-                    Detail::new(format!("{who} uses the weight {weight}, which the supervisor sets after the launch"))
-                });
-            }
+    /// The words that enter a chain.
+    fn read_partials(&mut self, format: Format, x: ARegs, widen: impl Fn(&mut Self, &Shadow) -> Shadow) -> Lanes {
+        if format != Format::F16 {
+            return self.registers.pair(x).into_iter().collect();
         }
+        self.lanes(x, Shape { format, lanes: 2 * x.count }).iter().map(|half| widen(self, half)).collect()
     }
 
-    /// A pair of registers as it enters the accumulators, which may hold it beyond this launch.
-    fn entering(&self, group: ARegs) -> [Shadow; 2] {
-        let mut words = self.registers.pair(group);
-        words.iter_mut().for_each(Shadow::forget_loads);
-        words
-    }
-
-    fn read_partials(&mut self, format: Format, x: ARegs) -> [Shadow; 2] {
-        if format == Format::F16 {
-            self.consume_lanes(x, Shape { format, lanes: 2 * x.count });
-            return [Shadow::DEFINED; 2];
-        }
-        for word in self.registers.pair(x) {
-            self.checker.note_use(&word, u32::MAX);
-        }
-        self.entering(x)
-    }
-
-    fn write_results(&mut self, format: Format, dst: ARegs, words: &[Shadow]) {
+    /// Writes words that have left the accumulators.
+    fn write_results(
+        &mut self,
+        format: Format,
+        dst: ARegs,
+        words: &[Shadow],
+        narrow: impl Fn(&mut Self, &Shadow) -> Shadow,
+    ) {
         if format != Format::F16 {
             return self.registers.set_group(dst, |position| words[position]);
         }
-        for word in words.iter().filter(|word| word.undefined != 0) {
-            self.checker.consume(word, u32::MAX, Use::Arithmetic);
-        }
-        self.define(dst);
+        let halves: Lanes = words.iter().map(|word| narrow(self, word)).collect();
+        self.write_lanes(dst, format, &halves);
     }
+}
+
+/// The units that take part in a step.
+fn units_of(step: MatrixStep) -> impl Iterator<Item = usize> {
+    (0..usize::from(step.sets)).flat_map(move |set| (set * SET_UNITS..).take(2 * usize::from(step.engines)))
+}
+
+/// The 32-bit words of weights by which one unit multiplies.
+fn weights_of_unit(step: MatrixStep, unit: usize) -> Range<usize> {
+    let words = if step.input == Format::F32 { 1 } else { 2 };
+    let first = 8 * unit + words * usize::from(step.phase);
+    first..first + words
+}
+
+/// The words of weights that a step reads, one bit each.
+pub(super) fn weights_of(step: MatrixStep) -> u128 {
+    units_of(step).flat_map(|unit| weights_of_unit(step, unit)).fold(0, |words, word| words | 1 << word)
 }

@@ -1,16 +1,19 @@
 //! Follows definedness through the auxiliary lane.
 //!
 //! Whatever can raise a floating-point flag consumes its operands, whether or not the result is kept. Moves, masks,
-//! classification and conversions from integers cannot trap, and only pass undefined lanes on.
+//! classification and conversions from integers cannot trap, and only pass undefined lanes on. So does
+//! arithmetic, once the program has itself switched the traps off.
 
-use ipujit_ir::{ARegs, AuxOp, AuxOperand, BitOp, Broadcast, Csr, FloatOp, FloatUnaryOp, Format, Shape};
-use ipujit_tile::Fpu;
+use arrayvec::ArrayVec;
+use ipujit_ir::{ARegs, AuxOp, AuxOperand, BitOp, Broadcast, FloatOp, FloatUnaryOp, Format, PairwiseOp, Shape};
 
 use super::Step;
 use super::checker::Use;
 use super::integer::{self, Known};
-use super::main_lane::meaningful_bits;
 use super::shadow::{Shadow, low_bytes};
+
+/// The shadows of the lanes of a vector.
+pub(super) type Lanes = ArrayVec<Shadow, 8>;
 
 impl Step<'_, '_> {
     #[inline]
@@ -22,72 +25,94 @@ impl Step<'_, '_> {
                 let ([x0, x1], [y0, y1]) = (self.registers.pair(x), self.registers.pair(y));
                 self.registers.set_group(dst, |index| integer::permute(pattern, [&x0, &x1, &y0, &y1], index));
             }
-            AuxOp::Float { op, shape, dst, x, broadcast, y } => {
-                self.consume_broadcast(x, shape, broadcast);
-                self.consume_lanes(y, if op == FloatOp::Clamp { Shape { lanes: 2, ..shape } } else { shape });
-                self.define(dst);
+            AuxOp::Float { op, shape, dst, x, broadcast, y } => self.float(op, shape, dst, (x, broadcast), y),
+            AuxOp::FloatUnary { op: FloatUnaryOp::Class, shape, dst, x } => {
+                let mut codes = self.lanes(x, shape);
+                codes.extend(std::iter::repeat_n(Shadow::DEFINED, 4 - codes.len()));
+                self.write_lanes(dst, Format::F8, &codes);
             }
-            AuxOp::FloatUnary { op: FloatUnaryOp::Class, shape, dst, x } => self.classify(shape, dst, x),
             AuxOp::FloatUnary { op: FloatUnaryOp::SymmetricUniform, shape, dst, x }
             | AuxOp::Convert { from: shape @ Shape { format: Format::I32 | Format::U32, .. }, dst, x, .. } => {
-                self.map_lanes(shape.format, dst, x);
+                self.write_lanes(dst, shape.format, &self.lanes(x, shape));
             }
-            AuxOp::FloatUnary { shape, dst, x, .. } | AuxOp::Convert { from: shape, dst, x, .. } => {
-                self.consume_lanes(x, shape);
-                self.define(dst);
-            }
-            AuxOp::Pairwise { lanes, dst, x, .. } => {
-                self.consume_lanes(x, Shape { format: Format::F16, lanes });
-                self.define(dst);
+            AuxOp::FloatUnary { shape, dst, x, .. } => self.unary(shape, 1, shape.format, dst, x),
+            AuxOp::Convert { from, to, dst, x } => self.unary(from, 1, to, dst, x),
+            AuxOp::Pairwise { op, lanes, dst, x } => {
+                let to = if op == PairwiseOp::Sum { Format::F32 } else { Format::F16 };
+                self.unary(Shape { format: Format::F16, lanes }, 2, to, dst, x);
             }
             AuxOp::Accumulate { term, shape, x, y } => self.accumulate(term, shape, x, y),
             AuxOp::Blend { shape, dst, x, y } => self.blend(shape, dst, x, y),
-            AuxOp::ReadSums { dst } => {
-                self.consume_sums(0..4);
-                self.define(dst);
-            }
+            AuxOp::ReadSums { dst } => self.read_sums(Format::F16, 4, dst),
             AuxOp::Shift { format, chain, dst, x } => self.shift(format, chain, dst, x),
             AuxOp::Drain { stage, dst } => self.drain(stage, dst),
             AuxOp::Interleave { phase, dst, x, y } => self.interleave(phase, dst, x, y),
             AuxOp::Matrix { step, dst, x, partials } => self.matrix(step, dst, x, partials),
             AuxOp::RandomMask { shape, dst, x, keep } => {
                 self.checker.consume(&self.registers.a[keep.indices().start], 0x1_ffff, Use::Arithmetic);
-                self.map_lanes(shape.format, dst, x);
+                self.write_lanes(dst, shape.format, &self.lanes(x, shape));
             }
-            AuxOp::GetCsr { dst, csr: Csr::TAS } => {
-                let scale = self.registers.scale;
-                self.registers.set_group(dst, |_| scale);
+            AuxOp::RandomBits { dst } | AuxOp::RandomGaussian { dst, .. } => self.define(dst),
+            AuxOp::GetCsr { dst, csr } => {
+                let shadow = self.control_register(csr);
+                self.registers.set_group(dst, |_| shadow);
             }
-            AuxOp::RandomBits { dst } | AuxOp::RandomGaussian { dst, .. } | AuxOp::GetCsr { dst, .. } => {
-                self.define(dst)
+            AuxOp::PutCsr { csr, x } => {
+                let index = x.indices().start;
+                self.put_csr(csr, self.core.context.a[index], self.registers.a[index]);
             }
-            AuxOp::PutCsr { csr, x } => self.put_aux_csr(csr, x.indices().start),
         }
     }
 
-    #[inline]
     pub(super) fn define(&mut self, group: ARegs) {
         self.registers.set_group(group, |_| Shadow::DEFINED);
     }
 
-    /// Checks the lanes of `group` that an operation of this shape reads.
-    #[inline]
-    pub(super) fn consume_lanes(&mut self, group: ARegs, shape: Shape) {
-        let bytes = u32::from(shape.lanes * shape.format.bytes());
-        for shadow in self.registers.a[group.indices()].iter().take(bytes.div_ceil(4) as usize) {
-            self.checker.consume(shadow, low_bytes(bytes), Use::Arithmetic);
-        }
-    }
-
-    #[inline]
-    fn consume_broadcast(&mut self, x: ARegs, shape: Shape, broadcast: Option<Broadcast>) {
-        match broadcast {
-            None => self.consume_lanes(x, shape),
-            Some(Broadcast::Low) => self.consume_lanes(x, Shape { lanes: 1, ..shape }),
-            Some(Broadcast::High) => {
-                self.checker.consume(&self.registers.a[x.indices().start], 0xffff_0000, Use::Arithmetic);
+    /// The shadow of a lane that arithmetic computes from `operands`, which are lanes too.
+    pub(super) fn compute<'o>(&mut self, operands: impl IntoIterator<Item = &'o Shadow>) -> Shadow {
+        let mut result = Shadow::DEFINED;
+        for operand in operands.into_iter().filter(|operand| operand.undefined != 0) {
+            let is_raced = operand.bits_from(|source| source.race().is_some()) != 0;
+            if self.registers.are_traps_off && !is_raced {
+                result = operand.spread(u32::MAX);
+            } else {
+                self.checker.consume(operand, u32::MAX, Use::Arithmetic);
             }
         }
+        result
+    }
+
+    /// The lanes of `group`, each wholly undefined if any of its bits is. A short group is repeated.
+    pub(super) fn lanes(&self, group: ARegs, shape: Shape) -> Lanes {
+        let (words, bytes) = (&self.registers.a[group.indices()], u32::from(shape.format.bytes()));
+        let lane = |offset: u32| words[offset as usize / 4 % words.len()].spread(low_bytes(bytes) << (offset % 4 * 8));
+        (0..u32::from(shape.lanes)).map(|index| lane(index * bytes)).collect()
+    }
+
+    /// Fills `dst` with lanes that are each wholly defined or wholly undefined, repeating them if need be.
+    pub(super) fn write_lanes(&mut self, dst: ARegs, format: Format, lanes: &[Shadow]) {
+        if lanes.iter().all(|lane| lane.undefined == 0) {
+            return self.define(dst);
+        }
+        let lane_of = |offset: usize| &lanes[offset / usize::from(format.bytes()) % lanes.len()];
+        self.registers.set_group(dst, |word| Shadow::gather(|byte| (lane_of(4 * word + byte), byte)));
+    }
+
+    fn float(&mut self, op: FloatOp, shape: Shape, dst: ARegs, (x, broadcast): (ARegs, Option<Broadcast>), y: ARegs) {
+        let xs = self.lanes(x, Shape { lanes: shape.lanes.max(2), ..shape });
+        let ys = self.lanes(y, if op == FloatOp::Clamp { Shape { lanes: 2, ..shape } } else { shape });
+        let lane = |index: usize| {
+            let x = &xs[broadcast.map_or(index, |half| usize::from(half == Broadcast::High))];
+            self.compute(std::iter::once(x).chain(if op == FloatOp::Clamp { &ys[..] } else { &ys[index..=index] }))
+        };
+        let results: Lanes = (0..shape.lanes.into()).map(lane).collect();
+        self.write_lanes(dst, shape.format, &results);
+    }
+
+    /// Each lane of the result is computed from `group` neighbouring lanes of `x`.
+    fn unary(&mut self, from: Shape, group: usize, to: Format, dst: ARegs, x: ARegs) {
+        let results: Lanes = self.lanes(x, from).chunks(group).map(|lanes| self.compute(lanes)).collect();
+        self.write_lanes(dst, to, &results);
     }
 
     fn bits(&mut self, op: BitOp, dst: ARegs, x: ARegs, y: AuxOperand) {
@@ -104,42 +129,4 @@ impl Step<'_, '_> {
         let result = [word(0), if dst.count > 1 { word(1) } else { Shadow::DEFINED }];
         self.registers.set_group(dst, |position| result[position]);
     }
-
-    /// Each lane of `dst` is undefined if any of that lane of `x` is.
-    fn map_lanes(&mut self, format: Format, dst: ARegs, x: ARegs) {
-        let words = self.registers.pair(x);
-        let per_word = usize::from(4 / format.bytes());
-        self.registers.set_group(dst, |position| {
-            let lanes = [0, 1, 2, 3].map(|byte| lane(&words[position], format, byte * per_word / 4));
-            Shadow::gather(|byte| (&lanes[byte], byte))
-        });
-    }
-
-    fn classify(&mut self, shape: Shape, dst: ARegs, x: ARegs) {
-        let words = self.registers.pair(x);
-        let per_word = usize::from(4 / shape.format.bytes());
-        let codes = [0, 1, 2, 3].map(|index| match index < usize::from(shape.lanes) {
-            true => lane(&words[index / per_word], shape.format, index % per_word),
-            false => Shadow::DEFINED,
-        });
-        self.registers.set_group(dst, |_| Shadow::gather(|byte| (&codes[byte], byte)));
-    }
-
-    fn put_aux_csr(&mut self, csr: Csr, index: usize) {
-        let shadow = self.registers.a[index];
-        if csr == Csr::TAS {
-            self.registers.scale = shadow;
-            return;
-        }
-        self.checker.consume(&shadow, meaningful_bits(csr), Use::Control);
-        if csr == Csr::FP_CLR && self.core.context.a[index] & Fpu::ZERO_ACCUMULATORS != 0 {
-            (self.registers.sums, self.registers.staged) = ([Shadow::DEFINED; 16], [Shadow::DEFINED; 16]);
-        }
-    }
-}
-
-/// A value that is wholly undefined if any of lane `index` of `word` is.
-fn lane(word: &Shadow, format: Format, index: usize) -> Shadow {
-    let bytes = u32::from(format.bytes());
-    word.spread(low_bytes(bytes) << (8 * bytes * index as u32))
 }

@@ -6,11 +6,11 @@ use ipujit_ir::{OriginId, SourceMap};
 use ipujit_tile::ContextId;
 
 use super::Site;
-use super::memory::ShadowMemory;
-use super::order::Order;
+use super::memory::{ShadowMemory, words_of};
+use super::order::{LateStores, Order};
 use super::report::{Detail, Names, Report};
 use super::shadow::{Shadow, Source, bytes_of};
-use super::store::EdgeWord;
+use super::word::EdgeWord;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind};
 
@@ -23,6 +23,7 @@ pub(super) enum Use {
     Address,
     Launch,
     Control,
+    Store,
 }
 
 impl Use {
@@ -34,6 +35,7 @@ impl Use {
             Self::Address => format!("an address depends on {data}"),
             Self::Launch => format!("a launch depends on {data}"),
             Self::Control => format!("a control register is set to {data}"),
+            Self::Store => format!("a stored result is computed from {data}"),
         }
     }
 }
@@ -46,6 +48,12 @@ pub(super) struct Checker<'a> {
     pub site: Site,
     /// The words that lie partly outside a region and that this vertex has stored to, by address.
     pub edges: BTreeMap<u32, EdgeWord>,
+    /// The late stores that this pass has met.
+    pub late_stores: LateStores,
+    /// In a second pass, those of the first.
+    pub foreseen: LateStores,
+    /// Whether data from a racing load has reached memory.
+    pub has_stored_raced: bool,
     report: Report<'a>,
 }
 
@@ -56,6 +64,9 @@ impl<'a> Checker<'a> {
             order: Order::default(),
             site: Site { origin: OriginId(0), who: ContextId::SUPERVISOR },
             edges: BTreeMap::new(),
+            late_stores: LateStores::default(),
+            foreseen: LateStores::default(),
+            has_stored_raced: false,
             report: Report::new(sources),
         }
     }
@@ -74,7 +85,6 @@ impl<'a> Checker<'a> {
     /// Checks that `bits` of a value are defined, and says whether they were.
     #[inline]
     pub(super) fn consume(&mut self, shadow: &Shadow, bits: u32, usage: Use) -> bool {
-        self.note_use(shadow, bits);
         let is_defined = shadow.undefined & bits == 0;
         if !is_defined {
             self.report_undefined(shadow, bits, |_, data| Detail::new(usage.message(data)));
@@ -82,63 +92,50 @@ impl<'a> Checker<'a> {
         is_defined
     }
 
-    /// Records that the loads behind `bits` mattered, so that a later store by another context races with them.
-    #[inline]
-    pub(super) fn note_use(&mut self, shadow: &Shadow, bits: u32) {
-        if self.order.is_concurrent() && shadow.sources != Shadow::DEFINED.sources {
-            self.note_loads(shadow, bits & !shadow.undefined);
-        }
-    }
-
-    fn note_loads(&mut self, shadow: &Shadow, bits: u32) {
-        let site = Site { origin: shadow.load, ..self.site };
-        let mut note = |address: u32, bits: u32| {
-            self.memory.word(address).history.current(&self.order).note_use(site, bits, &self.order);
-        };
-        if let Some(address) = shadow.whole_word() {
-            return note(address, bits);
-        }
-        for byte in bytes_of(bits) {
-            if let Source::Memory(address) = shadow.sources[byte].get() {
-                note(address, 0xff << (address % 4 * 8));
-            }
-        }
-    }
-
     /// Reports the undefined part of `bits`. `detail` is given a phrase for that data.
     #[cold]
     fn report_undefined(&mut self, shadow: &Shadow, bits: u32, detail: impl FnOnce(&Names, &str) -> Detail) {
-        let Some(source) = shadow.culprit(bits) else { return };
-        let (kind, data) = match source {
-            Source::Raced(_) => (FindingKind::Race, "data from a racing load"),
-            _ => (FindingKind::UndefinedValue, "undefined data"),
+        let Some(source) = shadow.culprit(bits & shadow.bits_from(|source| source != Source::Traps)) else { return };
+        let Some(address) = source.race() else {
+            return self.report(FindingKind::UndefinedValue, |names| {
+                names.with_source(detail(names, "undefined data"), source, shadow.load)
+            });
         };
-        self.report(kind, |names| names.with_source(detail(names, data), source, shadow.load));
+        let foreseen = self.foreseen.rival_of(address & !3, self.site.who, &self.order).map(|store| store.site);
+        let rival = foreseen.unwrap_or(self.memory.cell(address).latest_store());
+        self.report(FindingKind::Race, |names| {
+            let detail = names.with_source(detail(names, "data from a racing load"), source, shadow.load);
+            detail.note(format!(
+                "nothing orders that against the store of {} at {}",
+                rival.who,
+                names.line(rival.origin)
+            ))
+        });
     }
 
     /// Reports undefined data in tensors that the job checks: at the store that put it there, or else at `entry`.
     pub(super) fn check_results(&mut self, entry: Site) {
         let expected = self.memory.map.regions().iter().filter(|region| region.expected);
-        for range in expected.map(|region| region.range()).collect::<Vec<_>>() {
-            for address in (range.start & !3..range.end).step_by(4) {
-                self.check_result(address, entry);
-            }
+        let ranges: Vec<_> = expected.map(|region| region.range()).collect();
+        for (address, bits) in ranges.into_iter().flat_map(words_of) {
+            self.check_result(address, bits, entry);
         }
     }
 
-    fn check_result(&mut self, address: u32, entry: Site) {
-        let word = *self.memory.word(address);
-        let Some(byte) = bytes_of(word.shadow.undefined & word.expected).next() else { return };
+    fn check_result(&mut self, address: u32, bits: u32, entry: Site) {
+        let shadow = self.memory.shadow(address);
+        let Some(byte) = bytes_of(shadow.undefined & bits).next() else { return };
         let place = address + byte as u32;
-        let is_untouched = word.shadow.sources[byte].get() == Source::Memory(place);
-        self.begin(word.store.filter(|_| !is_untouched).unwrap_or(entry));
-        if is_untouched {
-            self.report(FindingKind::UndefinedValue, |names| {
-                Detail::new(format!("nothing writes {}, which the job checks", names.map.describe(place))).at(place)
+        let store =
+            self.memory.word(address).spoiled_by.filter(|_| shadow.culprit(bits) != Some(Source::Memory(place)));
+        self.begin(store.unwrap_or(entry));
+        if store.is_some() {
+            self.report_undefined(&shadow, bits, |names, data| {
+                Detail::new(format!("{data} ends up in {}, which the job checks", names.map.describe(place))).at(place)
             });
         } else {
-            self.report_undefined(&word.shadow, word.expected, |names, data| {
-                Detail::new(format!("{data} ends up in {}, which the job checks", names.map.describe(place))).at(place)
+            self.report(FindingKind::UndefinedValue, |names| {
+                Detail::new(format!("nothing writes {}, which the job checks", names.map.describe(place))).at(place)
             });
         }
     }

@@ -44,11 +44,8 @@ pub(super) fn binary(op: IntOp, x: Known, y: Known) -> Shadow {
         IntOp::ShiftLeft | IntOp::ShiftRight | IntOp::ShiftRightSigned if y.shadow.undefined & 31 == 0 => {
             shift(op, x.shadow, y.value)
         }
-        IntOp::And => masked(x, y, and(x, y), 0),
-        IntOp::AndNot => masked(x, y.flipped(u32::MAX), and(x, y.flipped(u32::MAX)), 0),
-        IntOp::Or => masked(x, y, and(x.flipped(u32::MAX), y.flipped(u32::MAX)), u32::MAX),
-        _ if x.shadow.undefined | y.shadow.undefined == 0 => x.shadow.combine(y.shadow, 0),
-        _ => x.shadow.combine(y.shadow, arithmetic(op, x, y)),
+        _ if x.shadow.undefined | y.shadow.undefined == 0 => Shadow::DEFINED,
+        _ => x.shadow.combine(y.shadow, undefined_bits(op, x, y)),
     }
 }
 
@@ -71,11 +68,12 @@ pub(super) fn from_bit_op(op: BitOp) -> IntOp {
 /// The shadow of `op(x)`.
 pub(super) fn unary(op: IntUnaryOp, x: &Shadow) -> Shadow {
     match op {
-        IntUnaryOp::ReverseBitsInBytes => Shadow { undefined: number::int_unary(op, x.undefined), ..*x },
+        IntUnaryOp::ReverseBitsInBytes => {
+            Shadow::derive(number::int_unary(op, x.undefined), |bits| (x, number::int_unary(op, bits)))
+        }
         IntUnaryOp::Abs => x.spread(u32::MAX),
         IntUnaryOp::LeadingZeros | IntUnaryOp::LeadingSignBits | IntUnaryOp::CountOnes => {
-            let spread = x.spread(u32::MAX);
-            Shadow { undefined: spread.undefined & 63, ..spread }
+            Shadow::derive(x.spread(u32::MAX).undefined & 63, |_| (x, u32::MAX))
         }
     }
 }
@@ -95,51 +93,21 @@ fn and(x: Known, y: Known) -> u32 {
     (x.shadow.undefined | y.shadow.undefined) & x.greatest() & y.greatest()
 }
 
-/// The result of a mask, in which `absorbing` bits decide the result alone. Each byte keeps the source of the
-/// operand that shows through, so that the part of a loaded word that is masked off is never counted as used.
-fn masked(x: Known, y: Known, undefined: u32, absorbing: u32) -> Shadow {
-    let mut result = x.shadow.combine(y.shadow, undefined);
-    for byte in 0..4 {
-        if !result.is_byte_undefined(byte) {
-            let shown = |operand: Known, mask: Known| {
-                let source = operand.shadow.sources[byte];
-                let is_hidden = (mask.value ^ absorbing).to_le_bytes()[byte] == 0;
-                (!is_hidden && source != Default::default() && !operand.shadow.is_byte_undefined(byte))
-                    .then_some(source)
-            };
-            result.sources[byte] = shown(y, x).or(shown(x, y)).unwrap_or_default();
-        }
-    }
-    result
-}
-
 fn shift(op: IntOp, x: &Shadow, amount: u32) -> Shadow {
-    let undefined = number::int(op, x.undefined, amount);
-    let mut result = Shadow { undefined, load: x.load, ..Shadow::DEFINED };
-    if x.sources == Shadow::DEFINED.sources {
-        return result;
-    }
-    for from in 0..4 {
-        let bits = 0xff << (8 * from);
-        let (reached, spoiled) = (number::int(op, bits, amount), number::int(op, bits & x.undefined, amount));
-        // An undefined byte takes its source from the undefined bits in it.
-        for to in 0..4 {
-            let arrived = if result.is_byte_undefined(to) { spoiled } else { reached };
-            if arrived.to_le_bytes()[to] != 0 && (result.is_byte_undefined(to) || !x.is_byte_undefined(from)) {
-                result.sources[to] = x.sources[from];
-            }
-        }
-    }
-    result
+    let back = if op == IntOp::ShiftLeft { IntOp::ShiftRight } else { IntOp::ShiftLeft };
+    Shadow::derive(number::int(op, x.undefined, amount), |bits| (x, number::int(back, bits, amount)))
 }
 
-/// The undefined bits of an operation that is not a mask, given that an operand has some.
-fn arithmetic(op: IntOp, x: Known, y: Known) -> u32 {
+/// The undefined bits of a result, given that an operand has some.
+fn undefined_bits(op: IntOp, x: Known, y: Known) -> u32 {
     let either = x.shadow.undefined | y.shadow.undefined;
     let varies = |[a, b]: [u32; 2], [c, d]: [u32; 2]| number::int(op, a, b) ^ number::int(op, c, d);
     let across = |x: Known, y: Known| ([x.least(), y.greatest()], [x.greatest(), y.least()]);
     let is_order_open = |x: Known, y: Known| x.least() < y.greatest() && x.greatest() >= y.least();
     match op {
+        IntOp::And => and(x, y),
+        IntOp::AndNot => and(x, y.flipped(u32::MAX)),
+        IntOp::Or => and(x.flipped(u32::MAX), y.flipped(u32::MAX)),
         IntOp::Xor | IntOp::Xnor => either,
         // A carry is in doubt exactly where the two extremes differ.
         IntOp::Add => either | varies([x.least(), y.least()], [x.greatest(), y.greatest()]),
@@ -175,9 +143,9 @@ mod tests {
         for _ in 0..2000 {
             let a = random.u32(..) >> random.u32(..32);
             let b = [a, !a, random.u32(..)][random.usize(..3)];
-            let [left, right] = [(); 2].map(|()| Shadow {
-                undefined: (0..random.u32(..4)).fold(0, |bits, _| bits | 1 << random.u32(..32)),
-                ..Shadow::unset(Source::Main(0))
+            let [left, right] = [(); 2].map(|()| {
+                let undefined = (0..random.u32(..4)).fold(0, |bits, _| bits | 1 << random.u32(..32));
+                Shadow::partly_unset(undefined, Source::Main(0))
             });
             for op in exact.into_iter().chain(cautious) {
                 let pairs = possibilities(a, left.undefined)

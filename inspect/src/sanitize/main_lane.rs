@@ -8,7 +8,7 @@ use super::Step;
 use super::checker::Use;
 use super::integer::{self, Known};
 use super::report::Detail;
-use super::shadow::Shadow;
+use super::shadow::{Shadow, Source};
 use crate::FindingKind;
 
 impl Step<'_, '_> {
@@ -28,8 +28,9 @@ impl Step<'_, '_> {
             MainOp::Pack { dst, addresses } => self.pack(dst, addresses.map(|address| m[address.index()])),
             MainOp::Memory(ref accesses) => self.memory(accesses, addresses),
             MainOp::LoadWeights { first, count } => self.load_weights(first, count, addresses[0]),
-            MainOp::GetCsr { dst, .. } | MainOp::Call { link: dst, .. } => self.registers.set(dst, Shadow::DEFINED),
-            MainOp::PutCsr { csr, x } => self.put_csr(csr, x),
+            MainOp::GetCsr { dst, csr } => self.registers.set(dst, self.control_register(csr)),
+            MainOp::Call { link, .. } => self.registers.set(link, Shadow::DEFINED),
+            MainOp::PutCsr { csr, x } => self.put_csr(csr, self.core.context.get(x), m[x.index()]),
             MainOp::Branch { when, target } => self.branch(when, target),
             MainOp::Repeat { count, .. } => self.repeat(count),
             MainOp::Run { entry, state, .. } | MainOp::RunAll { entry, state, .. } => {
@@ -54,7 +55,7 @@ impl Step<'_, '_> {
     pub(super) fn require(&mut self, register: MReg, bits: u32, usage: Use) {
         let shadow = &mut self.registers.m[register.index()];
         if !self.checker.consume(shadow, bits, usage) {
-            shadow.excuse(bits);
+            shadow.undefined &= !bits;
         }
     }
 
@@ -77,7 +78,12 @@ impl Step<'_, '_> {
         let test_shadow = self.registers.m[test.index()];
         let chosen = if self.core.context.get(test) != 0 { x } else { dst };
         let result = match test_shadow.culprit(self.zero_test_bits(test)) {
-            Some(_) => test_shadow.spread(u32::MAX),
+            // Whichever way it goes, the bits in which the two values agree are known.
+            Some(_) => {
+                let [old, new] = [dst, x].map(|register| self.known(Operand::Register(register)));
+                let either = old.shadow.combine(new.shadow, old.shadow.undefined | new.shadow.undefined);
+                either.combine(&test_shadow.spread(u32::MAX), either.undefined | (old.value ^ new.value))
+            }
             None => self.registers.m[chosen.index()],
         };
         self.registers.set(dst, result);
@@ -89,18 +95,35 @@ impl Step<'_, '_> {
         self.registers.set(dst.high(), third.combine(&second, high));
     }
 
-    fn put_csr(&mut self, csr: Csr, x: MReg) {
-        // A pipelined loop points this at whatever follows its last weights, and never loads from there.
-        if csr == Csr::CCCSLOAD {
-            self.weights.pointer = self.registers.m[x.index()];
-            return self.weights.pointer.forget_loads();
-        }
-        self.require(x, meaningful_bits(csr), Use::Control);
-        let is_supervisor = self.core.context.id.as_worker().is_none();
-        if is_supervisor && csr == Csr::CR && self.core.context.get(x) & csr::ZERO_WEIGHTS != 0 {
-            for index in 0..self.weights.words.len() {
-                self.weights.set(index, [Shadow::DEFINED; 2], self.checker.order.now());
+    /// The shadow of what a read of `csr` gives.
+    pub(super) fn control_register(&self, csr: Csr) -> Shadow {
+        match csr {
+            Csr::TAS => self.registers.scale,
+            Csr::FP_CTL | Csr::FP_ICTL if !self.registers.are_traps_off => {
+                Shadow::partly_unset(Fpu::ALL_FLAGS, Source::Traps)
             }
+            _ => Shadow::DEFINED,
+        }
+    }
+
+    /// Follows a write to a control register of either lane.
+    pub(super) fn put_csr(&mut self, csr: Csr, value: u32, shadow: Shadow) {
+        self.checker.consume(&shadow, meaningful_bits(csr), Use::Control);
+        match csr {
+            Csr::TAS => self.registers.scale = shadow,
+            Csr::CCCSLOAD => self.weights.pointer = shadow,
+            Csr::FP_CTL | Csr::FP_ICTL => {
+                self.registers.are_traps_off = (value | shadow.undefined) & Fpu::ALL_FLAGS == 0
+            }
+            Csr::FP_CLR if value & Fpu::ZERO_ACCUMULATORS != 0 => {
+                self.registers.sums.iter_mut().chain(&mut self.registers.staged).for_each(|word| word.undefined = 0);
+            }
+            Csr::CR if value & csr::ZERO_WEIGHTS != 0 => {
+                for word in 0..self.weights.words.len() {
+                    self.weights.set(word, Shadow::DEFINED, self.checker.order.clock);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -135,14 +158,15 @@ impl Step<'_, '_> {
     }
 }
 
-/// The bits of a control register that change what a program does. Kernels write junk to the others.
-pub(super) fn meaningful_bits(csr: Csr) -> u32 {
+/// The bits of a control register that must be defined when it is written. Kernels write junk to the others.
+fn meaningful_bits(csr: Csr) -> u32 {
     match csr {
         Csr::FP_CTL | Csr::FP_ICTL => FpMode::CONTROL_MASK,
         Csr::FP_NFMT | Csr::FP_INFMT => FpMode::FORMAT_MASK,
         Csr::FP_SCL | Csr::FP_ISCL => FpMode::SCALE_MASK,
         Csr::FP_CLR => Fpu::ALL_FLAGS | Fpu::ZERO_ACCUMULATORS,
-        Csr::DBG_DATA => 0,
+        // These are checked when they are used, as a pipelined loop may set one and never use it.
+        Csr::TAS | Csr::CCCSLOAD | Csr::DBG_DATA => 0,
         _ => u32::MAX,
     }
 }

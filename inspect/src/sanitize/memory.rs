@@ -1,83 +1,193 @@
-//! The sanitizer's record of each word of memory, built a page at a time as a run touches it.
+//! The sanitizer's records of memory.
+//!
+//! Every word has a small [`Cell`], which settles an ordinary access. The larger [`Word`] holds the rest, and is built
+//! a page at a time, only where something unusual happens.
 
 use std::ops::Range;
 
-use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
+use bytemuck::Zeroable;
+use ipujit_ir::OriginId;
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
+use ipujit_tile::ContextId;
 
 use super::Site;
-use super::order::History;
 use super::shadow::{Shadow, low_bytes};
 use crate::map::{MemoryMap, RegionKind};
 
-const PAGE_WORDS: usize = 256;
+const PAGE_WORDS: usize = 64;
 const PAGE_BYTES: u32 = 4 * PAGE_WORDS as u32;
 
-/// All that is known of one aligned word. Masks have all eight bits of a byte alike.
-#[derive(Clone, Copy, Debug)]
+/// What holds for all of one word, and what contexts have done to it in one epoch.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(16))]
+pub(super) struct Cell {
+    epoch: u32,
+    /// The bits that stores have changed.
+    pub changed: u32,
+    /// The number of the latest store's origin.
+    pub store: u32,
+    /// The contexts that loaded the word, one bit each.
+    pub readers: u8,
+    /// The contexts that stored to it.
+    pub writers: u8,
+    /// The index of the latest of them.
+    pub writer: u8,
+    pub flags: u8,
+}
+
+impl Cell {
+    /// No bit is undefined, whatever the [`Word`] says.
+    pub(super) const DEFINED: u8 = 1;
+    /// It lies near enough to a region.
+    pub(super) const READABLE: u8 = 2;
+    /// It lies within a region that may be changed.
+    pub(super) const WRITABLE: u8 = 4;
+    /// The first pass saw a store overtake a load of it.
+    pub(super) const WATCHED: u8 = 8;
+
+    /// Forgets the accesses of earlier epochs.
+    #[inline]
+    pub(super) fn enter(&mut self, epoch: u32) -> &mut Self {
+        if self.epoch != epoch {
+            (self.epoch, self.changed, self.readers, self.writers) = (epoch, 0, 0, 0);
+        }
+        self
+    }
+
+    #[inline]
+    pub(super) fn note_store(&mut self, site: Site, changed: u32) {
+        self.writers |= bit_of(site.who);
+        self.changed |= changed;
+        (self.store, self.writer) = (site.origin.0, site.who.index() as u8);
+    }
+
+    pub(super) fn latest_store(&self) -> Site {
+        Site { origin: OriginId(self.store), who: ContextId::ALL[usize::from(self.writer)] }
+    }
+}
+
+/// A context's bit among readers or writers.
+#[inline]
+pub(super) fn bit_of(who: ContextId) -> u8 {
+    1 << who.index()
+}
+
+/// The details of one word. Masks have all eight bits of a byte alike.
+#[derive(Clone, Copy)]
 pub(super) struct Word {
-    pub shadow: Shadow,
+    shadow: Shadow,
     /// The bits that a load may touch.
     pub readable: u32,
     /// The bits that a store may change.
     pub writable: u32,
-    /// The bits that lie in a tensor whose final contents are checked.
-    pub expected: u32,
-    /// The latest store.
-    pub store: Option<Site>,
-    pub history: History,
+    /// The latest store of undefined data.
+    pub spoiled_by: Option<Site>,
+    /// When the supervisor last stored here with workers running.
+    pub supervisor_stored_at: u64,
 }
 
-/// The records of a tile's memory.
+/// The records of a tile's memory. Addresses must lie in memory.
 pub(super) struct ShadowMemory {
     pub map: MemoryMap,
     pub over_read: u32,
+    cells: Vec<Cell>,
     pages: Vec<Option<Box<[Word; PAGE_WORDS]>>>,
 }
 
 impl ShadowMemory {
     pub(super) fn new(map: MemoryMap, over_read: u32) -> Self {
-        Self { map, over_read, pages: vec![None; MEMORY_BYTES.div_ceil(PAGE_BYTES as usize)] }
+        let mut cells: Vec<Cell> = bytemuck::zeroed_vec(MEMORY_BYTES / 4);
+        for region in map.regions() {
+            let own = region.range();
+            let flags = Cell::DEFINED | if region.kind == RegionKind::Code { 0 } else { Cell::WRITABLE };
+            let (reach, whole) =
+                (reach(&own, over_read), |range: &Range<u32>| position(range.start + 3)..position(range.end));
+            cells.get_mut(whole(&reach)).into_iter().flatten().for_each(|cell| cell.flags |= Cell::READABLE);
+            cells.get_mut(whole(&own)).into_iter().flatten().for_each(|cell| cell.flags |= flags);
+            for gap in &region.undefined {
+                let touched = position(own.start + gap.start)..position(own.start + gap.end + 3);
+                cells[touched].iter_mut().for_each(|cell| cell.flags &= !Cell::DEFINED);
+            }
+        }
+        Self { map, over_read, cells, pages: vec![None; MEMORY_BYTES / PAGE_BYTES as usize] }
     }
 
-    /// The record of the word that holds `address`, which must lie in memory.
+    /// The cells of `count` words from the one that holds `address`, if they lie in memory.
     #[inline]
-    pub(super) fn word(&mut self, address: u32) -> &mut Word {
-        let offset = address - MEMORY_BASE;
-        let page = self.pages[(offset / PAGE_BYTES) as usize]
-            .get_or_insert_with(|| loaded_page(&self.map, self.over_read, address - offset % PAGE_BYTES));
-        &mut page[(offset % PAGE_BYTES / 4) as usize]
+    pub(super) fn cells(&mut self, address: u32, count: usize) -> Option<&mut [Cell]> {
+        self.cells.get_mut(position(address)..position(address) + count)
     }
+
+    #[inline]
+    pub(super) fn cell(&mut self, address: u32) -> &mut Cell {
+        &mut self.cells[position(address)]
+    }
+
+    pub(super) fn word(&mut self, address: u32) -> &mut Word {
+        let page = self.pages[position(address) / PAGE_WORDS]
+            .get_or_insert_with(|| loaded_page(&self.map, self.over_read, address & !(PAGE_BYTES - 1)));
+        &mut page[position(address) % PAGE_WORDS]
+    }
+
+    #[inline]
+    pub(super) fn shadow(&mut self, address: u32) -> Shadow {
+        match self.cell(address).flags {
+            flags if flags & Cell::DEFINED != 0 => Shadow::DEFINED,
+            _ => self.word(address).shadow,
+        }
+    }
+
+    pub(super) fn set_shadow(&mut self, address: u32, shadow: &Shadow, store: Site) {
+        if shadow.undefined == 0 {
+            self.cell(address).flags |= Cell::DEFINED;
+        } else {
+            self.cell(address).flags &= !Cell::DEFINED;
+            let word = self.word(address);
+            (word.shadow, word.spoiled_by) = (*shadow, Some(store));
+        }
+    }
+}
+
+#[inline]
+fn position(address: u32) -> usize {
+    address.wrapping_sub(MEMORY_BASE) as usize / 4
+}
+
+/// What loads of a region may touch.
+fn reach(region: &Range<u32>, over_read: u32) -> Range<u32> {
+    region.start.saturating_sub(over_read).max(MEMORY_BASE)..region.end.saturating_add(over_read).min(MEMORY_END)
 }
 
 /// The page from `start`, as the loader leaves it.
 #[cold]
 fn loaded_page(map: &MemoryMap, over_read: u32, start: u32) -> Box<[Word; PAGE_WORDS]> {
     let mut page = Box::new(std::array::from_fn(|index| Word {
-        shadow: Shadow::of_memory(start + 4 * index as u32, u32::MAX),
+        shadow: Shadow::of_memory(start + 4 * index as u32),
         readable: 0,
         writable: 0,
-        expected: 0,
-        store: None,
-        history: History::default(),
+        spoiled_by: None,
+        supervisor_stored_at: 0,
     }));
-    let mut mark = |range: Range<u32>, change: &dyn Fn(&mut Word, u32)| {
-        let (from, to) = (range.start.max(start), range.end.min(start + PAGE_BYTES));
-        for address in (from & !3..to).step_by(4) {
-            let bits = low_bytes(to - address) & !low_bytes(from.saturating_sub(address));
-            change(&mut page[(address - start) as usize / 4], bits);
+    let mut mark = |range: Range<u32>, change: fn(&mut Word, u32)| {
+        for (address, bits) in words_of(range.start.max(start)..range.end.min(start + PAGE_BYTES)) {
+            change(&mut page[position(address) % PAGE_WORDS], bits);
         }
     };
     for region in map.regions() {
-        let Range { start: first, end } = region.range();
-        mark(first.saturating_sub(over_read)..end.saturating_add(over_read), &|word, bits| word.readable |= bits);
-        mark(first..end, &|word, bits| {
-            word.shadow.undefined &= !bits;
-            word.writable |= if region.kind == RegionKind::Code { 0 } else { bits };
-            word.expected |= if region.expected { bits } else { 0 };
-        });
+        mark(reach(&region.range(), over_read), |word, bits| word.readable |= bits);
+        mark(region.range(), |word, bits| word.shadow.undefined &= !bits);
+        if region.kind != RegionKind::Code {
+            mark(region.range(), |word, bits| word.writable |= bits);
+        }
         for gap in &region.undefined {
-            mark(first + gap.start..first + gap.end, &|word, bits| word.shadow.undefined |= bits);
+            mark(region.address + gap.start..region.address + gap.end, |word, bits| word.shadow.undefined |= bits);
         }
     }
     page
+}
+
+/// The address of each word that a range of bytes touches, with the bits that lie in the range.
+pub(super) fn words_of(Range { start, end }: Range<u32>) -> impl Iterator<Item = (u32, u32)> {
+    let bits = move |address: u32| low_bytes(end - address) & !low_bytes(start.saturating_sub(address));
+    (start & !3..end).step_by(4).map(move |address| (address, bits(address)))
 }

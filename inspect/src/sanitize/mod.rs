@@ -12,21 +12,25 @@ mod integer;
 mod main_lane;
 mod memory;
 mod order;
+mod plan;
 mod registers;
 mod report;
 mod shadow;
-mod store;
+mod word;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
+use arrayvec::ArrayVec;
 use ipujit_ir::{OriginId, Program};
 use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer};
 
 use self::checker::Checker;
+use self::memory::Cell;
+use self::plan::Plan;
 use self::registers::{Registers, Weights};
 use self::shadow::Shadow;
 use crate::map::MemoryMap;
-use crate::{Allow, Finding, Region, SanitizeOptions, merge_findings};
+use crate::{Finding, FindingKind, Region, SanitizeOptions, merge_findings};
 
 /// An instruction, as one context ran it.
 #[derive(Clone, Copy, Debug)]
@@ -38,15 +42,20 @@ struct Site {
 /// The observer that checks the vertices of one tile.
 pub struct Sanitizer<'a> {
     program: &'a Program,
-    allow: Vec<Allow>,
+    regions: &'a [Region],
+    options: &'a SanitizeOptions,
     /// The bytes of stack that the code at each address declares.
-    declared_stacks: HashMap<u32, u32>,
+    declared_stacks: BTreeMap<u32, u32>,
+    plans: Vec<Plan>,
     contexts: Box<[Registers; ContextId::COUNT]>,
     weights: Weights,
     checker: Checker<'a>,
     running: [bool; ContextId::COUNT],
     /// The first instruction of the latest vertex.
     entry: Option<Site>,
+    /// In a second pass, the findings of the first.
+    first_pass: Option<Vec<Finding>>,
+    is_done: bool,
 }
 
 /// One bundle of one context, with all that its operations read and change.
@@ -56,23 +65,45 @@ struct Step<'s, 'a> {
     weights: &'s mut Weights,
     checker: &'s mut Checker<'a>,
     /// What loads will write to the auxiliary registers, once the other lane has read them.
-    loaded: arrayvec::ArrayVec<(usize, Shadow), 8>,
+    loaded: ArrayVec<(usize, Shadow), 8>,
 }
 
 impl<'a> Sanitizer<'a> {
     /// A sanitizer for a fresh tile into which `program` and `regions` have been loaded.
-    pub fn new(program: &'a Program, regions: &[Region], options: &SanitizeOptions) -> Self {
+    pub fn new(program: &'a Program, regions: &'a [Region], options: &'a SanitizeOptions) -> Self {
         let declared = program.symbols.iter().filter_map(|symbol| Some((symbol.address, symbol.stack_bytes?)));
         Self {
             program,
-            allow: options.allow.clone(),
+            regions,
+            options,
+            plans: program.bundles.iter().map(Plan::new).collect(),
             declared_stacks: declared.collect(),
             contexts: Box::new([(); ContextId::COUNT].map(|()| Registers::new())),
             weights: Weights::new(),
             checker: Checker::new(&program.sources, MemoryMap::new(program, regions), options.over_read),
             running: [false; ContextId::COUNT],
             entry: None,
+            first_pass: None,
+            is_done: false,
         }
+    }
+
+    /// Asks for a second pass, if one is needed, and gets ready for it: the caller must then run the same vertices
+    /// again from the same loaded tile. The sanitizer may interrupt that run.
+    ///
+    /// A load can race with a store that runs after it. Only with that known in advance can the loaded data be followed,
+    /// to see whether it is used.
+    pub fn rewind(&mut self) -> bool {
+        if self.first_pass.is_some() || self.checker.late_stores.last_epoch.is_none() {
+            return false;
+        }
+        let mut first = std::mem::replace(self, Self::new(self.program, self.regions, self.options));
+        self.checker.foreseen = std::mem::take(&mut first.checker.late_stores);
+        for address in self.checker.foreseen.addresses() {
+            self.checker.memory.cell(address).flags |= Cell::WATCHED;
+        }
+        self.first_pass = Some(first.finish());
+        true
     }
 
     /// The findings that the job does not allow, in the order in which they were met.
@@ -81,11 +112,14 @@ impl<'a> Sanitizer<'a> {
         if let Some(entry) = self.entry.filter(|_| self.is_idle()) {
             self.checker.check_results(entry);
         }
-        let is_allowed =
-            |finding: &Finding| self.allow.iter().any(|allow| allow.covers(finding, &self.program.sources));
+        let mut found = self.checker.into_findings();
+        found.retain(|finding| !self.options.allow.iter().any(|allow| allow.covers(finding, &self.program.sources)));
+        if let Some(first) = &self.first_pass {
+            found.retain(|new| new.kind == FindingKind::Race && !first.iter().any(|old| old.is_like(new)));
+        }
         // Expansions of a macro are kept apart until now, since a job may allow one and not another.
-        let mut findings = vec![];
-        merge_findings(&mut findings, self.checker.into_findings().into_iter().filter(|finding| !is_allowed(finding)));
+        let mut findings = self.first_pass.unwrap_or_default();
+        merge_findings(&mut findings, found);
         findings
     }
 
@@ -101,7 +135,7 @@ impl<'a> Sanitizer<'a> {
         }
         if let Some(worker) = context.id.as_worker() {
             self.checker.order.launch(worker, has_company);
-            self.contexts[ContextId::SUPERVISOR.index()].forget_loads();
+            self.contexts[worker].are_traps_off = self.contexts[ContextId::SUPERVISOR.index()].are_traps_off;
         }
         self.running[context.id.index()] = true;
         self.contexts[context.id.index()].start(context, self.declared_stacks.get(&first.address()).copied());
@@ -110,49 +144,67 @@ impl<'a> Sanitizer<'a> {
     fn exit(&mut self, context: &Context) {
         self.running[context.id.index()] = false;
         if context.id == ContextId::SUPERVISOR {
+            let origin = self.program.bundles[context.pc as usize - 1].origin();
+            self.checker.begin(Site { origin, who: context.id });
             self.contexts[context.id.index()].check_return(context, &mut self.checker);
         }
         if self.is_idle() {
             self.checker.report_scribbles();
-            self.join();
+            self.checker.order.end_epoch();
+            let Checker { foreseen, order, has_stored_raced, .. } = &self.checker;
+            self.is_done = !has_stored_raced && foreseen.last_epoch.is_some_and(|last| last < order.epoch);
         }
     }
 
-    fn join(&mut self) {
-        self.checker.order.join();
-        self.contexts[ContextId::SUPERVISOR.index()].forget_loads();
+    /// The long way through the lanes that need it.
+    #[inline(never)]
+    fn follow(&mut self, core: &Core, addresses: &[u32], follow_main: bool, follow_aux: bool) {
+        let (who, pc) = (core.context.id, core.context.pc as usize);
+        let (bundle, plan) = (&self.program.bundles[pc], &self.plans[pc]);
+        let (registers, weights) = (&mut self.contexts[who.index()], &mut self.weights);
+        let mut step = Step { core, registers, weights, checker: &mut self.checker, loaded: ArrayVec::new() };
+        if let Some(main) = bundle.main.as_ref().filter(|_| follow_main) {
+            step.checker.begin(Site { origin: main.origin, who });
+            step.main_lane(&main.op, addresses);
+        }
+        if let Some(aux) = bundle.aux.as_ref().filter(|_| follow_aux) {
+            step.checker.begin(Site { origin: aux.origin, who });
+            step.aux_lane(&aux.op);
+            step.registers.review(plan.aux);
+        }
+        if follow_main {
+            step.loaded.iter().for_each(|&(index, shadow)| step.registers.a[index] = shadow);
+            step.registers.review(plan.main);
+        }
     }
 }
 
 impl Observer for Sanitizer<'_> {
+    #[inline]
     fn before(&mut self, core: &Core, addresses: &[u32]) {
-        let who = core.context.id;
-        let bundle = &self.program.bundles[core.context.pc as usize];
-        let mut step = Step {
-            core,
-            registers: &mut self.contexts[who.index()],
-            weights: &mut self.weights,
-            checker: &mut self.checker,
-            loaded: Default::default(),
-        };
-        if let Some(main) = &bundle.main {
-            step.checker.begin(Site { origin: main.origin, who });
-            step.main_lane(&main.op, addresses);
+        let (who, plan) = (core.context.id, &self.plans[core.context.pc as usize]);
+        let (unusual, weights) = (self.contexts[who.index()].unusual, &self.weights);
+        let follow_aux = plan.aux.overlaps(unusual)
+            || plan.weights != 0
+                && (plan.weights & weights.undefined != 0
+                    || self.checker.order.overlaps_supervisor(who, weights.last_change));
+        let follow_main =
+            plan.main.overlaps(unusual) || !addresses.is_empty() && !self.checker.try_ordinary(plan, core, addresses);
+        if follow_main || follow_aux {
+            self.follow(core, addresses, follow_main, follow_aux);
         }
-        if let Some(aux) = &bundle.aux {
-            step.checker.begin(Site { origin: aux.origin, who });
-            step.aux_lane(&aux.op);
-        }
-        for &(index, shadow) in &step.loaded {
-            step.registers.a[index] = shadow;
-        }
+    }
+
+    #[inline]
+    fn has_seen_enough(&self) -> bool {
+        self.is_done
     }
 
     fn event(&mut self, event: Event) {
         match event.kind {
             EventKind::Start => self.start(event.context),
             EventKind::Exit => self.exit(event.context),
-            EventKind::Sync => self.join(),
+            EventKind::Sync => self.checker.order.end_epoch(),
         }
     }
 }

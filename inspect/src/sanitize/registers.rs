@@ -1,6 +1,8 @@
 //! The shadows of each context's registers and of the weights, and what a launch does to them.
 
-use ipujit_ir::{ARegs, MReg};
+use std::ops::BitOr;
+
+use ipujit_ir::{ARegs, Effects, MReg};
 use ipujit_tile::{Context, stacks};
 
 use super::checker::Checker;
@@ -12,6 +14,41 @@ const FRAME_POINTER: MReg = MReg(9);
 
 /// The registers that a supervisor vertex must leave as it found them.
 const PRESERVED: [(MReg, &str); 3] = [(FRAME_POINTER, "$m9"), (MReg::LINK, "$m10"), (MReg::STACK, "$sp")];
+
+/// Registers of one context, one bit each: main, auxiliary, sums and staged words, 16 of each.
+#[derive(Clone, Copy)]
+pub(super) struct RegisterSet(u64);
+
+impl RegisterSet {
+    // These take the places of main registers, which are never undefined from 12 up.
+    /// Stands for an operation that always needs following.
+    pub(super) const ALWAYS: Self = Self(1 << 15);
+    /// `$TAS`.
+    pub(super) const SCALE: Self = Self(1 << 14);
+    /// Stands for an operation that spoils `$TAS`, which needs following unless that is spoiled already.
+    pub(super) const SCALE_IS_SET: Self = Self(1 << 13);
+
+    const SPECIAL: u64 = 0xf000;
+
+    pub(super) fn touched_by(Effects { reads, writes }: Effects) -> Self {
+        let all = reads | writes;
+        let files = [all.main, all.aux, all.sums, all.staged];
+        Self(files.into_iter().rfold(0, |set, file| set << 16 | u64::from(file)) & !Self::SPECIAL)
+    }
+
+    #[inline]
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl BitOr for RegisterSet {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
 
 /// The part of a stack that a context may use.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +65,10 @@ pub(super) struct Registers {
     pub sums: [Shadow; 16],
     pub staged: [Shadow; 16],
     pub scale: Shadow,
+    /// What cannot take the short way: the registers with an undefined bit, as of the last [`Registers::review`].
+    pub unusual: RegisterSet,
+    /// Whether the program has switched off all floating-point traps: its own, or for the supervisor its workers'.
+    pub are_traps_off: bool,
     pub stack: StackBudget,
     /// The values of [`PRESERVED`] at the start of the vertex.
     preserved: [u32; 3],
@@ -35,10 +76,12 @@ pub(super) struct Registers {
 
 impl Registers {
     pub(super) fn new() -> Self {
-        let file = |writable: usize, source: fn(u32) -> Source| {
-            std::array::from_fn(|n| if n < writable { Shadow::unset(source(n as u32)) } else { Shadow::DEFINED })
+        let file = |writable: usize, source: fn(u8) -> Source| {
+            std::array::from_fn(|n| if n < writable { Shadow::unset(source(n as u8)) } else { Shadow::DEFINED })
         };
-        Self {
+        let mut registers = Self {
+            unusual: RegisterSet::ALWAYS,
+            are_traps_off: false,
             m: file(MReg::WRITABLE, Source::Main),
             a: file(ARegs::WRITABLE, Source::Aux),
             sums: file(16, |unit| Source::Accumulator(2 * unit)),
@@ -46,15 +89,16 @@ impl Registers {
             scale: Shadow::unset(Source::Scale),
             stack: StackBudget::default(),
             preserved: [0; 3],
-        }
+        };
+        registers.review(RegisterSet(u64::MAX));
+        registers
     }
 
     pub(super) fn start(&mut self, context: &Context, declared: Option<u32>) {
-        self.forget_loads();
         if context.id.as_worker().is_some() {
             self.scale = Shadow::unset(Source::Scale);
             self.stack = StackBudget { top: context.get(MReg::WORKER_BASE), declared };
-            return;
+            return self.review(RegisterSet::SCALE);
         }
         for register in [MReg(0), MReg::LINK, MReg::STACK] {
             self.m[register.index()] = Shadow::DEFINED;
@@ -62,6 +106,7 @@ impl Registers {
         self.m[FRAME_POINTER.index()] = callers_frame_pointer();
         self.stack = StackBudget { top: stacks::stack(context.id).end, declared };
         self.preserved = PRESERVED.map(|(register, _)| context.get(register));
+        self.review(RegisterSet(u16::MAX.into()));
     }
 
     /// Reports the registers that a returning supervisor has not restored.
@@ -83,9 +128,23 @@ impl Registers {
         }
     }
 
-    /// Called when all earlier loads have become ordered against all later stores.
-    pub(super) fn forget_loads(&mut self) {
-        self.m[..MReg::WRITABLE].iter_mut().chain(&mut self.a[..ARegs::WRITABLE]).for_each(Shadow::forget_loads);
+    /// Brings `unusual` up to date, given that only `touched` and `$TAS` may have changed.
+    #[inline]
+    pub(super) fn review(&mut self, touched: RegisterSet) {
+        let mut left = touched.0 & !RegisterSet::SPECIAL;
+        let scale = match self.scale.undefined {
+            0 => RegisterSet::SCALE_IS_SET,
+            u32::MAX => RegisterSet::SCALE,
+            _ => RegisterSet::SCALE | RegisterSet::SCALE_IS_SET,
+        };
+        let mut unusual = self.unusual.0 & !(left | RegisterSet::SPECIAL) | (scale | RegisterSet::ALWAYS).0;
+        let files = [&self.m, &self.a, &self.sums, &self.staged];
+        while left != 0 {
+            let bit = left.trailing_zeros() as usize;
+            unusual |= u64::from(files[bit / 16][bit % 16].undefined != 0) << bit;
+            left &= left - 1;
+        }
+        self.unusual = RegisterSet(unusual);
     }
 
     #[inline]
@@ -113,26 +172,31 @@ impl Registers {
 }
 
 fn callers_frame_pointer() -> Shadow {
-    Shadow::unset(Source::Caller(FRAME_POINTER.0.into()))
+    Shadow::unset(Source::Caller(FRAME_POINTER.0))
 }
 
 /// The shadows of the matrix unit's weights.
 pub(super) struct Weights {
-    /// The low and high word of each.
-    pub words: [[Shadow; 2]; 64],
-    /// When the supervisor last changed each, on the clock that orders contexts.
-    pub changed_at: [u64; 64],
+    /// The low and then the high word of each.
+    pub words: [Shadow; 128],
+    /// The words with an undefined bit.
+    pub undefined: u128,
+    /// When the supervisor last changed each word, on the clock that orders contexts.
+    pub changed_at: [u64; 128],
+    /// The latest of those times.
+    pub last_change: u64,
     /// `$CCCSLOAD`.
     pub pointer: Shadow,
 }
 
 impl Weights {
     pub(super) fn new() -> Self {
-        let words = std::array::from_fn(|index| [Shadow::unset(Source::Weight(index as u32)); 2]);
-        Self { words, changed_at: [0; 64], pointer: Shadow::DEFINED }
+        let words = std::array::from_fn(|word| Shadow::unset(Source::Weight(word as u8 / 2)));
+        Self { words, undefined: u128::MAX, changed_at: [0; 128], last_change: 0, pointer: Shadow::DEFINED }
     }
 
-    pub(super) fn set(&mut self, index: usize, words: [Shadow; 2], time: u64) {
-        (self.words[index], self.changed_at[index]) = (words, time);
+    pub(super) fn set(&mut self, word: usize, shadow: Shadow, time: u64) {
+        self.undefined = self.undefined & !(1 << word) | u128::from(shadow.undefined != 0) << word;
+        (self.words[word], self.changed_at[word], self.last_change) = (shadow, time, time);
     }
 }

@@ -48,12 +48,12 @@ impl Names<'_> {
         let loaded = |address| format!("{} loaded it from {}", self.line(load), self.map.describe(address));
         let never_set = |what: String| format!("it comes from {what}, which nothing has set");
         let note = match source {
-            Source::Computed => return detail,
+            Source::Traps => return detail,
             Source::Memory(address) if self.map.nearest(address).range().contains(&address) => {
                 format!("{}, which nothing had written", loaded(address))
             }
             Source::Memory(address) => loaded(address),
-            Source::Raced(address) => format!("{}, while another context could store there", loaded(address)),
+            Source::Raced(address) | Source::RacedSum(address) => loaded(address),
             Source::Main(index) => never_set(format!("$m{index}")),
             Source::Caller(index) => format!("it is whatever the vertex's caller left in $m{index}"),
             Source::Aux(index) => never_set(format!("$a{index}")),
@@ -62,7 +62,9 @@ impl Names<'_> {
             Source::Scale => "it comes from $TAS, which a launch and f32 matrix instructions leave undefined".into(),
         };
         match (source, detail.address) {
-            (Source::Memory(address) | Source::Raced(address), None) => detail.at(address).note(note),
+            (Source::Memory(address) | Source::Raced(address) | Source::RacedSum(address), None) => {
+                detail.at(address).note(note)
+            }
             _ => detail.note(note),
         }
     }

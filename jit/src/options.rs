@@ -19,6 +19,8 @@ pub enum Optimisation {
     InlineFloat,
     /// Patch in the instructions that Cranelift lacks, instead of calling helpers.
     PatchMarkers,
+    /// Look up exponentials, logarithms, tanh and sigmoid of halves in tables.
+    HalfTables,
     /// Hand runs of AMP and SLIC steps to one vector routine.
     BatchMatrix,
     /// Let that routine use 512-bit vectors.
@@ -27,13 +29,14 @@ pub enum Optimisation {
 
 impl Optimisation {
     /// Every optimisation.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::HoistChecks,
         Self::FuseTrips,
         Self::Speculate,
         Self::LazyNans,
         Self::InlineFloat,
         Self::PatchMarkers,
+        Self::HalfTables,
         Self::BatchMatrix,
         Self::WideVectors,
     ];
@@ -47,6 +50,7 @@ impl Optimisation {
             Self::LazyNans => "lazy-nans",
             Self::InlineFloat => "inline-float",
             Self::PatchMarkers => "patch-markers",
+            Self::HalfTables => "half-tables",
             Self::BatchMatrix => "batch-matrix",
             Self::WideVectors => "wide-vectors",
         }

@@ -98,7 +98,7 @@ impl<'a> Target<'a> {
             // It changes the variant.
             AuxOp::PutCsr { csr: Csr::FP_CTL, .. } => Treatment::Interpret,
             AuxOp::Matrix { step, .. } if self.batches(step.input, step.result) => Treatment::Matrix,
-            _ if need(aux) <= self.provides() => Treatment::Inline,
+            _ if self.provides(need(aux)) => Treatment::Inline,
             _ => Treatment::Meaning,
         }
     }
@@ -123,22 +123,20 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// The most that can be done inline.
-    fn provides(&self) -> Need {
-        if !self.features.singles || !self.options.has(Optimisation::InlineFloat) {
-            Need::Bits
-        } else if !self.features.halves {
-            Need::Singles
-        } else if self.variant.stochastic {
-            Need::Halves
-        } else {
-            Need::Rounding
+    fn provides(&self, need: Need) -> bool {
+        match need {
+            Need::Bits => true,
+            Need::Singles => self.features.singles && self.options.has(Optimisation::InlineFloat),
+            Need::Halves => self.features.halves && self.provides(Need::Singles),
+            Need::Rounding => !self.variant.stochastic && self.provides(Need::Halves),
+            Need::Table => !self.variant.flags_matter && self.options.has(Optimisation::HalfTables),
+            Need::Meaning => false,
         }
     }
 
     fn batches(&self, input: Format, result: Format) -> bool {
         let need = if result == Format::F16 { Need::Rounding } else { Need::Halves };
         let possible = self.features.vectors && input != Format::F8 && !self.variant.flags_matter;
-        possible && need <= self.provides() && self.options.has(Optimisation::BatchMatrix)
+        possible && self.provides(need) && self.options.has(Optimisation::BatchMatrix)
     }
 }

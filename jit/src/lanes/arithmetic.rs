@@ -13,6 +13,7 @@ use ipujit_ir::{BitOp, Relation, Rounding};
 use ipujit_tile::guess::NAN_F32;
 
 use super::graph::LaneOp;
+use super::tables;
 use crate::emitter::Emitter;
 
 // Magnitudes as bits, which order as the numbers do.
@@ -77,6 +78,11 @@ impl Arithmetic {
             LaneOp::Bits(op) => return bits(emit, op, x, y),
             LaneOp::Narrow => return self.narrow(emit, x, pack.lanes),
             LaneOp::Restore => return emit.narrow(x),
+            LaneOp::LookUp(op) => return tables::look_up(emit, op, self.nan_on_overflow, x, pack.lanes),
+            LaneOp::Flush => {
+                let negative_zero = single(emit, SIGN);
+                return emit.ins().fadd(x, negative_zero);
+            }
             LaneOp::FromSigned | LaneOp::FromUnsigned => return from_integer(emit, pack.op, x),
             LaneOp::Compare(relation) => {
                 if self.specials == Specials::Refuse {
@@ -191,16 +197,13 @@ fn from_integer(emit: &mut Emitter, op: LaneOp, x: Value) -> Value {
     if op == LaneOp::FromSigned { emit.ins().fcvt_from_sint(F32X4, x) } else { emit.ins().fcvt_from_uint(F32X4, x) }
 }
 
-/// The lesser or greater of two numbers, with -0 below +0.
+/// The lesser or greater of two flushed numbers, with -0 below +0.
 fn extreme(emit: &mut Emitter, op: LaneOp, x: Value, y: Value) -> Value {
     let mut pick = |first, second| {
         let (low, high) = if op == LaneOp::Min { (first, second) } else { (second, first) };
         let wins = emit.ins().fcmp(FloatCC::LessThan, low, high);
         let wins = emit.cast(F32X4, wins);
-        let picked = emit.ins().bitselect(wins, first, second);
-        // Adding -0 flushes a subnormal, whichever instruction Cranelift selects with.
-        let negative_zero = single(emit, SIGN);
-        emit.ins().fadd(picked, negative_zero)
+        emit.ins().bitselect(wins, first, second)
     };
     // The two orders differ only between zeros.
     let (one, other) = (pick(x, y), pick(y, x));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cranelift_codegen::ir::Value;
-use ipujit_ir::{BitOp, Relation, Rounding};
+use ipujit_ir::{BitOp, FloatUnaryOp, Relation, Rounding};
 
 /// A read of host memory that has been checked, but is emitted only when its value is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,6 +38,12 @@ pub(super) const fn constant(bits: u32) -> Word {
 
 pub(super) const ZERO: Word = constant(0);
 
+/// The node of which `word` is the whole result, if there is one.
+pub(super) fn whole_result(word: Word) -> Option<usize> {
+    let [Half::Computed { node, lane: 0 }, Half::Computed { node: high, lane: 1 }] = word else { return None };
+    (node == high).then_some(node)
+}
+
 /// What one lane does. Operands and results are f32 unless stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum LaneOp {
@@ -47,6 +53,10 @@ pub(super) enum LaneOp {
     Narrow,
     /// To an f16 in the low half, of a value that was one, infinities included.
     Restore,
+    /// A function from the f16 in the low half to another.
+    LookUp(FloatUnaryOp),
+    /// The operand, or zero if it is subnormal.
+    Flush,
     /// The operand, or NaN if it is infinite.
     Finite,
     Add,
@@ -65,12 +75,20 @@ pub(super) enum LaneOp {
 
 impl LaneOp {
     pub(super) fn gives_half(self) -> bool {
-        matches!(self, Self::Narrow | Self::Restore)
+        matches!(self, Self::Narrow | Self::Restore | Self::LookUp(_))
+    }
+
+    pub(super) fn takes_half(self) -> bool {
+        matches!(self, Self::Widen | Self::LookUp(_))
+    }
+
+    fn is_extreme(self) -> bool {
+        matches!(self, Self::Min | Self::Max)
     }
 
     /// Whether the result can show which NaN an operand was.
     pub(super) fn sees_bits(self) -> bool {
-        matches!(self, Self::Widen | Self::FromSigned | Self::FromUnsigned | Self::Bits(_))
+        self.takes_half() || matches!(self, Self::FromSigned | Self::FromUnsigned | Self::Bits(_))
     }
 }
 
@@ -116,6 +134,12 @@ impl Graph {
         match (node.op, node.x, node.y) {
             (LaneOp::Bits(BitOp::Or), moved, ZERO) | (LaneOp::Bits(BitOp::Or), ZERO, moved) => return moved,
             (LaneOp::Widen | LaneOp::Finite, ZERO, _) => return ZERO,
+            (LaneOp::Widen, [Half::Computed { node, .. }, _], _) if self.nodes[node].0.op == LaneOp::Restore => {
+                return self.nodes[node].0.x;
+            }
+            (LaneOp::Flush, x, _) if whole_result(x).is_some_and(|node| self.nodes[node].0.op.is_extreme()) => {
+                return x;
+            }
             _ => {}
         }
         let id = *self.known.entry(node).or_insert_with(|| {

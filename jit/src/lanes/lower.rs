@@ -12,8 +12,8 @@ use super::graph::{Graph, Half, LaneOp, Load, Word, ZERO, constant};
 const ONE: Word = constant(1f32.to_bits());
 const MAGNITUDE: Word = constant(0x7fff_ffff);
 
-/// What it takes to compile an operation. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What it takes to compile an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Need {
     /// Moves and bit operations.
     Bits,
@@ -23,13 +23,15 @@ pub(crate) enum Need {
     Halves,
     /// Rounding to f16, to nearest.
     Rounding,
+    /// A table of results, which knows nothing of flags.
+    Table,
     /// A call to the operation's meaning.
     Meaning,
 }
 
 /// What [`Lowering::lower`] needs for `op`.
 pub(crate) fn need(op: &AuxOp) -> Need {
-    use FloatUnaryOp::{Reciprocal, ReciprocalSqrt, Round, Sqrt};
+    use FloatUnaryOp::*;
     let by_format = |format, for_halves| match format {
         Format::F32 => Need::Singles,
         Format::F16 => for_halves,
@@ -48,6 +50,9 @@ pub(crate) fn need(op: &AuxOp) -> Need {
         AuxOp::FloatUnary { op: Round(Rounding::NearestAway), .. } => Need::Meaning,
         AuxOp::FloatUnary { op: Reciprocal | ReciprocalSqrt | Sqrt | Round(_), shape, .. } => {
             by_format(shape.format, Need::Meaning)
+        }
+        AuxOp::FloatUnary { op: Exp | Exp2 | Ln | Log2 | Tanh | Sigmoid, shape, .. } if shape.format == Format::F16 => {
+            Need::Table
         }
         AuxOp::Pairwise { .. } => Need::Halves,
         AuxOp::Convert { from, to, .. } => match (from.format, to) {
@@ -83,6 +88,10 @@ impl Lowering<'_> {
             }
             AuxOp::Permute { pattern, dst, x, y } => self.permute(pattern, dst, x, y),
             AuxOp::Float { op, shape, dst, x, broadcast, y } => self.float(op, shape, dst, (x, broadcast), y),
+            AuxOp::FloatUnary { op, shape: Shape { format: Format::F16, .. }, dst, x } => {
+                let results = self.graph.map(LaneOp::LookUp(op), &low_halves(&self.halves(x)));
+                self.write_lanes(Format::F16, dst, &results);
+            }
             AuxOp::FloatUnary { op, dst, x, .. } => self.float_unary(op, dst, x),
             AuxOp::Pairwise { op, lanes, dst, x } => self.pairwise(op, lanes, dst, x),
             AuxOp::Convert { from, to, dst, x } => {
@@ -148,8 +157,7 @@ impl Lowering<'_> {
     }
 
     fn widen(&mut self, halves: &[Half]) -> Vec<Word> {
-        let words: Vec<Word> = halves.iter().map(|&half| [half, Half::Constant(0)]).collect();
-        self.graph.map(LaneOp::Widen, &words)
+        self.graph.map(LaneOp::Widen, &low_halves(halves))
     }
 
     fn write_as(&mut self, format: Format, dst: ARegs, singles: &[Word]) {
@@ -184,6 +192,10 @@ impl Lowering<'_> {
             Some(Broadcast::High) => self.widen(&self.halves(x)[1..]).repeat(shape.lanes.into()),
         };
         let y = self.singles(if op == FloatOp::Clamp { Shape { lanes: 2, ..shape } } else { shape }, y);
+        let chooses = matches!(op, FloatOp::Min | FloatOp::Max | FloatOp::AbsMax | FloatOp::Clamp);
+        let [x, y] = [x, y].map(|lanes| {
+            if chooses && shape.format == Format::F32 { self.graph.map(LaneOp::Flush, &lanes) } else { lanes }
+        });
         let (x, y) = match op {
             FloatOp::AbsAdd | FloatOp::AbsMax => (self.magnitude(&x), self.magnitude(&y)),
             FloatOp::Clamp => (self.graph.zip(LaneOp::Max, &x, &y[..1]), y[1..].to_vec()),
@@ -295,6 +307,10 @@ impl Lowering<'_> {
         self.file.set(first + start, &chain[start..start + 8]);
         output
     }
+}
+
+fn low_halves(halves: &[Half]) -> Vec<Word> {
+    halves.iter().map(|&half| [half, Half::Constant(0)]).collect()
 }
 
 /// Two lanes for each set if they are halves. Two f32 fill a register pair, so the sets take turns.

@@ -11,6 +11,7 @@ mod gather;
 mod graph;
 mod lower;
 mod schedule;
+mod tables;
 
 pub(crate) use arithmetic::{Arithmetic, Specials};
 pub(crate) use file::{AuxFile, Cells};

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::Value;
 
 use super::arithmetic::{Arithmetic, Pack, Specials};
 use super::gather::{Gatherer, Run};
-use super::graph::{Graph, Half, LaneOp, Node, Word};
+use super::graph::{Graph, Half, Node, Word, whole_result};
 use crate::emitter::Emitter;
 use crate::{Optimisation, Options};
 
@@ -42,7 +42,7 @@ impl<'a> Schedule<'a> {
                 for operand in word.into_iter().filter_map(node_of) {
                     if needed[id] {
                         needed[operand] = true;
-                        observed[operand] |= node.op.sees_bits() || !is_whole_result(word);
+                        observed[operand] |= node.op.sees_bits() || whole_result(word).is_none();
                     }
                 }
             }
@@ -72,7 +72,7 @@ impl<'a> Schedule<'a> {
             let nodes: Vec<Node> = lanes.iter().map(|&id| self.graph.nodes[id].0).collect();
             let op = nodes[0].op;
             let mut operand = |word: fn(&Node) -> Word| {
-                let halves = if op == LaneOp::Widen { 1 } else { 2 };
+                let halves = if op.takes_half() { 1 } else { 2 };
                 let padded = nodes.iter().cycle().take(nodes.len().next_power_of_two());
                 gatherer.vector(emit, &padded.flat_map(|node| word(node).into_iter().take(halves)).collect::<Vec<_>>())
             };
@@ -109,8 +109,4 @@ impl<'a> Schedule<'a> {
 
 fn node_of(half: Half) -> Option<usize> {
     if let Half::Computed { node, .. } = half { Some(node) } else { None }
-}
-
-fn is_whole_result(word: Word) -> bool {
-    matches!(word, [Half::Computed { node: low, lane: 0 }, Half::Computed { node: high, lane: 1 }] if low == high)
 }

@@ -58,9 +58,13 @@ type Advance = (Address, Value);
 impl Transaction<'_, '_> {
     pub(super) fn accesses(&mut self, accesses: &[Access], step: &Step) -> Vec<(ARegs, Vec<Half>)> {
         let (mut main_loads, mut aux_loads) = (Vec::new(), Vec::new());
+        let earlier_stores = if self.is_independent { 0 } else { self.stores.len() };
         let advances: Vec<Advance> = accesses.iter().filter_map(|access| self.advance_of(access)).collect();
         for (access, checked) in accesses.iter().zip(step.pointers) {
             let pointer = self.locate(access, checked);
+            if !access.transfer.is_store() {
+                (0..earlier_stores).for_each(|store| self.check_apart(pointer, access.width, store));
+            }
             let emit = &mut self.translator.emit;
             match access.transfer {
                 Transfer::LoadMain(dst) => main_loads.push((dst, load_word(emit, pointer, access.width, false))),
@@ -86,6 +90,19 @@ impl Transaction<'_, '_> {
             Some(Place::Table { base, elements }) => self.index(base, parts[1], access.width, elements),
             _ => self.check(parts, access.width, access.interleaved_only),
         }
+    }
+
+    /// Fails if a load would read any of what waiting store number `store` writes.
+    fn check_apart(&mut self, load: Pointer, width: u8, store: usize) {
+        let (store, stored) = match &self.stores[store] {
+            Store::Main(pointer, _) => (*pointer, 4),
+            Store::Aux(pointer, halves) => (*pointer, 2 * halves.len() as i64),
+        };
+        let (emit, reach) = (&mut self.translator.emit, i64::from(width) - 1);
+        let last_loaded = emit.ins().iadd_imm_s(load.base, i64::from(load.offset) - i64::from(store.offset) + reach);
+        let distance = emit.ins().isub(last_loaded, store.base);
+        let overlaps = emit.ins().icmp_imm_u(IntCC::UnsignedLessThan, distance, stored + reach);
+        self.fail_if(overlaps);
     }
 
     /// Two values whose sum is the address. The first tends to stay the same in a loop.

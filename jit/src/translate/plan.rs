@@ -11,13 +11,15 @@ use crate::target::{Target, Treatment};
 /// Keeps scheduling cheap, and few values alive at once.
 pub(super) const LONGEST_TRANSACTION: usize = 32;
 
+const MOST_COMPARED_STORES: usize = 7;
+
 /// What a transaction has done so far.
 #[derive(Default)]
 struct Summary {
     length: usize,
     /// It holds a bundle that changes state before it ends, so that nothing may follow.
     closed: bool,
-    has_stored: bool,
+    stores: usize,
     batch: Option<MatrixStep>,
     uses_accumulators: bool,
     /// Registers that wait for the results of its matrix batch.
@@ -60,7 +62,10 @@ fn uses_accumulators(target: &Target, index: usize) -> bool {
 impl Summary {
     fn admits(&self, target: &Target, index: usize, independent: bool) -> bool {
         let bundle = target.bundle(index);
-        let needs_a_store = self.has_stored && !independent && bundle.effects().reads.contains(Resource::Memory);
+        // A longer batch saves more than it costs to compare each load's address with the waiting stores'.
+        let compares = self.batch.is_some() && batched(target, index).is_some() && self.stores <= MOST_COMPARED_STORES;
+        let needs_a_store =
+            self.stores > 0 && !independent && !compares && bundle.effects().reads.contains(Resource::Memory);
         let needs_a_result = matches!(bundle.main_op(), MainOp::FromAux { .. })
             || self.awaited.meets(bundle.aux_op().effects().reads.into());
         let shares_accumulators = match batched(target, index) {
@@ -75,7 +80,7 @@ impl Summary {
         let bundle = target.bundle(index);
         self.length += 1;
         self.closed = stands_alone(target, index);
-        self.has_stored |= bundle.effects().writes.contains(Resource::Memory);
+        self.stores += usize::from(bundle.effects().writes.contains(Resource::Memory));
         self.awaited = self.awaited.minus(bundle.effects().writes.into());
         if let Some(step) = batched(target, index) {
             self.batch = Some(step);

@@ -30,7 +30,7 @@ pub(super) struct Step {
 pub(super) enum Fallback {
     /// To the interpreter, with this state and bundle.
     Decline(Box<State>, usize),
-    /// To a block.
+    /// To a block: for fused trips, the ordered loop.
     Jump(Block, Vec<Value>),
 }
 
@@ -40,6 +40,8 @@ pub(super) struct Transaction<'t, 'a> {
     pub(super) state: &'t mut State,
     pub(super) gatherer: Gatherer,
     pub(super) stores: Vec<Store>,
+    /// Whether the loop has made sure that no load reads what a waiting store writes.
+    pub(super) is_independent: bool,
     fallback: Fallback,
     graph: Graph,
     batch: Vec<(MatrixStep, [Vec<Word>; 2])>,
@@ -54,12 +56,14 @@ impl Translator<'_> {
         let bundles: Vec<usize> = steps.iter().map(|step| step.index).collect();
         for range in plan::transactions(&self.target, &bundles, false) {
             let fallback = Fallback::Decline(Box::new(state.clone()), bundles[range.start]);
-            self.transact(state, &steps[range], self.target.specials(false), fallback);
+            self.transact(state, &steps[range], fallback);
         }
     }
 
     /// Compiles steps that [`plan::transactions`] keeps together.
-    pub(super) fn transact(&mut self, state: &mut State, steps: &[Step], specials: Specials, fallback: Fallback) {
+    pub(super) fn transact(&mut self, state: &mut State, steps: &[Step], fallback: Fallback) {
+        let is_fused = matches!(fallback, Fallback::Jump(..));
+        let specials = self.target.specials(is_fused);
         let cost = self.cost(steps.iter().map(|step| step.index));
         let matrix_steps = steps.iter().filter(|step| self.target.treatment(step.index) == Treatment::Matrix).count();
         let slots = (matrix_steps > 0).then(|| {
@@ -75,6 +79,7 @@ impl Translator<'_> {
             state,
             gatherer: Gatherer::default(),
             stores: Vec::new(),
+            is_independent: is_fused,
             fallback,
             graph: Graph::default(),
             batch: Vec::new(),

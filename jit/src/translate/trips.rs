@@ -151,7 +151,7 @@ impl Translator<'_> {
         let parameters = self.emit.enter(header);
         let Top { left, pointers, mut state } = self.top(body, &parameters);
         let steps: Vec<Step> = (0..trips).flat_map(|trip| self.steps(body, &pointers, trip)).collect();
-        self.transact(&mut state, &steps, self.target.specials(true), Fallback::Jump(ordered, parameters));
+        self.transact(&mut state, &steps, Fallback::Jump(ordered, parameters));
         let left = self.emit.ins().iadd_imm_s(left, -(trips as i64));
         let pointers = body.streams.advance(&mut self.emit, &pointers, trips);
         let next = self.arguments(body, &mut state, left, pointers);

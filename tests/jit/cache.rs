@@ -1,0 +1,49 @@
+//! What is compiled, when, and how often.
+
+use ipujit_jit::Policy;
+
+use crate::common::Guest;
+
+/// Counts to `$m0` in `$m1`, past a path that is never taken.
+const COUNT: &str = "
+    bri 2f
+1:  brnz $m2, 3f
+    add $m1, $m1, 1
+2:  brnzdec $m0, 1b
+    exitz $mzero
+3:  .rept 50
+    add $m3, $m3, 1
+    .endr
+    exitz $mzero";
+
+fn count(guest: &Guest, policy: Policy, to: u32) {
+    let mut tile = guest.tile.clone();
+    tile.contexts[0].m[0] = to;
+    tile.launch(&guest.code, &guest.launch, &mut guest.jit.engine(policy)).unwrap();
+    assert_eq!(tile.contexts[0].m[1], to);
+}
+
+#[test]
+fn threads_and_later_runs_share_one_compilation() {
+    let guest = Guest::worker(COUNT);
+    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| count(&guest, Policy::Eager, 100)))));
+    count(&guest, Policy::WhenHot, 100_000);
+    assert_eq!(guest.jit.statistics().functions, 1);
+}
+
+#[test]
+fn only_hot_paths_are_compiled_when_hot() {
+    let guest = Guest::worker(COUNT);
+    count(&guest, Policy::WhenHot, 100);
+    assert_eq!(guest.jit.statistics().functions, 0);
+    count(&guest, Policy::WhenHot, 100_000);
+    assert!((3..10).contains(&guest.jit.statistics().bundles), "{:?}", guest.jit.statistics());
+}
+
+#[test]
+fn a_long_function_is_compiled_once_in_bounded_pieces() {
+    let guest = Guest::worker(".rept 1000\nadd $m0, $m0, 3\nbrneg $m0, 1f\n.endr\n1: exitz $mzero").run();
+    assert_eq!(guest.context().m[0], 3000);
+    let statistics = guest.jit.statistics();
+    assert!(statistics.functions >= 4 && statistics.bundles < 2010, "{statistics:?}");
+}

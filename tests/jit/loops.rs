@@ -1,0 +1,78 @@
+//! Fused trips, hoisted checks and speculation, where each must give way.
+
+use half::f16;
+use ipujit_ir::layout::MEMORY_END;
+use ipujit_tile::guess::NAN_F32;
+
+use crate::common::{DATA, Guest};
+
+/// Multiplies `$m2` pairs from `$m0` by `$a4` into `$m1`. `$m3` is the stride of both, in pairs.
+const SCALE: &str = "
+    { rpt $m2, 2; fnop }
+    { ld64step $a0:1, $mzero, $m0+=, $m3; fnop }
+    { nop; f32v2mul $a2:3, $a4:B, $a0:1 }
+    { st64step $a2:3, $mzero, $m1+=, $m3; fnop }
+    exitz $mzero";
+
+#[test]
+fn a_load_sees_earlier_stores_at_every_distance() {
+    let mut guest = Guest::worker(SCALE).with_a(4, &[2f32]);
+    for (stride, distance) in [1, -1, 2, 0].into_iter().flat_map(|stride| (-10..=10).map(move |gap| (stride, gap))) {
+        let mut pairs: Vec<[f32; 2]> = (0..200).map(|i| [i as f32, -0.5 * i as f32]).collect();
+        let (from, trips) = (100, 30);
+        let address = |pair: i32| DATA + 8 * pair as u32;
+        let registers = [address(from), address(from + distance), trips, stride as u32];
+        guest = guest.with_memory(DATA, &pairs).with_m(0, &registers).run();
+        for at in (0..trips as i32).map(|trip| from + trip * stride) {
+            pairs[(at + distance) as usize] = pairs[at as usize].map(|x| 2.0 * x);
+        }
+        assert_eq!(guest.memory::<[f32; 2]>(DATA, 200), pairs, "stride {stride}, distance {distance}");
+    }
+}
+
+#[test]
+fn a_nan_is_made_canonical_on_any_trip() {
+    let mut guest = Guest::worker(SCALE).with_a(4, &[2f32]);
+    for lane in 0..40 {
+        let (mut input, mut expected) = ([1.5f32.to_bits(); 40], [3f32.to_bits(); 40]);
+        (input[lane], expected[lane]) = (0xffc0_1234, NAN_F32);
+        guest = guest.with_memory(DATA, &input).with_m(0, &[DATA, DATA + 400, 20, 1]).run();
+        assert_eq!(guest.memory::<u32>(DATA + 400, 40), expected);
+    }
+}
+
+#[test]
+fn an_overflow_that_is_scaled_back_into_range_has_still_saturated() {
+    let body = "
+        { rpt $m2, 2; fnop }
+        { ld64step $a0:1, $mzero, $m0+=, 1; fnop }
+        { nop; f16v4add $a0:1, $a0:1, $a0:1 }
+        { st64step $a2:3, $mzero, $m1+=, 1; f16v4mul $a2:3, $a4:BL, $a0:1 }
+        exitz $mzero";
+    let mut guest = Guest::worker(body).with_a(4, &[f16::from_f32(0.25); 2]);
+    for lane in 0..76 {
+        let (mut input, mut expected) = ([f16::from_f32(8.0); 80], [f16::from_f32(4.0); 76]);
+        (input[lane], expected[lane]) = (f16::from_f32(-60000.0), f16::from_f32(-65504.0 / 4.0));
+        guest = guest.with_memory(DATA, &input).with_m(0, &[DATA, DATA + 400, 20]).run();
+        assert_eq!(guest.memory::<f16>(DATA + 408, 76), expected);
+    }
+}
+
+#[test]
+fn a_stream_that_leaves_memory_faults_on_its_own_trip() {
+    let mut guest = Guest::worker(SCALE).with_a(4, &[2f32]).with_memory(DATA, &[1f32; 100]);
+    guest = guest.with_m(0, &[DATA, MEMORY_END - 8 * 21, 50, 1]);
+    assert_eq!(guest.fault().kind.address(), Some(MEMORY_END));
+    assert_eq!(guest.context().m[0], DATA + 8 * 22);
+    assert_eq!(guest.memory::<f32>(MEMORY_END - 8 * 21, 42), [2.0; 42]);
+}
+
+#[test]
+fn the_body_of_a_count_down_sees_its_counter_fall() {
+    let mut guest = Guest::worker("1: add $m1, $m1, $m0\nbrnzdec $m0, 1b\nexitz $mzero");
+    // The last spans several turns.
+    for count in (0..20).chain([3_000_000]) {
+        guest = guest.with_m(0, &[count, 0]).run();
+        assert_eq!(guest.context().m[..2], [0, (u64::from(count) * u64::from(count + 1) / 2) as u32]);
+    }
+}

@@ -72,11 +72,7 @@ fn most_cases_run_to_their_end_and_the_rest_fault_in_every_way() {
         steps.push(outcome.tile.steps());
     }
     steps.sort_unstable();
-    println!(
-        "{endings:?}; in mid-loop {in_mid_loop:?}; steps by decile {:?}",
-        steps.iter().step_by(100).collect::<Vec<_>>()
-    );
-    assert!(endings["ok"] > CASES * 6 / 10);
+    assert!(endings["ok"] > CASES * 6 / 10, "{endings:?}");
     assert!(steps[steps.len() / 2] > 100);
     for fault in ["invalid-address", "misaligned", "floating-point", "step-limit"] {
         assert!(in_mid_loop.contains(fault), "no {fault} inside a rpt");

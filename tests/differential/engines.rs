@@ -69,13 +69,10 @@ fn engines_agree_when_only_hot_code_is_compiled() {
     assert!(compare(Options::default(), Policy::WhenHot, 400_000..400_060) >= 5, "little became hot");
 }
 
-/// `SEEDS=first..end` chooses the cases. The seed decides the setting, so `SEEDS=7..8` repeats a failure of seed 7.
+/// The seed decides the setting, so `SEEDS=7..8` repeats a failure of seed 7.
 #[test]
 #[ignore = "takes minutes"]
 fn engines_agree_in_a_long_run() {
-    let range = std::env::var("SEEDS").unwrap_or("0..20000".to_owned());
-    let bounds = range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
-    let seeds: Range<u64> = bounds.expect("SEEDS should look like 0..1000");
     let mut settings = vec![(Options::default(), Policy::Eager); Optimisation::ALL.len()];
     settings.extend(Optimisation::ALL.map(|optimisation| (Options::default().without(optimisation), Policy::Eager)));
     settings.extend([(all_off(), Policy::Eager), (Options::default(), Policy::WhenHot)]);
@@ -83,5 +80,5 @@ fn engines_agree_in_a_long_run() {
         let (options, policy) = settings[(seed % settings.len() as u64) as usize];
         compare(options, policy, [seed])
     };
-    assert!(seeds.map(compare_one).sum::<usize>() > 0, "nothing was compiled");
+    assert!(subject::long_run_seeds().map(compare_one).sum::<usize>() > 0, "nothing was compiled");
 }

@@ -173,8 +173,8 @@ fn flatten(loops: &[Loop]) -> Vec<&Loop> {
 
 /// The JIT asks for loops one at a time, and must be told the same.
 fn check_lookup(program: &Program, loops: &[&Loop]) -> Result<(), String> {
-    let straight = loops.iter().filter(|found| found.straight);
-    let lost = straight.into_iter().find(|&&found| loop_at(program, found.span().start).as_ref() != Some(found));
+    let mut straight = loops.iter().filter(|found| found.straight);
+    let lost = straight.find(|&&found| loop_at(program, found.span().start).as_ref() != Some(found));
     lost.map_or(Ok(()), |lost| Err(format!("`loop_at` disagrees about the loop at {:?}", lost.body)))
 }
 
@@ -190,11 +190,15 @@ fn check(guest: &Guest, tally: &mut Tally) -> Result<(), String> {
     checker.verdict.complaint.map_or(Ok(()), Err)
 }
 
-fn check_seeds(seeds: Range<u64>) {
+fn check_seeds(seeds: Range<u64>) -> Tally {
     let tally = RefCell::new(Tally::new());
     seeds.for_each(|seed| report::assert_passes(seed, |guest: &Guest| check(guest, &mut tally.borrow_mut())));
-    let tally = tally.into_inner();
-    println!("{tally:?}");
+    tally.into_inner()
+}
+
+#[test]
+fn predictions_come_true() {
+    let tally = check_seeds(0..2000);
     let streams = ["address", "packed address", "address among branches", "gather"];
     let inductions = ["induction", "outer induction", "packed induction", "carry-free induction"];
     for kind in streams.into_iter().chain(inductions).chain(["trip count", "straightness"]) {
@@ -203,12 +207,7 @@ fn check_seeds(seeds: Range<u64>) {
 }
 
 #[test]
-fn predictions_come_true() {
-    check_seeds(0..2000);
-}
-
-#[test]
 #[ignore = "takes minutes"]
 fn predictions_come_true_in_a_long_run() {
-    check_seeds(2000..100_000);
+    assert!(!check_seeds(subject::long_run_seeds()).is_empty(), "no loop ran");
 }

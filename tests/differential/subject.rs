@@ -1,5 +1,7 @@
 //! Turns a random case into a guest, and runs it.
 
+use std::ops::Range;
+
 use ipujit_frontend::random::{Case, InitialState, Start};
 use ipujit_frontend::{Diagnostic, Options, Source, assemble};
 use ipujit_tile::{Engine, Fault, FpMode, Tile, VertexKind};
@@ -47,4 +49,11 @@ pub(crate) fn run(guest: &Guest, engine: &mut impl Engine) -> Outcome {
     let mut tile = guest.tile.clone();
     let result = tile.launch(&guest.code, &guest.launch, engine);
     Outcome { tile, result }
+}
+
+/// The cases of a long run, which `SEEDS=first..end` chooses.
+pub(crate) fn long_run_seeds() -> Range<u64> {
+    let range = std::env::var("SEEDS").unwrap_or("0..20000".to_owned());
+    let bounds = range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    bounds.expect("SEEDS should look like 0..1000")
 }

@@ -53,7 +53,8 @@ impl<'a> Motion<'a> {
                 continue;
             }
             inductions.extend(induction(Place::Register(register)));
-            if register.0 % 2 == 0 && self.trip.registers.only_slots_changed(pair) {
+            // A third address cannot survive a `tapack`, so three moving slots also mean that the spare bit is kept.
+            if register.0 % 2 == 0 && self.trip.registers.is_packed(pair) {
                 let slots: Option<Vec<_>> = (0..3).map(|slot| induction(Place::Slot(pair, slot))).collect();
                 inductions.extend(slots.into_iter().flatten());
             }

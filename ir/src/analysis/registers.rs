@@ -19,10 +19,8 @@ pub(super) struct Half {
     address: Value,
     /// The address of which the upper bits hold a part.
     third: Value,
-    /// The register for which it was laid out. Its parity says which part of `third` is held.
-    home: MReg,
-    /// Whether the bit that no address uses is still as it was in `home` at the top of the trip.
-    original: bool,
+    /// Which part that is: the one that the high register of a pair holds, or the low.
+    high: bool,
 }
 
 /// What plain arithmetic on a packed register does to the third address.
@@ -66,15 +64,15 @@ impl Word {
         match value.known().map(|expr| (expr.as_atom(), expr.terms().any(|term| term == (&[own], 1)))) {
             Some((Some(Atom::Register(source)), _)) => Half::at_top(source),
             Some((_, true)) => Half::at_top(register).plus(&(value - &own.into()), carries),
-            _ => Half { address: value.clone(), third: Value::UNKNOWN, home: register, original: false },
+            _ => Half { address: value.clone(), third: Value::UNKNOWN, high: register.0 & 1 == 1 },
         }
     }
 }
 
 impl Half {
-    fn at_top(home: MReg) -> Self {
-        let pair = MPair(MReg(home.0 & !1));
-        Self { address: Atom::Slot(pair, home.0 & 1).into(), third: Atom::Slot(pair, 2).into(), home, original: true }
+    fn at_top(register: MReg) -> Self {
+        let (pair, slot) = (MPair(MReg(register.0 & !1)), register.0 & 1);
+        Self { address: Atom::Slot(pair, slot).into(), third: Atom::Slot(pair, 2).into(), high: slot == 1 }
     }
 
     fn plus(&self, amount: &Value, carries: &mut Carries) -> Self {
@@ -88,7 +86,7 @@ impl Half {
                 in_range.extend([self.address.clone(), address.clone()]);
                 Self { address, ..self.clone() }
             }
-            _ => Self { address, third: Value::UNKNOWN, home: self.home, original: false },
+            _ => Self { address, third: Value::UNKNOWN, high: self.high },
         }
     }
 }
@@ -137,16 +135,13 @@ impl Registers {
         match (slot, self.halves(pair)) {
             (0, _) => self.0[pair.low().index()].address().clone(),
             (1, _) => self.0[pair.high().index()].address().clone(),
-            (_, Some([low, high])) if low.third == high.third && low.home.0 % 2 == 0 && high.home.0 % 2 == 1 => {
-                low.third.clone()
-            }
+            (_, Some([low, high])) if low.third == high.third && !low.high && high.high => low.third.clone(),
             _ => Value::UNKNOWN,
         }
     }
 
-    /// Whether `pair` differs from what it was at the top of the trip in its three addresses alone.
-    pub(super) fn only_slots_changed(&self, pair: MPair) -> bool {
-        self.halves(pair).is_some_and(|[_, high]| high.original && high.home == pair.high())
+    pub(super) fn is_packed(&self, pair: MPair) -> bool {
+        self.halves(pair).is_some()
     }
 
     fn halves(&self, pair: MPair) -> Option<[&Half; 2]> {
@@ -182,8 +177,8 @@ impl Registers {
 
     pub(super) fn pack(&mut self, pair: MPair, addresses: [MReg; 3]) {
         let [first, second, third] = addresses.map(|register| self.0[register.index()].address().clone());
-        for (home, address) in [(pair.low(), first), (pair.high(), second)] {
-            self.set(home, Word::Packed(Half { address, third: third.clone(), home, original: false }));
+        for (register, address, high) in [(pair.low(), first, false), (pair.high(), second, true)] {
+            self.set(register, Word::Packed(Half { address, third: third.clone(), high }));
         }
     }
 

@@ -11,14 +11,14 @@ use crate::isa::{Class, Immediate, Kind};
 impl Routine<'_> {
     /// Writes one piece of a routine, with others nested in it to at most `depth`.
     pub(super) fn segment(&mut self, depth: u8) {
-        let worker = self.mode == Mode::Worker;
+        let (worker, trips) = (self.mode == Mode::Worker, self.trips());
         match self.rng.u8(..24) {
-            0..4 if worker => self.random_repeat(),
-            4..7 if worker => self.streaming_loop(),
-            7 if worker => self.matrix_loop(),
-            8..10 if depth > 0 => self.count_down(|routine| routine.straight()),
-            10..14 if depth > 0 => self.count_down(|routine| routine.block(depth - 1)),
-            14 if depth > 0 => self.tangled_loop(depth - 1),
+            0..3 if worker => self.random_repeat(trips),
+            3..7 if worker => self.streaming_loop(trips),
+            7 if worker => self.matrix_loop(trips),
+            8..10 if depth > 0 => self.count_down(trips, |routine| routine.straight()),
+            10..14 if depth > 0 => self.count_down(trips, |routine| routine.block(depth - 1)),
+            14 if depth > 0 => self.tangled_loop(trips, depth - 1),
             15..17 if depth > 0 => self.choice(depth - 1),
             17 if depth > 0 => self.call(depth - 1),
             18 if depth > 0 => self.computed_branch(depth - 1),
@@ -55,13 +55,13 @@ impl Routine<'_> {
         trips.min(self.trip_budget)
     }
 
-    fn random_repeat(&mut self) {
+    fn random_repeat(&mut self, trips: u32) {
         let (length, side_door) = (self.rng.pick(&[1, 1, 2, 2, 3, 4, 8]), self.rng.chance(0.05));
         let label = self.new_label();
         if side_door {
             self.branch_on_data(&label);
         }
-        self.repeat(|routine| {
+        self.repeat(trips, |routine| {
             (1..length).for_each(|_| routine.plain(true));
             if side_door {
                 routine.place(&label);
@@ -71,8 +71,8 @@ impl Routine<'_> {
     }
 
     /// A `rpt` around the bundles that `body` writes.
-    pub(super) fn repeat(&mut self, body: impl FnOnce(&mut Self)) {
-        let (trips, register) = (self.trips(), self.data_register());
+    pub(super) fn repeat(&mut self, trips: u32, body: impl FnOnce(&mut Self)) {
+        let register = self.data_register();
         let count = match (self.rng.u8(..10), self.roles.borrowed.last()) {
             (0..3, _) => trips.to_string(),
             (3..6, _) if self.roles.step_unit == 1 && self.style.wildness > 0.05 => self.roles.step.to_string(),
@@ -99,15 +99,15 @@ impl Routine<'_> {
     }
 
     /// A `brnzdec` loop around what `body` writes, entered at its top or at its test.
-    pub(super) fn count_down(&mut self, body: impl FnOnce(&mut Self)) {
+    pub(super) fn count_down(&mut self, count: u32, body: impl FnOnce(&mut Self)) {
         self.borrowing(|routine, counter| {
-            let (trips, top, test) = (routine.trips(), routine.new_label(), routine.new_label());
-            routine.constant(counter, trips);
+            let (top, test) = (routine.new_label(), routine.new_label());
+            routine.constant(counter, count);
             if routine.rng.chance(0.2) {
                 routine.main(format!("bri {test}"));
             }
             routine.place(&top);
-            routine.repeated(trips, body);
+            routine.repeated(count, body);
             routine.place(&test);
             routine.main(format!("brnzdec {counter}, {top}"));
         });
@@ -121,9 +121,8 @@ impl Routine<'_> {
     }
 
     /// A loop with more than one way in, out or round.
-    fn tangled_loop(&mut self, depth: u8) {
+    fn tangled_loop(&mut self, trips: u32, depth: u8) {
         self.borrowing(|routine, counter| {
-            let trips = routine.trips();
             let [top, middle, test, after] = [(); 4].map(|()| routine.new_label());
             routine.constant(counter, trips);
             if routine.rng.bool() {

@@ -37,9 +37,13 @@ impl Routine<'_> {
     }
 
     fn set_packed(&mut self, pair: MPair, spread: u32) {
+        let [first, second, third] = [(); 3].map(|()| self.address(spread, 8));
+        self.pack(pair, [first, if self.roles.second_width == 0 { 0 } else { second }, third]);
+    }
+
+    pub(super) fn pack(&mut self, pair: MPair, addresses: [u32; 3]) {
         let registers = [pair.low(), pair.high(), self.data_register()];
-        for (slot, register) in registers.into_iter().enumerate() {
-            let address = if slot == 1 && self.roles.second_width == 0 { 0 } else { self.address(spread, 8) };
+        for (register, address) in registers.into_iter().zip(addresses) {
             self.constant(register, address);
         }
         self.solo(format!("tapack {pair}, {}, {}, {}", registers[0], registers[1], registers[2]));

@@ -13,9 +13,9 @@ impl Routine<'_> {
     pub(super) fn launches(&mut self) {
         let worker = self.new_label();
         Routine::write(self.text, self.rng, self.style, Mode::Worker, &worker);
-        self.trip_budget = 2;
         if self.rng.chance(0.3) && !self.style.crosses_quantum {
-            self.count_down(|routine| routine.launch(&worker));
+            let count = self.rng.u32(..3);
+            self.count_down(count, |routine| routine.launch(&worker));
         } else {
             self.launch(&worker);
         }

@@ -106,5 +106,6 @@ fn a_wrong_engine_is_reported_with_a_small_program() {
     let (seed, text) = (0..20).find_map(|seed| Some((seed, report(seed, check)?))).expect("some case has a rpt");
     assert!(text.starts_with(&format!("seed {seed}: interpreter against engine: $a0 of ")), "{text}");
     let program: Vec<_> = text.split("\n\n").nth(1).expect("the program is the second paragraph").lines().collect();
-    assert!(program.len() < 16 && program.iter().any(|line| line.contains("rpt ")), "{text}");
+    assert!(program.len() < Case::new(seed).source.lines().count() / 4, "{text}");
+    assert!(program.iter().any(|line| line.contains("rpt ")), "{text}");
 }

@@ -144,7 +144,7 @@ impl Job {
         let (setup, mut state) = Machine::new(self.clone())?.into_tile(tile)?;
         let mut profiler = Profiler::new(self.program.ir(), &setup.layout.regions);
         let error = kernel_error(setup.observe(tile, &mut state, &mut profiler))?;
-        Ok(Profile { error, steps: state.steps(), cycles: state.cycles(), details: profiler.finish() })
+        Ok(Profile { error, steps: state.steps(), cycles: state.cycles(), details: profiler.finish(&state) })
     }
 
     /// Runs one tile, and writes each bundle to `out` with what it changed. It stops early, with no

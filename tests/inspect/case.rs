@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use ipujit_inspect::{Finding, Profile, Profiler, Region, RegionKind, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
-use ipujit_tile::{Fault, Observed, Observer, VertexKind};
+use ipujit_tile::{Fault, Observed, Observer, Tile, VertexKind};
 
 use crate::common::{DATA, Guest};
 
@@ -74,7 +74,7 @@ impl Case {
 
     /// Runs a fresh tile under `observer`, and checks that it ends as it does on both engines without one.
     #[track_caller]
-    fn observe(&mut self, observer: &mut impl Observer) -> Result<(), Fault> {
+    fn observe(&mut self, observer: &mut impl Observer) -> Result<Tile, Fault> {
         let guest = &mut self.guest;
         let pointers = [self.x.address, self.y.address];
         guest.tile.shared.memory.get_mut(DATA, 8).unwrap().copy_from_slice(bytemuck::cast_slice(&pointers));
@@ -88,16 +88,16 @@ impl Case {
             assert_eq!((observed, watched.first_difference(&guest.tile, &guest.code)), (outcome, None));
         }
         guest.tile = loaded;
-        outcome
+        outcome.map(|()| watched)
     }
 
     #[track_caller]
     fn sanitize(mut self) -> (Vec<Finding>, Result<(), Fault>) {
         let (program, regions, options) = (Arc::clone(self.guest.code.program()), self.regions(), self.options.clone());
         let mut sanitizer = Sanitizer::new(&program, &regions, &options);
-        let outcome = self.observe(&mut sanitizer);
+        let outcome = self.observe(&mut sanitizer).map(drop);
         if sanitizer.rewind() {
-            assert_eq!(self.observe(&mut sanitizer), outcome);
+            assert_eq!(self.observe(&mut sanitizer).map(drop), outcome);
         }
         (sanitizer.finish(), outcome)
     }
@@ -135,8 +135,8 @@ impl Case {
     pub(crate) fn profile(mut self) -> Profile {
         let program = Arc::clone(self.guest.code.program());
         let mut profiler = Profiler::new(&program, &self.regions());
-        self.observe(&mut profiler).unwrap();
-        profiler.finish()
+        let tile = self.observe(&mut profiler).unwrap();
+        profiler.finish(&tile)
     }
 
     pub(crate) fn trace(mut self, filter: TraceFilter, output: impl std::io::Write) -> std::io::Result<()> {

@@ -8,5 +8,6 @@ mod case;
 mod conventions;
 mod profile;
 mod races;
+mod random;
 mod trace;
 mod undefined;

@@ -100,6 +100,15 @@ fn users_text_stays_text() {
 }
 
 #[test]
+fn every_tag_of_the_page_is_closed_before_the_next() {
+    let page = Case::multi(&format!("{NESTED}\n brnz $m0, 3f\n setzi $m5, 1\n3:")).profile().html("job");
+    let body = page.split_once("</style>").unwrap().1;
+    for tag in body.split('<').skip(1) {
+        assert_eq!(tag.matches('>').count(), 1, "<{tag}");
+    }
+}
+
+#[test]
 fn the_page_does_not_grow_with_the_run() {
     let page = |trips: u32| {
         let body = format!("setzi $m3, {trips}\n1: setzi $m4, 2\n2: brnzdec $m4, 2b\n brnzdec $m3, 1b");

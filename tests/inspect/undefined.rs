@@ -195,7 +195,8 @@ fn the_matrix_unit_needs_the_weights_of_its_phase_and_engines() {
         ))
     };
     case("TAMP_F16V4_E1_P0").stays_quiet();
-    assert!(case("TAMP_F16V4_E1_P1 //! undefined-value").finding().notes[0].contains("$CWEI_0_1"));
+    let twice = "TAMP_F16V4_E1_P1 //! undefined-value\n f16v4sisoamp $a0:1, $azeros, $azeros, TAMP_F16V4_E1_P1";
+    assert!(case(twice).finding().notes[0].contains("$CWEI_0_1"));
     assert!(case("TAMP_F16V4_E2_P0 //! undefined-value").finding().notes[0].contains("$CWEI_2_0"));
 }
 

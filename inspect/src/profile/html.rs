@@ -142,7 +142,7 @@ impl Profile {
     }
 
     fn coloured_regions(&self) -> impl Iterator<Item = (String, &RegionProfile)> {
-        let mut colours = (0..COLOURS).cycle().map(|colour| format!("c{colour}"));
+        let mut colours = (0..COLOURS).rev().cycle().map(|colour| format!("c{colour}"));
         self.regions.iter().map(move |each| {
             let own = (each.region.kind == RegionKind::Tensor).then(|| colours.next()).flatten();
             (own.unwrap_or("plain".into()), each)
@@ -150,7 +150,7 @@ impl Profile {
     }
 
     fn write_source(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "<section><h2>Source</h2><table class=source>")?;
+        write!(f, "<section class=listing><h2>Source</h2><table class=source>")?;
         let hottest = self.lines.iter().map(|line| line.cycles).fold(0, u64::max);
         let mut file = "";
         for row in self.rows(12) {
@@ -178,6 +178,7 @@ impl Profile {
         match line {
             None => write!(f, " class=context>")?,
             Some(line) if line.never_run => write!(f, " class=never>")?,
+            Some(line) if line.cycles == hottest => write!(f, " class=hottest>")?,
             Some(line) => write!(f, " style='--heat:{}'>", percent(ratio(line.cycles, hottest)))?,
         }
         let cells = line.map(|line| line.cells(self.busy_cycles())).unwrap_or_default();

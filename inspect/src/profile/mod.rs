@@ -43,7 +43,6 @@ pub struct Profiler<'a> {
     timeline: Timeline,
     /// The running context's clock before the current bundle.
     started_at: u64,
-    cycles: u64,
 }
 
 impl<'a> Profiler<'a> {
@@ -66,7 +65,6 @@ impl<'a> Profiler<'a> {
             regions: vec![Traffic::default(); map.regions().len()],
             timeline: Timeline::new(),
             started_at: 0,
-            cycles: 0,
             map,
         }
     }
@@ -99,7 +97,6 @@ impl Observer for Profiler<'_> {
         counts.went_back += u64::from(context.pc <= bundle);
         totals.steps += 1;
         totals.cycles += now - self.started_at;
-        self.cycles = self.cycles.max(now);
         self.timeline.record(context.id, self.started_at..now, counts.inside);
         match self.program.bundles[index].main_op() {
             MainOp::Memory(accesses) => {
@@ -113,7 +110,6 @@ impl Observer for Profiler<'_> {
     }
 
     fn event(&mut self, Event { kind, context, .. }: Event) {
-        self.cycles = self.cycles.max(context.now());
         if kind == EventKind::Start {
             self.entries.insert(context.pc);
             self.contexts[context.id.index()].launches += 1;

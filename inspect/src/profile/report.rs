@@ -2,6 +2,7 @@
 //!
 //! Cycles are tile cycles. Those of a line or a loop are summed over the contexts that ran it, side by side or not.
 
+use std::cmp::Reverse;
 use std::ops::AddAssign;
 
 use ipujit_ir::SourceFile;
@@ -173,10 +174,12 @@ impl Profile {
         self.contexts.iter().map(|context| context.cycles).sum()
     }
 
-    /// The lines that have figures, with up to `context` others on each side.
+    /// The lines that have figures, with up to `context` others on each side. The costliest file comes first.
     pub(super) fn rows(&self, context: u32) -> Vec<Row<'_>> {
         let mut rows = vec![];
-        for lines in self.lines.chunk_by(|one, next| one.file == next.file) {
+        let mut by_file: Vec<_> = self.lines.chunk_by(|one, next| one.file == next.file).collect();
+        by_file.sort_by_key(|lines| Reverse(lines.iter().map(|line| line.cycles).sum::<u64>()));
+        for lines in by_file {
             let Some(file) = self.files.iter().find(|file| file.name == lines[0].file) else { continue };
             rows.push(Row::File(&file.name));
             let mut previous = None;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ipujit_ir::layout::WORKERS;
 use ipujit_ir::{AuxOp, Bundle, Failure, Loop, LoopKind, MainOp, OriginId, reachable};
+use ipujit_tile::Tile;
 
 use super::report::ratio;
 use super::{BankProfile, Counts, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, Traffic};
@@ -11,13 +12,13 @@ use crate::RegionKind;
 use crate::map::bank_address;
 
 impl Profiler<'_> {
-    /// The profile of all that has run.
-    pub fn finish(self) -> Profile {
+    /// The profile of all that has run on `tile`.
+    pub fn finish(self, tile: &Tile) -> Profile {
         let workers = || self.contexts[..WORKERS].iter().map(|worker| worker.cycles);
         let loops = (0..).zip(&self.loops).map(|(id, (each, depth))| self.loop_profile(id, each, *depth));
         let banks = (0..).zip(self.banks).map(|(bank, traffic)| BankProfile { address: bank_address(bank), traffic });
         Profile {
-            cycles: self.cycles,
+            cycles: tile.cycles(),
             steps: self.contexts.iter().map(|context| context.steps).sum(),
             balance: ratio(workers().sum(), WORKERS as u64 * workers().fold(0, u64::max)),
             contexts: self.contexts.to_vec(),

@@ -5,16 +5,13 @@
 use std::ops::Range;
 
 use ipujit_ir::{ARegs, Chain, Format, MatrixFlow, MatrixStep, Shape, Term};
-use ipujit_tile::aux_lane::shift;
+use ipujit_tile::aux_lane::{ALL_ENGINES, SET_UNITS, shift};
 
 use super::Step;
 use super::aux_lane::Lanes;
 use super::report::Detail;
 use super::shadow::{Shadow, Source};
 use crate::FindingKind;
-
-const SET_UNITS: usize = 8;
-const ALL_ENGINES: u8 = 4;
 
 impl Step<'_, '_> {
     pub(super) fn accumulate(&mut self, term: Term, shape: Shape, x: ARegs, y: ARegs) {
@@ -81,7 +78,7 @@ impl Step<'_, '_> {
             for word in weights_of_unit(step, unit) {
                 self.check_weight_is_ready(word);
                 if self.weights.words[word].undefined != 0 {
-                    sum = self.add(&sum, &{ self.weights.words[word] });
+                    sum = self.add_weight(&sum, word);
                 }
             }
             self.registers.sums[unit] = sum;
@@ -122,6 +119,15 @@ impl Step<'_, '_> {
             result = if result.undefined == 0 { passed } else { result };
         }
         result
+    }
+
+    /// A weight that has been reported counts as defined, or every later step would report it again.
+    fn add_weight(&mut self, sum: &Shadow, word: usize) -> Shadow {
+        let product = self.add(&{ self.weights.words[word] }, &Shadow::DEFINED);
+        if product.undefined == 0 {
+            self.weights.excuse(word);
+        }
+        self.add(sum, &product)
     }
 
     fn convert(&mut self, word: &Shadow) -> Shadow {

@@ -41,6 +41,7 @@ impl Known<'_> {
 #[inline]
 pub(super) fn binary(op: IntOp, x: Known, y: Known) -> Shadow {
     match op {
+        IntOp::Or if y.greatest() == 0 => *x.shadow,
         IntOp::ShiftLeft | IntOp::ShiftRight | IntOp::ShiftRightSigned if y.shadow.undefined & 31 == 0 => {
             shift(op, x.shadow, y.value)
         }

@@ -61,11 +61,7 @@ impl Step<'_, '_> {
 
     #[inline]
     fn integer(&self, op: IntOp, x: Operand, y: Operand) -> Shadow {
-        match (op, y) {
-            (IntOp::Or, Operand::Constant(0)) => *self.known(x).shadow,
-            _ if x == y && integer::cancels(op) => Shadow::DEFINED,
-            _ => integer::binary(op, self.known(x), self.known(y)),
-        }
+        if x == y && integer::cancels(op) { Shadow::DEFINED } else { integer::binary(op, self.known(x), self.known(y)) }
     }
 
     /// The bits that decide whether a register is zero: one defined bit that is set is enough.

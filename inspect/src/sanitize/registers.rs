@@ -2,6 +2,7 @@
 
 use std::ops::BitOr;
 
+use ipujit_ir::layout::WEIGHTS;
 use ipujit_ir::{ARegs, Effects, MReg};
 use ipujit_tile::{Context, stacks};
 
@@ -178,11 +179,11 @@ fn callers_frame_pointer() -> Shadow {
 /// The shadows of the matrix unit's weights.
 pub(super) struct Weights {
     /// The low and then the high word of each.
-    pub words: [Shadow; 128],
+    pub words: [Shadow; 2 * WEIGHTS],
     /// The words with an undefined bit.
     pub undefined: u128,
     /// When the supervisor last changed each word, on the clock that orders contexts.
-    pub changed_at: [u64; 128],
+    pub changed_at: [u64; 2 * WEIGHTS],
     /// The latest of those times.
     pub last_change: u64,
     /// `$CCCSLOAD`.
@@ -192,7 +193,12 @@ pub(super) struct Weights {
 impl Weights {
     pub(super) fn new() -> Self {
         let words = std::array::from_fn(|word| Shadow::unset(Source::Weight(word as u8 / 2)));
-        Self { words, undefined: u128::MAX, changed_at: [0; 128], last_change: 0, pointer: Shadow::DEFINED }
+        Self { words, undefined: u128::MAX, changed_at: [0; 2 * WEIGHTS], last_change: 0, pointer: Shadow::DEFINED }
+    }
+
+    pub(super) fn excuse(&mut self, word: usize) {
+        self.undefined &= !(1 << word);
+        self.words[word] = Shadow::DEFINED;
     }
 
     pub(super) fn set(&mut self, word: usize, shadow: Shadow, time: u64) {

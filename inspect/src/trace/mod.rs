@@ -15,7 +15,7 @@ use crate::map::MemoryMap;
 use crate::{Lines, Region};
 
 /// The width that most instructions fit in, so that what they wrote lines up.
-const TEXT_WIDTH: usize = 40;
+const TEXT_WIDTH: usize = 44;
 
 /// Which bundles a trace shows. A bundle must pass all three tests, and the default shows all.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub struct Tracer<'a, W> {
     step: u64,
     /// The running context before the current bundle, if that is to be shown.
     before: Option<Context>,
-    /// The widest `file:line` so far.
+    /// The width of the widest `file:line`.
     place_width: usize,
     output: W,
     outcome: io::Result<()>,
@@ -56,7 +56,9 @@ impl<'a, W: Write> Tracer<'a, W> {
         let is_chosen = |origin| filter.lines.iter().any(|lines| lines.contain(origin, &program.sources));
         let chosen = program.bundles.iter().map(|bundle| filter.lines.is_empty() || origins(bundle).any(is_chosen));
         let (map, chosen) = (MemoryMap::new(program, regions), chosen.collect());
-        Self { program, map, filter, chosen, step: 0, before: None, place_width: 0, output, outcome: Ok(()) }
+        let widths = program.bundles.iter().flat_map(origins).map(|origin| place(program, origin).chars().count());
+        let place_width = widths.fold(0, usize::max);
+        Self { program, map, filter, chosen, step: 0, before: None, place_width, output, outcome: Ok(()) }
     }
 
     /// Whether nothing more will be written, because the range of steps is over or the output has failed.
@@ -81,9 +83,8 @@ impl<'a, W: Write> Tracer<'a, W> {
         let mut lead = format!("{:>6} {who}", self.step);
         let brackets = if main.is_some() && aux.is_some() { [("{ ", ""), ("  ", " }")] } else { [("", ""); 2] };
         for ((place, text, changes), (open, close)) in main.into_iter().chain(aux).zip(brackets) {
-            self.place_width = self.place_width.max(place.chars().count() + 1);
             let (width, text) = (self.place_width, format!("{open}{text}{close}"));
-            let row = format!("{lead}  {place:width$} {text:TEXT_WIDTH$}  {changes}");
+            let row = format!("{lead}  {place:width$}  {text:TEXT_WIDTH$}  {changes}");
             writeln!(self.output, "{}", row.trim_end())?;
             lead = " ".repeat(lead.len());
         }
@@ -91,8 +92,7 @@ impl<'a, W: Write> Tracer<'a, W> {
     }
 
     fn row<Op>(&self, instruction: &'a Instruction<Op>, changes: Vec<String>) -> (String, &'a str, String) {
-        let origin = self.program.sources.origin(instruction.origin);
-        (short_place(&self.program.sources.file(origin).name, origin.line), &instruction.text, changes.join("; "))
+        (place(self.program, instruction.origin), &instruction.text, changes.join("; "))
     }
 }
 
@@ -115,6 +115,11 @@ impl<W: Write> Observer for Tracer<'_, W> {
     fn has_seen_enough(&self) -> bool {
         self.is_done()
     }
+}
+
+fn place(program: &Program, origin: OriginId) -> String {
+    let origin = program.sources.origin(origin);
+    short_place(&program.sources.file(origin).name, origin.line)
 }
 
 fn origins(bundle: &Bundle) -> impl Iterator<Item = OriginId> {

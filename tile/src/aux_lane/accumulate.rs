@@ -9,8 +9,9 @@ use crate::number::Arithmetic::{Add, Mul};
 use crate::number::{half_operands, lanes, map, zip};
 
 /// Units in each of the two sets.
-pub(super) const SET_UNITS: usize = 8;
-const ALL_ENGINES: u8 = 4;
+pub const SET_UNITS: usize = 8;
+/// Engines, or pairs of units, in each set.
+pub const ALL_ENGINES: u8 = 4;
 
 /// Moves the words of one set down by one engine, which is a pair of units. `input` enters at the last of the first
 /// `engines`, the words of engine 0 leave, and any further engines keep theirs.

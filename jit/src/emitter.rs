@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use cranelift_codegen::ir::types::{I8X16, I32, I32X4, I64};
 use cranelift_codegen::ir::{
-    AbiParam, Block, BlockArg, Endianness, Immediate, InstBuilder, InstructionData, MemFlagsData, Opcode, Signature,
-    Type, Value,
+    AbiParam, Block, BlockArg, Endianness, Immediate, InstBuilder, MemFlagsData, Opcode, Signature, Type, Value,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
 
@@ -62,15 +61,17 @@ impl<'a> Emitter<'a> {
         self.ins().vconst(I32X4, constant)
     }
 
-    /// The same bits as another type. Earlier casts are undone, since they hide patterns from Cranelift.
-    pub(crate) fn cast(&mut self, ty: Type, mut value: Value) -> Value {
+    /// The first operand of the instruction that made `value`, if that has this opcode.
+    pub(crate) fn operand_of(&self, opcode: Opcode, value: Value) -> Option<Value> {
         let dfg = &self.builder.func.dfg;
-        if let Some(inst) = dfg.value_def(value).inst()
-            && let InstructionData::LoadNoOffset { opcode: Opcode::Bitcast, arg, .. } = dfg.insts[inst]
-        {
-            value = arg;
-        }
-        if dfg.value_type(value) == ty {
+        let inst = dfg.value_def(value).inst().filter(|&inst| dfg.insts[inst].opcode() == opcode)?;
+        dfg.inst_args(inst).first().copied()
+    }
+
+    /// The same bits as another type. Earlier casts are undone, since they hide patterns from Cranelift.
+    pub(crate) fn cast(&mut self, ty: Type, value: Value) -> Value {
+        let value = self.operand_of(Opcode::Bitcast, value).unwrap_or(value);
+        if self.builder.func.dfg.value_type(value) == ty {
             return value;
         }
         self.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), value)
@@ -103,6 +104,12 @@ impl<'a> Emitter<'a> {
             self.builder.append_block_param(block, ty);
         }
         block
+    }
+
+    /// A block that can be given `arguments`.
+    pub(crate) fn block_for(&mut self, arguments: &[Value]) -> Block {
+        let types: Vec<Type> = arguments.iter().map(|&value| self.builder.func.dfg.value_type(value)).collect();
+        self.block(&types)
     }
 
     /// Starts to fill `block`, and returns its parameters.

@@ -76,3 +76,24 @@ fn the_body_of_a_count_down_sees_its_counter_fall() {
         assert_eq!(guest.context().m[..2], [0, (u64::from(count) * u64::from(count + 1) / 2) as u32]);
     }
 }
+
+#[test]
+fn a_gather_sees_what_the_loop_has_stored_in_its_table() {
+    // Each trip appends the word that the delta names, and the table is followed at once by the output.
+    let body = "
+        ldz16step $m3, $mzero, $m0+=, 1
+        { rpt $m4, 1; fnop }
+        { ldd16a32 $a0, $m0++, $m2, $m3@; fnop }
+        { st32step $a0, $mzero, $m1+=, 1; fnop }
+        exitz $mzero";
+    let mut guest = Guest::worker(body);
+    for first_recent in 0..30 {
+        let picks = (0..30).map(|trip| if trip < first_recent { trip % 4 } else { trip + 3 });
+        let mut words: Vec<u32> = vec![11, 22, 33, 44];
+        guest = guest.with_memory(DATA, &[0u32; 34]).with_memory(DATA, &words);
+        picks.clone().for_each(|pick| words.push(words[pick]));
+        let deltas: Vec<u16> = picks.map(|pick| 4 * pick as u16).collect();
+        guest = guest.with_memory(DATA + 400, &deltas).with_m(0, &[DATA + 400, DATA + 16, DATA, 0, 30]).run();
+        assert_eq!(guest.memory::<u32>(DATA, 34), words);
+    }
+}

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, Value};
 use ipujit_ir::layout::PACKED_ADDRESS_MASK;
-use ipujit_ir::{MPair, MReg, Operand};
+use ipujit_ir::{Atom, Expr, MPair, MReg, Operand};
 use ipujit_tile::Context;
 
 use crate::emitter::Emitter;
@@ -84,6 +84,27 @@ impl MainFile {
             self.registers[index..index + 2].fill(None);
             self.dirty |= 3 << index;
         }
+    }
+
+    /// The 32-bit value of `expr` with these registers.
+    pub(super) fn evaluate(&mut self, emit: &mut Emitter, expr: &Expr) -> Value {
+        let mut sum = emit.word(0);
+        for (atoms, coefficient) in expr.terms() {
+            let mut product = emit.word(coefficient as u32);
+            for &atom in atoms {
+                let factor = match atom {
+                    Atom::Register(register) => self.read(emit, register),
+                    Atom::Slot(pair, slot) => self.read_pair(emit, pair).addresses[usize::from(slot)],
+                    Atom::Field(register, field) => {
+                        let strides = self.read(emit, register);
+                        stride_field(emit, strides, field)
+                    }
+                };
+                product = emit.ins().imul(factor, product);
+            }
+            sum = emit.ins().iadd(product, sum);
+        }
+        sum
     }
 
     /// Brings the context up to date.

@@ -4,8 +4,8 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I8X16, I16, I32, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
 use ipujit_ir::{ARegs, Access, Address, MReg, Stride, Transfer};
 use ipujit_tile::Shared;
@@ -85,11 +85,14 @@ impl Transaction<'_, '_> {
         if let Some(Place::Known(pointer)) = checked {
             return pointer;
         }
-        let parts = self.address(access);
-        match checked {
-            Some(Place::Table { base, elements }) => self.index(base, parts[1], access.width, elements),
-            _ => self.check(parts, access.width, access.interleaved_only),
+        if let (Some(Place::Table { base, elements }), Address::Gather { deltas, high, .. }) = (checked, access.address)
+        {
+            let deltas = self.state.main.read(&mut self.translator.emit, deltas);
+            let delta = delta(&mut self.translator.emit, deltas, high);
+            return self.index(base, delta, access.width, elements);
         }
+        let parts = self.address(access);
+        self.check(parts, access.width, access.interleaved_only)
     }
 
     /// Fails if a load would read any of what waiting store number `store` writes.
@@ -121,9 +124,8 @@ impl Transaction<'_, '_> {
             }
             Address::Gather { base, deltas, high } => {
                 let deltas = main.read(emit, deltas);
-                let delta =
-                    if high { emit.ins().ushr_imm_u(deltas, 16) } else { emit.ins().band_imm_u(deltas, 0xffff) };
-                [main.read(emit, base), delta]
+                let delta = delta(emit, deltas, high);
+                [main.read(emit, base), emit.ins().ireduce(I32, delta)]
             }
         }
     }
@@ -134,7 +136,8 @@ impl Transaction<'_, '_> {
         let lowest = lowest_address(interleaved_only);
         let base = emit.ins().iadd_imm_u(base, i64::from(lowest.wrapping_neg()));
         let (memory, offset) = (emit.memory, emit.ins().iadd(base, rest));
-        let elements = emit.word((MEMORY_END - lowest) / u32::from(width));
+        let offset = emit.ins().uextend(I64, offset);
+        let elements = emit.long(((MEMORY_END - lowest) / u32::from(width)).into());
         Pointer { offset: (lowest - MEMORY_BASE) as i32, ..self.index(memory, offset, width, elements) }
     }
 
@@ -145,9 +148,7 @@ impl Transaction<'_, '_> {
         let element = emit.ins().rotr_imm_u(offset, i64::from(width.ilog2()));
         let is_bad = emit.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, element, elements);
         self.fail_if(is_bad);
-        let emit = &mut self.translator.emit;
-        let offset = emit.ins().uextend(I64, offset);
-        Pointer { base: emit.ins().iadd(base, offset), offset: 0 }
+        Pointer { base: self.translator.emit.ins().iadd(base, offset), offset: 0 }
     }
 
     /// The new value of the pointer that `access` steps, if it steps one.
@@ -226,6 +227,16 @@ impl Transaction<'_, '_> {
     }
 }
 
+/// One half of `deltas`, in 64 bits. Mostly it has just been loaded, and Cranelift would extend it twice more.
+fn delta(emit: &mut Emitter, deltas: Value, high: bool) -> Value {
+    let loaded =
+        emit.operand_of(Opcode::Ireduce, deltas).filter(|&wide| emit.operand_of(Opcode::Uload16, wide).is_some());
+    loaded.filter(|_| !high).unwrap_or_else(|| {
+        let half = if high { emit.ins().ushr_imm_u(deltas, 16) } else { emit.ins().band_imm_u(deltas, 0xffff) };
+        emit.ins().uextend(I64, half)
+    })
+}
+
 fn shared(emit: &mut Emitter) -> Value {
     let frame = emit.frame;
     emit.ins().load(I64, CHECKED.with_readonly().with_can_move(), frame, offset_of!(Frame, shared) as i32)
@@ -253,9 +264,9 @@ fn load_word(emit: &mut Emitter, Pointer { base, offset }: Pointer, width: u8, s
         (1, false) => emit.ins().uload8(I32, CHECKED, base, offset),
         (1, true) => emit.ins().sload8(I32, CHECKED, base, offset),
         (2, false) => {
-            // In this form Cranelift sees that the top is zero, and drops a gather's mask.
-            let half = emit.ins().load(I16, CHECKED, base, offset);
-            emit.ins().uextend(I32, half)
+            // Loaded at full width, so that `delta` can use it as an offset.
+            let half = emit.ins().uload16(I64, CHECKED, base, offset);
+            emit.ins().ireduce(I32, half)
         }
         (2, true) => emit.ins().sload16(I32, CHECKED, base, offset),
         _ => emit.ins().load(I32, CHECKED, base, offset),

@@ -30,8 +30,8 @@ pub(super) struct Step {
 pub(super) enum Fallback {
     /// To the interpreter, with this state and bundle.
     Decline(Box<State>, usize),
-    /// To a block: for fused trips, the ordered loop.
-    Jump(Block, Vec<Value>),
+    /// To a block. For fused trips it leads to the ordered loop.
+    Jump(Block),
 }
 
 /// A transaction that is being compiled.
@@ -100,12 +100,12 @@ impl Translator<'_> {
 impl Transaction<'_, '_> {
     /// Gives up the transaction if `condition` holds.
     pub(super) fn fail_if(&mut self, condition: Value) {
-        if let Fallback::Decline(state, index) = &self.fallback {
-            self.fallback = Fallback::Jump(self.translator.exit(state, *index, Exit::Decline), Vec::new());
-        }
-        if let Fallback::Jump(block, arguments) = &self.fallback {
-            self.translator.emit.jump_if(condition, *block, arguments);
-        }
+        let block = match &self.fallback {
+            Fallback::Decline(state, index) => self.translator.exit(state, *index, Exit::Decline),
+            Fallback::Jump(block) => *block,
+        };
+        self.fallback = Fallback::Jump(block);
+        self.translator.emit.jump_if(condition, block, &[]);
     }
 
     /// The main lane reads, the auxiliary lane reads and writes, and the main lane's loads land last.

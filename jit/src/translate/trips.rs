@@ -8,16 +8,17 @@ use std::ops::Range;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32X4, I32};
-use cranelift_codegen::ir::{Block, InstBuilder, Type, Value};
-use ipujit_ir::{Loop, LoopKind, MReg, Place, Resource, StateSet, Walk};
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use ipujit_ir::{Induction, Loop, LoopKind, MReg, Place, Resource, StateSet, Walk};
 
 use super::Translator;
 use super::main_file::{MainFile, wrap_address};
 use super::plan::{self, LONGEST_TRANSACTION};
 use super::state::{Cost, State};
-use super::streams::{Checker, Streams, evaluate};
+use super::streams::{Checker, Streams};
 use super::transaction::{Fallback, Step};
 use crate::Optimisation;
+use crate::emitter::Emitter;
 use crate::lanes::{Cells, Gatherer};
 use crate::target::{Target, Treatment};
 
@@ -93,8 +94,7 @@ impl Translator<'_> {
             Checker { emit: &mut self.emit, main: &mut state.main, trips, decline }.check(&self.target, facts);
         let body = self.prepare(state, facts, streams, trips);
         let first = self.arguments(&body, &mut body.entry.clone(), trips, body.streams.starts());
-        let types: Vec<Type> = first.iter().map(|&value| self.emit.builder.func.dfg.value_type(value)).collect();
-        let ordered = self.emit.block(&types);
+        let ordered = self.emit.block_for(&first);
         match self.fusion(&body) {
             Some(fused_trips) => self.fused_loop(&body, fused_trips, &first, ordered),
             None => self.emit.jump(ordered, &first),
@@ -111,8 +111,7 @@ impl Translator<'_> {
         let invariant = Cells::from(carried.reads).minus(carried.writes.into());
         entry.aux.hold(emit, &mut Gatherer::default(), invariant.minus(carried.resident));
         entry.aux.forget(carried.resident);
-        let stride =
-            |induction: &ipujit_ir::Induction| (induction.place, evaluate(emit, &mut entry.main, &induction.stride));
+        let stride = |induction: &Induction| (induction.place, entry.main.evaluate(emit, &induction.stride));
         let mut strides: Vec<_> = facts.inductions.iter().map(stride).collect();
         let mut cost = self.cost(facts.body.clone());
         if let LoopKind::CountDown(counter) = facts.kind {
@@ -132,7 +131,8 @@ impl Translator<'_> {
             plan::transactions(&self.target, &fused, true).len() == 1
         };
         let computes = body.carried.writes.contains(Resource::Flags);
-        let pays = if trips == 1 { computes && body.carried.resident != Cells::ALL } else { true };
+        // A single trip gains only by speculating, or by batching matrix steps.
+        let pays = trips > 1 || (computes && body.carried.resident != Cells::ALL);
         let is_allowed = self.target.options.has(Optimisation::FuseTrips) && body.streams.can_test_hazards(body.facts);
         (is_allowed && pays && is_one_transaction(trips)).then_some(trips)
     }
@@ -144,26 +144,29 @@ impl Translator<'_> {
         for hazard in body.streams.hazards(&mut self.emit, trips) {
             self.emit.jump_if(hazard, ordered, first);
         }
-        let types: Vec<Type> = first.iter().map(|&value| self.emit.builder.func.dfg.value_type(value)).collect();
-        let header = self.emit.block(&types);
+        let streams = body.streams.clear_of_stores(&mut self.emit);
+        let header = self.emit.block_for(first);
         self.emit.jump(header, first);
 
         let parameters = self.emit.enter(header);
         let Top { left, pointers, mut state } = self.top(body, &parameters);
-        let steps: Vec<Step> = (0..trips).flat_map(|trip| self.steps(body, &pointers, trip)).collect();
-        self.transact(&mut state, &steps, Fallback::Jump(ordered, parameters));
+        let steps: Vec<Step> = (0..trips).flat_map(|trip| self.steps(body, &streams, &pointers, trip)).collect();
+        let give_up = self.emit.cold_block();
+        self.transact(&mut state, &steps, Fallback::Jump(give_up));
         let left = self.emit.ins().iadd_imm_s(left, -(trips as i64));
         let pointers = body.streams.advance(&mut self.emit, &pointers, trips);
         let next = self.arguments(body, &mut state, left, pointers);
         let enough = self.emit.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, left, trips as i64);
         self.emit.jump_if(enough, header, &next);
         self.emit.jump(ordered, &next);
+        self.emit.enter(give_up);
+        self.emit.jump(ordered, &parameters);
     }
 
     fn ordered_loop(&mut self, body: &Body, header: Block) -> State {
         let parameters = self.emit.enter(header);
         let Top { left, pointers, mut state } = self.top(body, &parameters);
-        let steps = self.steps(body, &pointers, 0);
+        let steps = self.steps(body, &body.streams, &pointers, 0);
         self.run(&mut state, &steps);
         let left = self.emit.ins().iadd_imm_s(left, -1);
         let pointers = body.streams.advance(&mut self.emit, &pointers, 1);
@@ -179,8 +182,8 @@ impl Translator<'_> {
         after
     }
 
-    fn steps(&mut self, body: &Body, pointers: &[Value], trip: usize) -> Vec<Step> {
-        let places = body.streams.pointers(&mut self.emit, pointers, trip);
+    fn steps(&mut self, body: &Body, streams: &Streams, pointers: &[Value], trip: usize) -> Vec<Step> {
+        let places = streams.pointers(&mut self.emit, pointers, trip);
         let step = |index| Step {
             index,
             pointers: [0, 1, 2].map(|access| places.get(&(index, access)).copied()),
@@ -236,7 +239,7 @@ impl Translator<'_> {
     }
 }
 
-fn advance(emit: &mut crate::emitter::Emitter, main: &mut MainFile, place: Place, distance: Value) {
+fn advance(emit: &mut Emitter, main: &mut MainFile, place: Place, distance: Value) {
     match place {
         Place::Register(register) => {
             let start = main.read(emit, register);

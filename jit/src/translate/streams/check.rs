@@ -1,0 +1,110 @@
+//! The checks that come before a loop.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{Block, InstBuilder, Value};
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK};
+use ipujit_ir::{Expr, Loop, Progression, Stream, Walk};
+
+use super::group::{Family, Kind, group};
+use super::{Convoy, Extent, Streams, Table, sweep};
+use crate::emitter::Emitter;
+use crate::target::Target;
+use crate::translate::main_file::MainFile;
+
+/// Emits them.
+pub(in crate::translate) struct Checker<'c, 'a> {
+    pub(in crate::translate) emit: &'c mut Emitter<'a>,
+    /// The registers as the loop is entered.
+    pub(in crate::translate) main: &'c mut MainFile,
+    /// At least one.
+    pub(in crate::translate) trips: Value,
+    /// Where to go if a check fails.
+    pub(in crate::translate) decline: Block,
+}
+
+impl Checker<'_, '_> {
+    pub(in crate::translate) fn check(&mut self, target: &Target, facts: &Loop) -> Streams {
+        for Progression { start, stride } in &facts.carry_free {
+            let (start, stride_value) = (self.address(start), self.distance(stride));
+            let all = self.travel(Extent { low: start, high: start }, stride, stride_value);
+            self.confine(all, 0, PACKED_ADDRESS_MASK);
+        }
+        let tables = facts.streams.iter().filter_map(|stream| self.table(stream)).collect();
+        let convoys = group(target, &facts.streams).into_iter().map(|(kind, families)| self.convoy(kind, families));
+        Streams { convoys: convoys.collect(), tables }
+    }
+
+    fn convoy(&mut self, kind: Kind, families: Vec<Family>) -> Convoy {
+        let hops: Vec<Expr> = families.windows(2).map(|pair| &pair[1].start() - &pair[0].start()).collect();
+        let hop_values: Vec<Value> = hops.iter().map(|hop| self.distance(hop)).collect();
+        let (start, stride) = (self.address(&families[0].start()), self.distance(&kind.stride));
+
+        // Families mostly have the same span, so the first one's is added just once, at the end.
+        let span = families[0].span();
+        let mut first_trip = Extent { low: start, high: start };
+        let (mut at, mut low_bits) = (start, self.emit.ins().bor(start, stride));
+        for (index, &hop) in hop_values.iter().enumerate() {
+            at = self.emit.ins().iadd(at, hop);
+            if !hops[..index].contains(&hops[index]) {
+                low_bits = self.emit.ins().bor(low_bits, hop);
+            }
+            // A family midway between two like it reaches no further than they do.
+            let is_midway = hops.get(index + 1) == Some(&hops[index])
+                && families[index..index + 3].iter().all(|family| family.span() == families[index].span());
+            if !is_midway {
+                let high = self.emit.ins().iadd_imm_s(at, families[index + 1].span() - span);
+                first_trip.low = self.emit.ins().smin(first_trip.low, at);
+                first_trip.high = self.emit.ins().smax(first_trip.high, high);
+            }
+        }
+        first_trip.high = self.emit.ins().iadd_imm_s(first_trip.high, span + i64::from(kind.width));
+        self.align(low_bits, kind.width);
+        let all_trips = self.travel(first_trip, &kind.stride, stride);
+        self.confine(all_trips, kind.lowest, MEMORY_END);
+
+        Convoy { kind, families, hops: hop_values, stride, start: self.on_host(start), first_trip, all_trips }
+    }
+
+    fn table(&mut self, stream: &Stream) -> Option<Table> {
+        let Walk::Gather(base) = &stream.walk else { return None };
+        let base = self.address(base);
+        self.align(base, stream.width);
+        self.confine(Extent { low: base, high: base }, MEMORY_BASE, MEMORY_END);
+        let extent = Extent { low: base, high: self.emit.long(MEMORY_END.into()) };
+        Some(Table { access: (stream.bundle, stream.access), width: stream.width, start: self.on_host(base), extent })
+    }
+
+    fn on_host(&mut self, address: Value) -> Value {
+        let (memory, offset) = (self.emit.memory, self.emit.ins().iadd_imm_s(address, -i64::from(MEMORY_BASE)));
+        self.emit.ins().iadd(memory, offset)
+    }
+
+    fn align(&mut self, address: Value, width: u8) {
+        let misaligned = self.emit.ins().band_imm_u(address, i64::from(width - 1));
+        self.emit.jump_if(misaligned, self.decline, &[]);
+    }
+
+    fn address(&mut self, expr: &Expr) -> Value {
+        let value = self.main.evaluate(self.emit, expr);
+        self.emit.ins().uextend(I64, value)
+    }
+
+    fn distance(&mut self, expr: &Expr) -> Value {
+        let value = self.main.evaluate(self.emit, expr);
+        self.emit.ins().sextend(I64, value)
+    }
+
+    /// All that `extent` passes over. In 64 bits nothing here can overflow.
+    fn travel(&mut self, extent: Extent, stride: &Expr, stride_value: Value) -> Extent {
+        let (first, last) = (self.emit.long(0), self.emit.ins().iadd_imm_s(self.trips, -1));
+        sweep(self.emit, extent, stride.as_constant(), stride_value, [first, last])
+    }
+
+    fn confine(&mut self, extent: Extent, low: u32, high: u32) {
+        let too_low = self.emit.ins().icmp_imm_s(IntCC::SignedLessThan, extent.low, i64::from(low));
+        self.emit.jump_if(too_low, self.decline, &[]);
+        let too_high = self.emit.ins().icmp_imm_s(IntCC::SignedGreaterThan, extent.high, i64::from(high));
+        self.emit.jump_if(too_high, self.decline, &[]);
+    }
+}

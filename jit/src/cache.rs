@@ -1,13 +1,13 @@
 //! Compiled code, shared by every context, tile and thread that runs one program.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use cranelift_codegen::ir::Function;
 
 use crate::host::{Backend, MachineCode};
-use crate::region::Region;
+use crate::region::{Coverage, Region};
 use crate::runtime::{Entry, HostFunction};
 use crate::target::{Target, Treatment};
 use crate::translate::translate;
@@ -19,17 +19,27 @@ pub(crate) struct Start {
     /// Once it has been tried: the code, or `None` if the bundle is the interpreter's.
     pub(crate) entry: OnceLock<Option<Entry>>,
     heat: AtomicU32,
+    /// Whether any function contains the bundle.
+    is_compiled: AtomicBool,
 }
 
 impl Start {
-    /// How often the interpreter has arrived here.
+    /// How often the interpreter has run the code from here.
     pub(crate) fn heat(&self) -> u32 {
         self.heat.load(Ordering::Relaxed)
     }
 
     /// Threads may lose each other's counts, which changes only when code is compiled.
-    pub(crate) fn warm(&self) {
-        self.heat.store(self.heat().saturating_add(1), Ordering::Relaxed);
+    pub(crate) fn warm(&self, executions: u32) {
+        self.heat.store(self.heat().saturating_add(executions), Ordering::Relaxed);
+    }
+
+    fn coverage(&self) -> Coverage {
+        match self.entry.get() {
+            Some(Some(_)) => Coverage::Entry,
+            _ if self.is_compiled.load(Ordering::Relaxed) => Coverage::Inside,
+            _ => Coverage::None,
+        }
     }
 }
 
@@ -71,11 +81,12 @@ impl Cache {
             return Ok(None);
         }
         let began = Instant::now();
-        let is_compiled = |index: usize| matches!(starts[index].entry.get(), Some(Some(_)));
-        let region = Region::discover(&target, index, is_compiled, |index| !only_warm || starts[index].heat() > 0);
+        let coverage = |index: usize| starts[index].coverage();
+        let region = Region::discover(&target, index, coverage, |index| !only_warm || starts[index].heat() > 0);
         let function = compiler.install(target, &region);
         compiler.statistics.compile_time += began.elapsed();
         compiler.statistics.failures += usize::from(function.is_err());
+        region.members.iter().for_each(|&member| starts[member].is_compiled.store(true, Ordering::Relaxed));
         for (number, &leader) in (0..).zip(&region.leaders) {
             starts[leader].entry.get_or_init(|| function.as_ref().ok().map(|&function| Entry { function, number }));
         }

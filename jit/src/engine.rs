@@ -1,15 +1,21 @@
 //! Runs a context's turn, passing it back and forth between compiled code and the interpreter.
 
 use ipujit_ir::MainOp;
-use ipujit_tile::{Core, Engine, Stop, interp};
+use ipujit_ir::layout::REPEAT_COUNT_MASK;
+use ipujit_tile::{Core, Engine, Interpreter, Stop, interp};
 
 use crate::Jit;
 use crate::cache::Start;
+use crate::host::float_mode;
+use crate::region::UNCHECKED_STEPS;
 use crate::runtime::Exit;
 use crate::target::{Target, Variant};
 
-/// Arrivals at a bundle after which compiling it has cost about as much as interpreting it so far.
-const HOT: u32 = 6000;
+/// Executions of a bundle that cost the interpreter about as much as compiling it does.
+const HOT: u32 = 12_000;
+
+/// So that a loop which declines on every trip costs no more than interpreting it.
+const STEPS_AFTER_DECLINE: u64 = 64;
 
 /// When code is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,61 +35,65 @@ pub(crate) struct JitEngine<'a> {
 impl Engine for JitEngine<'_> {
     fn resume(&mut self, core: &mut Core) -> Stop {
         assert!(std::ptr::eq(core.code, &*self.jit.code), "a JIT runs only the code that it was made for");
-        loop {
+        float_mode::preserving(|| self.run(core))
+    }
+}
+
+impl JitEngine<'_> {
+    fn run(&self, core: &mut Core) -> Stop {
+        // Only the interpreter stops exactly at the limit.
+        while core.limit_at.saturating_sub(core.context.steps) > UNCHECKED_STEPS as u64 {
             let target = self.jit.target(Variant::of(core));
-            let stop = match self.enter(target, core) {
-                Exit::Continue => None,
-                Exit::Backward => (core.context.steps >= core.yield_at).then_some(Stop::Yield),
-                Exit::Interpret => interp::step(core),
-                Exit::Decline => {
-                    let starts = self.jit.cache.starts(&target);
-                    interp::run_until(core, |core| self.arrive(&target, starts, core.context.pc as usize))
-                }
+            let starts = self.jit.cache.starts(&target);
+            let interpret = |core: &mut Core, at_least: u64| {
+                let until = core.context.steps + at_least;
+                interp::run_until(core, |core| core.context.steps >= until && self.arrive(starts, core))
+            };
+            let stop = match self.enter(target, starts, core) {
+                None => interpret(core, 0),
+                Some(Exit::Continue) => None,
+                Some(Exit::Backward) => (core.context.steps >= core.yield_at).then_some(Stop::Yield),
+                Some(Exit::Interpret) => interp::step(core),
+                Some(Exit::Decline) => interpret(core, STEPS_AFTER_DECLINE),
             };
             if let Some(stop) = stop {
                 return stop;
             }
         }
+        Interpreter.resume(core)
     }
-}
 
-impl JitEngine<'_> {
     /// Runs compiled code from the context's `pc`, if there is any or should be.
-    fn enter(&self, target: Target, core: &mut Core) -> Exit {
+    fn enter(&self, target: Target, starts: &[Start], core: &mut Core) -> Option<Exit> {
         let index = core.context.pc as usize;
-        let start = &self.jit.cache.starts(&target)[index];
-        if core.context.repeat.remaining != 0 {
-            return Exit::Decline;
+        if !self.arrive(starts, core) {
+            return None;
         }
-        if start.entry.get().is_none() && self.wants(start) {
+        if starts[index].entry.get().is_none() {
             let compiled = self.jit.cache.compile(target, index, self.policy == Policy::WhenHot);
             // A user is better served by the interpreter than by an error, and the statistics count it.
             debug_assert!(compiled.is_ok(), "{:?}", compiled.err());
         }
-        match start.entry.get() {
-            // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
-            Some(Some(entry)) => unsafe { entry.run(core) },
-            Some(None) => Exit::Interpret,
-            None => Exit::Decline,
-        }
+        // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
+        Some(starts[index].entry.get()?.map_or(Exit::Interpret, |entry| unsafe { entry.run(core) }))
     }
 
-    /// Whether the interpreter should hand over at bundle `index`.
-    fn arrive(&self, target: &Target, starts: &[Start], index: usize) -> bool {
-        // A loop is entered only at its `rpt`, so that is what its trips warm.
-        if index > 0 && matches!(target.bundle(index - 1).main_op(), MainOp::Repeat { .. }) {
-            self.wants(&starts[index - 1]);
+    /// Counts an arrival at the context's `pc`, and says whether compiled code should take over there.
+    #[inline]
+    fn arrive(&self, starts: &[Start], core: &Core) -> bool {
+        let (context, index) = (&core.context, core.context.pc as usize);
+        // A loop is entered only at its `rpt`.
+        if context.repeat.remaining != 0 {
             return false;
         }
-        self.wants(&starts[index])
-    }
-
-    /// Counts an arrival at `start`, and says whether it should run compiled.
-    fn wants(&self, start: &Start) -> bool {
-        let is_due = self.policy == Policy::Eager || start.entry.get().is_some() || start.heat() >= HOT;
-        if !is_due {
-            start.warm();
+        let start = &starts[index];
+        if self.policy == Policy::Eager || start.entry.get().is_some() {
+            return true;
         }
-        is_due
+        start.warm(match *core.code.program().bundles[index].main_op() {
+            MainOp::Repeat { count, .. } => (context.operand(count) & REPEAT_COUNT_MASK).max(1),
+            _ => 1,
+        });
+        start.heat() >= HOT
     }
 }

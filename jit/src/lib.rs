@@ -5,12 +5,12 @@
 
 #![allow(unsafe_code, reason = "this crate runs the code that it generates")]
 
+mod ahead;
 mod cache;
 mod emitter;
 mod engine;
 mod host;
 mod lanes;
-mod listing;
 mod options;
 mod region;
 mod runtime;
@@ -20,9 +20,9 @@ mod translate;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use ahead::Listing;
 pub use engine::Policy;
 use ipujit_tile::{Code, Engine};
-pub use listing::Listing;
 pub use options::{Optimisation, Options};
 
 use crate::cache::Cache;

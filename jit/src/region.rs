@@ -6,11 +6,22 @@ use ipujit_ir::{Condition, MainOp, Operand};
 
 use crate::target::{Target, Treatment};
 
-/// The most bundles in a region, so that compile time is linear in the size of a program.
+// These two keep compile time linear in the size of a program.
+/// The most bundles in a region.
 const BUDGET: usize = 400;
+/// The most of them that other regions have already.
+const COPY_BUDGET: usize = 48;
 
 /// More steps than compiled code can take without passing a backward branch or a loop, where it checks.
 pub(crate) const UNCHECKED_STEPS: i64 = BUDGET as i64 + 1;
+
+/// How a bundle figures in the regions so far.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    None,
+    Inside,
+    Entry,
+}
 
 /// Bundles that can be reached from one entry.
 #[derive(Default)]
@@ -26,26 +37,34 @@ pub(crate) struct Region {
 }
 
 impl Region {
-    /// Follows control from `entry`, never into what `is_compiled`, and over a branch only to what `is_warm`.
+    /// Follows control from `entry`, over a branch only to what `is_warm`. It stops where other code can be
+    /// entered, except within a call: a return needs its caller in the same function.
     pub(crate) fn discover(
         target: &Target,
         entry: usize,
-        is_compiled: impl Fn(usize) -> bool,
+        coverage: impl Fn(usize) -> Coverage,
         is_warm: impl Fn(usize) -> bool,
     ) -> Self {
-        let mut region = Self::default();
-        // The nearest first, so that the budget goes on whole loops.
-        let mut waiting = BTreeSet::from([entry]);
-        while let Some(leader) = waiting.range(entry..).next().or(waiting.last()).copied() {
-            waiting.remove(&leader);
+        let (mut region, mut copies) = (Self::default(), 0);
+        // Each leader, and whether a call leads to it. The nearest go first, so that the budget buys whole loops.
+        let mut waiting = BTreeSet::from([(entry, false)]);
+        while let Some((leader, is_called)) = waiting.range((entry, false)..).next().or(waiting.last()).copied() {
+            waiting.remove(&(leader, is_called));
             let mut next = Some(leader);
-            while let Some(index) = next.filter(|&index| region.size < BUDGET && !is_compiled(index)) {
-                if !region.members.insert(index) {
+            while let Some(index) = next {
+                let is_wanted = match coverage(index) {
+                    Coverage::None => true,
+                    Coverage::Inside => copies < COPY_BUDGET,
+                    Coverage::Entry => is_called && copies < COPY_BUDGET,
+                };
+                if !is_wanted || region.size >= BUDGET || !region.members.insert(index) {
                     break;
                 }
+                copies += usize::from(coverage(index) != Coverage::None);
                 let mut leaders = Vec::new();
                 next = region.follow(target, index, &mut leaders, &is_warm);
-                waiting.extend(leaders);
+                let calls = matches!(target.bundle(index).main_op(), MainOp::Call { .. });
+                waiting.extend(leaders.into_iter().map(|to| (to, is_called || (calls && to != index + 1))));
             }
             if region.members.contains(&leader) {
                 region.leaders.insert(leader);

@@ -47,3 +47,36 @@ fn a_long_function_is_compiled_once_in_bounded_pieces() {
     let statistics = guest.jit.statistics();
     assert!(statistics.functions >= 4 && statistics.bundles < 2010, "{statistics:?}");
 }
+
+#[test]
+fn a_long_repeat_is_compiled_before_its_first_trip() {
+    let guest = Guest::worker("{ rpt $m0, 0; fnop }\n{ add $m1, $m1, 1; fnop }\nexitz $mzero");
+    count(&guest, Policy::WhenHot, 100);
+    assert_eq!(guest.jit.statistics().functions, 0);
+    count(&guest, Policy::WhenHot, 60_000);
+    assert_eq!(guest.jit.statistics().functions, 1);
+}
+
+#[test]
+fn entering_a_straight_run_at_every_point_compiles_it_a_bounded_number_of_times() {
+    // Each trip jumps one instruction further into the run.
+    let body = "
+        setzi $m2, 2f
+    1:  br $m2
+    2:  .rept 300
+        add $m1, $m1, 1
+        .endr
+        add $m2, $m2, 4
+        brnzdec $m0, 1b
+        exitz $mzero";
+    let guest = Guest::worker(body).with_m(0, &[299]).run();
+    assert_eq!(guest.context().m[1], 300 * 301 / 2);
+    assert!(guest.jit.statistics().bundles < 300 * 30, "{:?}", guest.jit.statistics());
+}
+
+#[test]
+fn nothing_is_compiled_that_the_step_limit_would_keep_from_running() {
+    let guest = Guest::worker(COUNT).with_max_steps(100);
+    count(&guest, Policy::Eager, 10);
+    assert_eq!(guest.jit.statistics().functions, 0);
+}

@@ -55,6 +55,7 @@ pub(super) fn load(emit: &mut Emitter, pointer: Value, offset: i32, width: u8) -
 pub(super) fn number(function: &mut Function) -> Vec<Opcode> {
     let instructions: Vec<_> = function.layout.blocks().flat_map(|block| function.layout.block_insts(block)).collect();
     let mut markers = Vec::new();
+    function.srclocs.clear();
     for instruction in instructions {
         let opcode = function.dfg.insts[instruction].opcode();
         if MARKERS.iter().any(|marker| marker.clif == opcode) {

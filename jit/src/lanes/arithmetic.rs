@@ -26,7 +26,7 @@ const SIGN: u32 = 1 << 31;
 /// How NaNs and overflows are dealt with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Specials {
-    /// Each result that can be seen is corrected.
+    /// Each result that can be seen is corrected. Only a NaN in a minimum or a maximum is doubted.
     Repair,
     /// Results are left as they are, and doubted if one would need correcting.
     Speculate,
@@ -117,6 +117,8 @@ impl Arithmetic {
         };
         let result = emit.cast(F32X4, result);
         match self.specials {
+            // Widening an infinity raises no flag.
+            Specials::Refuse if pack.op == LaneOp::Widen => self.forbid_nan(emit, result, pack.lanes),
             Specials::Refuse => self.bound(emit, result, pack.lanes, LARGEST_SINGLE),
             Specials::Speculate if pack.observed => self.forbid_nan(emit, result, pack.lanes),
             Specials::Repair if pack.observed => {

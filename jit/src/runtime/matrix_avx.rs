@@ -117,7 +117,6 @@ impl Form {
             for slot in (0..count).map(|position| slots.add(position)) {
                 (*slot).doubles = cast(_mm256_cvtps_pd(_mm_cvtph_ps(cast([(*slot).input, 0]))));
             }
-            // Widening is exact and never meets an f32 subnormal, so it does not matter that the host flushes.
             let weights = &mut (*frame.shared).weights;
             let (doubles, singles) =
                 if self.is_single { (None, Some(weights.singles())) } else { (Some(weights.wide()), None) };

@@ -4,7 +4,7 @@ pub(crate) mod matrix;
 #[cfg(target_arch = "x86_64")]
 mod matrix_avx;
 
-use ipujit_ir::AuxOp;
+use ipujit_ir::{AuxOp, Mode};
 use ipujit_tile::{Context, Core, Shared, aux_lane};
 
 use crate::host::float_mode::set_flushing;
@@ -44,24 +44,25 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    /// Runs compiled code until it returns.
+    /// Runs compiled code until it returns. More than [`UNCHECKED_STEPS`] must be left before the limit.
     ///
     /// # Safety
     /// The function must still be installed, and compiled from `core.code` for the context's variant.
     pub(crate) unsafe fn run(self, core: &mut Core) -> Exit {
-        // Far more than can run in one turn, and far from overflow.
-        const MOST_FUEL: u64 = 1 << 48;
+        // Far more than a turn takes, and little enough that range checks on a loop cannot overflow.
+        const MOST_FUEL: u64 = 1 << 30;
         let left = |end: u64| end.saturating_sub(core.context.steps).min(MOST_FUEL) as i64;
         let fuel = left(core.limit_at);
-        if fuel <= UNCHECKED_STEPS {
-            return Exit::Decline;
-        }
         let floor = (fuel - left(core.yield_at)).max(UNCHECKED_STEPS);
+        if core.context.id.mode() == Mode::Worker {
+            // Workers cannot change the weights, so the matrix routines will not have to convert them.
+            core.shared.weights.wide();
+        }
         let memory = core.shared.memory.bytes_mut().as_mut_ptr();
         let mut frame = Frame { shared: core.shared, floor, exit: Exit::Decline };
         // SAFETY: the caller vouches for the function. It touches the context and the shared state only at
         // their fields' offsets, and tile memory only at addresses that it has checked; we hold all three
-        // exclusively. The Rust code that it calls either stops flushing first or is written for that mode.
+        // exclusively. The Rust code that it calls stops flushing first, or computes by intrinsics alone.
         let unused = unsafe {
             set_flushing(true);
             let unused = (self.function)(core.context, memory, &mut frame, self.number, fuel);

@@ -43,7 +43,7 @@ impl Translator<'_> {
                 self.run(&mut state, &steps);
                 return self.computed_branch(state, index, register);
             }
-            steps.push(Step { index, pointers: [None; 3], is_counted: false });
+            steps.push(Step { index, proofs: [None; 3], is_counted: false });
             if op.is_control() {
                 self.run(&mut state, &std::mem::take(&mut steps));
                 match self.transfer(state, index, op) {

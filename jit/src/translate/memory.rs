@@ -1,20 +1,16 @@
 //! Loads and stores. No host access is emitted but through a [`Pointer`], and one of those comes only from
 //! [`Transaction::index`] or from a loop's checked streams.
 
-use std::mem::offset_of;
-
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
-use ipujit_ir::{ARegs, Access, Address, MReg, Stride, Transfer};
-use ipujit_tile::Shared;
+use ipujit_ir::{ARegs, Access, Address, Stride, Transfer};
 
 use super::main_file::{stride_field, wrap_address};
 use super::transaction::{Step, Transaction};
 use crate::emitter::{CHECKED, Emitter};
 use crate::lanes::{Half, Load};
-use crate::runtime::Frame;
 
 /// A host address inside tile memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +21,7 @@ pub(super) struct Pointer {
 
 /// What a loop has established about an access.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum Proof {
     /// Where it is.
     Known(Pointer),
     /// The host address of a gather's base, which is aligned, and how many elements lie in memory from there.
@@ -60,7 +56,7 @@ impl Transaction<'_, '_> {
         let (mut main_loads, mut aux_loads) = (Vec::new(), Vec::new());
         let earlier_stores = if self.is_independent { 0 } else { self.stores.len() };
         let advances: Vec<Advance> = accesses.iter().filter_map(|access| self.advance_of(access)).collect();
-        for (access, checked) in accesses.iter().zip(step.pointers) {
+        for (access, checked) in accesses.iter().zip(step.proofs) {
             let pointer = self.locate(access, checked);
             if !access.transfer.is_store() {
                 (0..earlier_stores).for_each(|store| self.check_apart(pointer, access.width, store));
@@ -81,11 +77,11 @@ impl Transaction<'_, '_> {
         aux_loads
     }
 
-    fn locate(&mut self, access: &Access, checked: Option<Place>) -> Pointer {
-        if let Some(Place::Known(pointer)) = checked {
+    fn locate(&mut self, access: &Access, checked: Option<Proof>) -> Pointer {
+        if let Some(Proof::Known(pointer)) = checked {
             return pointer;
         }
-        if let (Some(Place::Table { base, elements }), Address::Gather { deltas, high, .. }) = (checked, access.address)
+        if let (Some(Proof::Table { base, elements }), Address::Gather { deltas, high, .. }) = (checked, access.address)
         {
             let deltas = self.state.main.read(&mut self.translator.emit, deltas);
             let delta = delta(&mut self.translator.emit, deltas, high);
@@ -131,7 +127,7 @@ impl Transaction<'_, '_> {
     }
 
     /// Fails unless the address is aligned and in range.
-    fn check(&mut self, [base, rest]: [Value; 2], width: u8, interleaved_only: bool) -> Pointer {
+    pub(super) fn check(&mut self, [base, rest]: [Value; 2], width: u8, interleaved_only: bool) -> Pointer {
         let emit = &mut self.translator.emit;
         let lowest = lowest_address(interleaved_only);
         let base = emit.ins().iadd_imm_u(base, i64::from(lowest.wrapping_neg()));
@@ -202,29 +198,6 @@ impl Transaction<'_, '_> {
         }
         gathered
     }
-
-    pub(super) fn load_weights(&mut self, first: u8, count: u8) {
-        let emit = &mut self.translator.emit;
-        let shared = shared(emit);
-        let address = emit.ins().load(I32, CHECKED, shared, offset_of!(Shared, weight_pointer) as i32);
-        let (none, width) = (emit.word(0), 8 * count);
-        let pointer = self.check([none, address], width, count > 1);
-        let emit = &mut self.translator.emit;
-        for word in 0..i32::from(count) {
-            let weights = emit.ins().load(I64, CHECKED, pointer.base, pointer.offset + 8 * word);
-            let register = (i32::from(first) + word) % 64;
-            emit.ins().store(CHECKED, weights, shared, offset_of!(Shared, weights.words) as i32 + 8 * register);
-        }
-        let (next, stale) = (emit.ins().iadd_imm_u(address, i64::from(width)), emit.ins().iconst(I8, 1));
-        emit.ins().store(CHECKED, next, shared, offset_of!(Shared, weight_pointer) as i32);
-        emit.ins().store(CHECKED, stale, shared, offset_of!(Shared, weights.stale) as i32);
-    }
-
-    pub(super) fn set_weight_pointer(&mut self, x: MReg) {
-        let emit = &mut self.translator.emit;
-        let (address, shared) = (self.state.main.read(emit, x), shared(emit));
-        emit.ins().store(CHECKED, address, shared, offset_of!(Shared, weight_pointer) as i32);
-    }
 }
 
 /// One half of `deltas`, in 64 bits. Mostly it has just been loaded, and Cranelift would extend it twice more.
@@ -235,11 +208,6 @@ fn delta(emit: &mut Emitter, deltas: Value, high: bool) -> Value {
         let half = if high { emit.ins().ushr_imm_u(deltas, 16) } else { emit.ins().band_imm_u(deltas, 0xffff) };
         emit.ins().uextend(I64, half)
     })
-}
-
-fn shared(emit: &mut Emitter) -> Value {
-    let frame = emit.frame;
-    emit.ins().load(I64, CHECKED.with_readonly().with_can_move(), frame, offset_of!(Frame, shared) as i32)
 }
 
 /// How many of the first stores fill one host store.

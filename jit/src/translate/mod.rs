@@ -15,6 +15,7 @@ mod state;
 mod streams;
 mod transaction;
 mod trips;
+mod weights;
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;

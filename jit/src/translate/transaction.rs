@@ -4,10 +4,10 @@
 //! state from before the first bundle, and something else runs the bundles again from there.
 
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, StackSlotData, StackSlotKind, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, StackSlotData, StackSlotKind, Value};
 use ipujit_ir::{AuxOp, MatrixStep};
 
-use super::memory::{Place, Store};
+use super::memory::{Proof, Store};
 use super::state::{Cost, State};
 use super::{Translator, plan};
 use crate::Optimisation;
@@ -21,7 +21,7 @@ use crate::target::Treatment;
 pub(super) struct Step {
     pub(super) index: usize,
     /// For each access, what has been checked already.
-    pub(super) pointers: [Option<Place>; 3],
+    pub(super) proofs: [Option<Proof>; 3],
     /// Inside a counted loop, where a `brnzdec` is taken.
     pub(super) is_counted: bool,
 }
@@ -30,8 +30,8 @@ pub(super) struct Step {
 pub(super) enum Fallback {
     /// To the interpreter, with this state and bundle.
     Decline(Box<State>, usize),
-    /// To a block. For fused trips it leads to the ordered loop.
-    Jump(Block),
+    /// To a block that leads to the ordered loop.
+    Ordered(Block),
 }
 
 /// A transaction that is being compiled.
@@ -43,6 +43,8 @@ pub(super) struct Transaction<'t, 'a> {
     /// Whether the loop has made sure that no load reads what a waiting store writes.
     pub(super) is_independent: bool,
     fallback: Fallback,
+    /// The block that declines, once a check has needed it.
+    decline: Option<Block>,
     graph: Graph,
     batch: Vec<(MatrixStep, [Vec<Word>; 2])>,
     /// Where the matrix routine finds its batch.
@@ -62,7 +64,7 @@ impl Translator<'_> {
 
     /// Compiles steps that [`plan::transactions`] keeps together.
     pub(super) fn transact(&mut self, state: &mut State, steps: &[Step], fallback: Fallback) {
-        let is_fused = matches!(fallback, Fallback::Jump(..));
+        let is_fused = matches!(fallback, Fallback::Ordered(_));
         let specials = self.target.specials(is_fused);
         let cost = self.cost(steps.iter().map(|step| step.index));
         let matrix_steps = steps.iter().filter(|step| self.target.treatment(step.index) == Treatment::Matrix).count();
@@ -81,6 +83,7 @@ impl Translator<'_> {
             stores: Vec::new(),
             is_independent: is_fused,
             fallback,
+            decline: None,
             graph: Graph::default(),
             batch: Vec::new(),
             slots,
@@ -101,10 +104,11 @@ impl Transaction<'_, '_> {
     /// Gives up the transaction if `condition` holds.
     pub(super) fn fail_if(&mut self, condition: Value) {
         let block = match &self.fallback {
-            Fallback::Decline(state, index) => self.translator.exit(state, *index, Exit::Decline),
-            Fallback::Jump(block) => *block,
+            Fallback::Decline(state, index) => {
+                *self.decline.get_or_insert_with(|| self.translator.exit(state, *index, Exit::Decline))
+            }
+            Fallback::Ordered(block) => *block,
         };
-        self.fallback = Fallback::Jump(block);
         self.translator.emit.jump_if(condition, block, &[]);
     }
 
@@ -113,6 +117,7 @@ impl Transaction<'_, '_> {
         let target = self.translator.target;
         let bundle = target.bundle(step.index);
         let treatment = target.treatment(step.index);
+        self.translator.emit.builder.set_srcloc(SourceLoc::new(bundle.address()));
         if treatment == Treatment::Meaning {
             self.state.aux.flush(&mut self.translator.emit, Cells::ALL);
         }

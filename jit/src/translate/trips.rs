@@ -1,7 +1,7 @@
 //! The trips of a counted loop.
 //!
 //! The body is compiled up to twice. The *fused* loop runs several trips as one transaction, which fills the
-//! host's vectors, and may speculate. The *ordered* loop runs one trip at a time and assumes nothing. It takes
+//! host's vectors, and may speculate. The *ordered* loop runs one trip at a time, each access in its turn. It takes
 //! over for the last trips, where buffers overlap, and when a speculation fails.
 
 use std::ops::Range;
@@ -152,7 +152,7 @@ impl Translator<'_> {
         let Top { left, pointers, mut state } = self.top(body, &parameters);
         let steps: Vec<Step> = (0..trips).flat_map(|trip| self.steps(body, &streams, &pointers, trip)).collect();
         let give_up = self.emit.cold_block();
-        self.transact(&mut state, &steps, Fallback::Jump(give_up));
+        self.transact(&mut state, &steps, Fallback::Ordered(give_up));
         let left = self.emit.ins().iadd_imm_s(left, -(trips as i64));
         let pointers = body.streams.advance(&mut self.emit, &pointers, trips);
         let next = self.arguments(body, &mut state, left, pointers);
@@ -183,10 +183,10 @@ impl Translator<'_> {
     }
 
     fn steps(&mut self, body: &Body, streams: &Streams, pointers: &[Value], trip: usize) -> Vec<Step> {
-        let places = streams.pointers(&mut self.emit, pointers, trip);
+        let proofs = streams.proofs(&mut self.emit, pointers, trip);
         let step = |index| Step {
             index,
-            pointers: [0, 1, 2].map(|access| places.get(&(index, access)).copied()),
+            proofs: [0, 1, 2].map(|access| proofs.get(&(index, access)).copied()),
             is_counted: true,
         };
         body.facts.body.clone().map(step).collect()

@@ -95,7 +95,7 @@ impl Checker<'_, '_> {
         self.emit.ins().sextend(I64, value)
     }
 
-    /// All that `extent` passes over. In 64 bits nothing here can overflow.
+    /// All that `extent` passes over. Fuel keeps the trips within 2^30, so 64 bits cannot overflow.
     fn travel(&mut self, extent: Extent, stride: &Expr, stride_value: Value) -> Extent {
         let (first, last) = (self.emit.long(0), self.emit.ins().iadd_imm_s(self.trips, -1));
         sweep(self.emit, extent, stride.as_constant(), stride_value, [first, last])

@@ -13,7 +13,7 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 
 pub(super) use self::check::Checker;
 use self::group::{Family, Kind};
-use super::memory::{Place, Pointer};
+use super::memory::{Pointer, Proof};
 use crate::emitter::Emitter;
 
 /// Guest addresses, the high one exclusive.
@@ -48,9 +48,9 @@ struct Table {
 }
 
 impl Table {
-    fn place(&self, emit: &mut Emitter) -> Place {
+    fn proof(&self, emit: &mut Emitter) -> Proof {
         let bytes = emit.ins().isub(self.extent.high, self.extent.low);
-        Place::Table { base: self.start, elements: emit.ins().ushr_imm_u(bytes, i64::from(self.width.ilog2())) }
+        Proof::Table { base: self.start, elements: emit.ins().ushr_imm_u(bytes, i64::from(self.width.ilog2())) }
     }
 }
 
@@ -62,7 +62,7 @@ pub(super) struct Streams {
 }
 
 /// By bundle, and position in it.
-type Places = BTreeMap<(usize, usize), Place>;
+type Proofs = BTreeMap<(usize, usize), Proof>;
 
 impl Streams {
     /// The pointer of each convoy on the first trip.
@@ -80,8 +80,8 @@ impl Streams {
     }
 
     /// Where each access, by bundle and position, is `trip` trips after the convoys were at `pointers`.
-    pub(super) fn pointers(&self, emit: &mut Emitter, pointers: &[Value], trip: usize) -> Places {
-        let mut places: Places = self.tables.iter().map(|table| (table.access, table.place(emit))).collect();
+    pub(super) fn proofs(&self, emit: &mut Emitter, pointers: &[Value], trip: usize) -> Proofs {
+        let mut proofs: Proofs = self.tables.iter().map(|table| (table.access, table.proof(emit))).collect();
         for (convoy, &pointer) in self.convoys.iter().zip(pointers) {
             // A constant stride goes in the offset, which shows which accesses are neighbours.
             let (mut base, ahead) = match convoy.kind.stride.as_constant() {
@@ -94,11 +94,11 @@ impl Streams {
                 }
                 for &(bundle, access, constant) in &family.members {
                     let offset = constant.wrapping_sub(family.least()).wrapping_add(ahead);
-                    places.insert((bundle, access), Place::Known(Pointer { base, offset }));
+                    proofs.insert((bundle, access), Proof::Known(Pointer { base, offset }));
                 }
             }
         }
-        places
+        proofs
     }
 }
 

@@ -1,12 +1,11 @@
-//! Compiles or prints everything that an entry can reach, without running it.
+//! Works ahead of running: on everything that an entry can reach.
 
-use std::collections::BTreeSet;
-use std::fmt::Write;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipujit_ir::{MainOp, reachable};
 use ipujit_tile::FpMode;
 
-use crate::region::Region;
+use crate::region::{Coverage, Region};
 use crate::target::{Target, Treatment, Variant};
 use crate::{Error, Jit};
 
@@ -14,7 +13,7 @@ use crate::{Error, Jit};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Listing {
-    /// Cranelift's IR, before it is optimised.
+    /// Cranelift's IR, before it is optimised, with the guest address of each instruction.
     Clif,
     /// The host's instructions.
     Host,
@@ -28,18 +27,24 @@ impl Jit {
 
     /// The functions that [`Jit::compile_reachable`] would compile, if it had compiled nothing else.
     pub fn listing(&self, address: u32, listing: Listing) -> Result<String, Error> {
-        let (mut text, mut leaders) = (String::new(), BTreeSet::new());
+        let (mut text, mut covered) = (String::new(), BTreeMap::new());
         self.each_region(address, |target, index| {
-            let region = Region::discover(&target, index, |index| leaders.contains(&index), |_| true);
-            leaders.extend(region.leaders.iter().copied());
+            let coverage = |index| covered.get(&index).copied().unwrap_or(Coverage::None);
+            let region = Region::discover(&target, index, coverage, |_| true);
+            region.members.iter().for_each(|&member| _ = covered.entry(member).or_insert(Coverage::Inside));
+            covered.extend(region.leaders.iter().map(|&leader| (leader, Coverage::Entry)));
             let code = match listing {
                 Listing::Clif => self.cache.clif(target, &region).to_string(),
                 Listing::Host => self.cache.host_listing(target, &region)?,
             };
-            let entries: Vec<_> =
-                region.leaders.iter().map(|&at| format!("{:#x}", target.bundle(at).address())).collect();
-            writeln!(text, "; {} bundles, entered at {}\n{code}", region.size, entries.join(", "))
-                .expect("a string grows");
+            text += &format!("; function of {} bundles\n", region.size);
+            for (number, &leader) in region.leaders.iter().enumerate() {
+                let (sources, bundle) = (&self.code.program().sources, target.bundle(leader));
+                let origin = sources.origin(bundle.origin());
+                let file = sources.file(origin).name.escape_debug();
+                text += &format!("; entry {number}: {:#x}, {file}:{}\n", bundle.address(), origin.line);
+            }
+            text += &format!("{code}\n");
             Ok(Some(region))
         })?;
         Ok(text)

@@ -13,6 +13,9 @@ use crate::subject;
 /// The search for a form gives up after this many seeds.
 const SEARCHED_SEEDS: u64 = 20_000;
 
+/// Near the step limit the JIT leaves everything to the interpreter, so such cases would not cover it.
+const AMPLE_STEPS: u64 = 10_000;
+
 /// The bundles that ran, and those that faulted as they always must.
 #[derive(Default)]
 struct Executed(BTreeSet<u32>);
@@ -47,8 +50,9 @@ pub(crate) static COVERING_SEEDS: LazyLock<Vec<u64>> = LazyLock::new(covering_se
 fn covering_seeds() -> Vec<u64> {
     let mut missing: Vec<_> = Form::all().iter().collect();
     let mut seeds = Vec::new();
-    for seed in 0..SEARCHED_SEEDS {
-        let (forms, before) = (executed_forms(&Case::new(seed)), missing.len());
+    let cases = (0..SEARCHED_SEEDS).map(|seed| (seed, Case::new(seed)));
+    for (seed, case) in cases.filter(|(_, case)| case.max_steps >= AMPLE_STEPS) {
+        let (forms, before) = (executed_forms(&case), missing.len());
         missing.retain(|form| !forms.contains(form));
         seeds.extend((missing.len() < before).then_some(seed));
         if missing.is_empty() {

@@ -1,7 +1,7 @@
 //! Fused trips, hoisted checks and speculation, where each must give way.
 
 use half::f16;
-use ipujit_ir::layout::MEMORY_END;
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END};
 use ipujit_tile::guess::NAN_F32;
 
 use crate::common::{DATA, Guest};
@@ -81,7 +81,7 @@ fn the_body_of_a_count_down_sees_its_counter_fall() {
 fn a_gather_sees_what_the_loop_has_stored_in_its_table() {
     // Each trip appends the word that the delta names, and the table is followed at once by the output.
     let body = "
-        ldz16step $m3, $mzero, $m0+=, 1
+        { ldz16step $m3, $mzero, $m0+=, 1; fnop }
         { rpt $m4, 1; fnop }
         { ldd16a32 $a0, $m0++, $m2, $m3@; fnop }
         { st32step $a0, $mzero, $m1+=, 1; fnop }
@@ -95,5 +95,57 @@ fn a_gather_sees_what_the_loop_has_stored_in_its_table() {
         let deltas: Vec<u16> = picks.map(|pick| 4 * pick as u16).collect();
         guest = guest.with_memory(DATA + 400, &deltas).with_m(0, &[DATA + 400, DATA + 16, DATA, 0, 30]).run();
         assert_eq!(guest.memory::<u32>(DATA, 34), words);
+    }
+}
+
+#[test]
+fn a_load_sees_a_store_from_earlier_in_its_own_trip() {
+    let body = "
+        { rpt $m2, 1; fnop }
+        { st32step $a0, $mzero, $m0+=, 1; f32add $a0, $a0, $a2 }
+        { ld32step $a1, $mzero, $m1+=, 1; f32add $a3, $a3, $a1 }
+        exitz $mzero";
+    let guest = Guest::worker(body).with_a(0, &[1f32, 0.0, 1.0]).with_m(0, &[DATA, DATA, 40]).run();
+    // The sum lags the load by one trip.
+    assert_eq!(guest.a::<f32>(1, 3), [40.0, 1.0, 39.0 * 40.0 / 2.0]);
+}
+
+#[test]
+fn each_access_of_a_trip_must_be_aligned_and_in_memory() {
+    let body = "
+        { rpt $m2, 1; fnop }
+        { ld64 $a0:1, $m0, $mzero, 0; fnop }
+        { ld64step $a2:3, $m1, $m0+=, -1; fnop }
+        exitz $mzero";
+    let mut guest = Guest::worker(body);
+    let cases = [
+        (DATA, 4, DATA + 4),
+        (MEMORY_BASE + 80, 0, MEMORY_BASE - 8),
+        (DATA, MEMORY_END - DATA, MEMORY_END),
+        (DATA, (MEMORY_BASE + 16).wrapping_sub(DATA), MEMORY_BASE - 8),
+    ];
+    for (start, distance, bad_address) in cases {
+        guest = guest.with_m(0, &[start, distance, 20]);
+        assert_eq!(guest.fault().kind.address(), Some(bad_address));
+    }
+}
+
+#[test]
+fn a_matrix_step_takes_partials_that_an_earlier_step_of_its_batch_stored() {
+    // With zero weights and one engine, partials come out two steps after they went in.
+    let step =
+        "{ ldst64pace $a2:3, $a4:5, $m0:1+=, $mzero, 0; f16v4sisoamp $a4:5, $azeros, $a2:3, TAMP_F16V4_E1_P0 }\n";
+    let mut guest = Guest::worker(&format!("tapack $m0:1, $m2, $mzero, $m3\n{}exitz $mzero", step.repeat(24)));
+    for lead in 1..12 {
+        let mut pairs: Vec<[f32; 2]> = (1..=40).map(|i| [i as f32, -i as f32]).collect();
+        guest.tile.contexts[0] = Guest::worker("exitz $mzero").tile.contexts[0].clone();
+        guest = guest.with_memory(DATA, &pairs).with_m(2, &[DATA, DATA + 8 * lead as u32]).run();
+        // One more step passes in the register that is loaded, and one in the register that is stored.
+        let mut in_flight = std::collections::VecDeque::from([[0.0; 2]; 4]);
+        for at in 0..24 {
+            in_flight.push_back(pairs[at]);
+            pairs[at + lead] = in_flight.pop_front().unwrap();
+        }
+        assert_eq!(guest.memory::<[f32; 2]>(DATA, 40), pairs, "lead {lead}");
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn convert(context: &mut Context, from: Shape, to: Format, dst: ARegs
         (Format::F16, Format::F8) => {
             with_lanes!(from.lanes, N in [2, 4, 8] => apply(context, dst, x, Fpu::halves_to_fp8::<N>))
         }
-        (Format::F32, Format::I32 | Format::U32) => apply(context, dst, x, |fpu, x| fpu.to_integer(to, x)),
+        (Format::F32, Format::I32 | Format::U32) => apply(context, dst, x, |fpu, x| fpu.round_to_integer(to, x)),
         (Format::I32, Format::F32) => apply(context, dst, x, |_, x: i32| x as f32),
         (Format::U32, Format::F32) => apply(context, dst, x, |_, x: u32| x as f32),
         _ => unreachable!("no instruction makes another conversion"),

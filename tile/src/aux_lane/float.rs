@@ -11,8 +11,8 @@ use crate::{Context, Fpu};
 pub(super) trait Lane: Pod {
     /// The lanes as arithmetic reads them.
     fn operands<const N: usize>(lanes: [Self; N]) -> [f32; N];
-    /// The results of arithmetic.
-    fn rounded<const N: usize>(fpu: &mut Fpu, values: [f32; N]) -> [Self; N];
+    /// Arithmetic on `operands`.
+    fn arithmetic<const N: usize>(fpu: &mut Fpu, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [Self; N];
     /// The lanes as comparisons read them.
     fn values<const N: usize>(lanes: [Self; N]) -> [f32; N];
     /// Results that were chosen among `values`.
@@ -28,8 +28,8 @@ impl Lane for f32 {
     }
 
     #[inline(always)]
-    fn rounded<const N: usize>(_: &mut Fpu, values: [f32; N]) -> [Self; N] {
-        values
+    fn arithmetic<const N: usize>(fpu: &mut Fpu, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [Self; N] {
+        fpu.arithmetic(op, x, y)
     }
 
     #[inline(always)]
@@ -55,8 +55,8 @@ impl Lane for f16 {
     }
 
     #[inline(always)]
-    fn rounded<const N: usize>(fpu: &mut Fpu, values: [f32; N]) -> [Self; N] {
-        fpu.narrow(values)
+    fn arithmetic<const N: usize>(fpu: &mut Fpu, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [Self; N] {
+        fpu.half_arithmetic(op, x, y)
     }
 
     #[inline(always)]
@@ -96,11 +96,11 @@ fn binary_lanes<T: Lane, const N: usize>(context: &mut Context, op: FloatOp, dst
     let fpu = &mut context.fpu;
     let magnitudes = |values: [f32; N]| values.map(f32::abs);
     let result = match op {
-        FloatOp::Add => arithmetic(fpu, Arithmetic::Add, T::operands(x), T::operands(y)),
-        FloatOp::Sub => arithmetic(fpu, Arithmetic::Sub, T::operands(x), T::operands(y)),
-        FloatOp::Mul => arithmetic(fpu, Arithmetic::Mul, T::operands(x), T::operands(y)),
-        FloatOp::Div => arithmetic(fpu, Arithmetic::Div, T::operands(x), T::operands(y)),
-        FloatOp::AbsAdd => arithmetic(fpu, Arithmetic::Add, magnitudes(T::operands(x)), magnitudes(T::operands(y))),
+        FloatOp::Add => T::arithmetic(fpu, Arithmetic::Add, T::operands(x), T::operands(y)),
+        FloatOp::Sub => T::arithmetic(fpu, Arithmetic::Sub, T::operands(x), T::operands(y)),
+        FloatOp::Mul => T::arithmetic(fpu, Arithmetic::Mul, T::operands(x), T::operands(y)),
+        FloatOp::Div => T::arithmetic(fpu, Arithmetic::Div, T::operands(x), T::operands(y)),
+        FloatOp::AbsAdd => T::arithmetic(fpu, Arithmetic::Add, magnitudes(T::operands(x)), magnitudes(T::operands(y))),
         FloatOp::Min => select(fpu, min, T::values(x), T::values(y)),
         FloatOp::Max => select(fpu, max, T::values(x), T::values(y)),
         FloatOp::AbsMax => select(fpu, max, magnitudes(T::values(x)), magnitudes(T::values(y))),
@@ -111,12 +111,6 @@ fn binary_lanes<T: Lane, const N: usize>(context: &mut Context, op: FloatOp, dst
         FloatOp::Compare(relation) => zip(T::values(x), T::values(y), |x, y| T::mask(fpu.compare(relation, x, y))),
     };
     context.write(dst, result);
-}
-
-#[inline(always)]
-fn arithmetic<T: Lane, const N: usize>(fpu: &mut Fpu, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [T; N] {
-    let values = fpu.arithmetic(op, x, y);
-    T::rounded(fpu, values)
 }
 
 #[inline(always)]

@@ -15,9 +15,8 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
-    /// None for the operation that does nothing.
-    pub(crate) fn new(op: AuxOp) -> Option<Self> {
-        (op != AuxOp::Nop).then(|| Self { op, routine: routine_for(op) })
+    pub(crate) fn new(op: AuxOp) -> Self {
+        Self { op, routine: routine_for(op) }
     }
 
     /// The same as [`execute`].

@@ -10,7 +10,7 @@ use crate::{Core, Shared};
 
 /// Any store must come last, so that the loads see memory as it was.
 #[inline(always)]
-fn execute<const N: usize>(forms: [Form; N], ports: &[Port; N], aux: &Aux, core: &mut Core) -> Outcome {
+fn execute<const N: usize>(forms: [Form; N], ports: &[Port; N], aux: &impl Aux, core: &mut Core) -> Outcome {
     let mut plans = [Plan::default(); N];
     for i in 0..N {
         plans[i] = ports[i].plan(forms[i], core.context);
@@ -27,7 +27,7 @@ fn execute<const N: usize>(forms: [Form; N], ports: &[Port; N], aux: &Aux, core:
 }
 
 /// Every action is [`execute`]. The common forms get a copy of their own, for speed.
-pub(super) fn action_for(accesses: &[Access], aux: Aux) -> Action {
+pub(super) fn action_for(accesses: &[Access], aux: impl Aux) -> Action {
     let mut accesses = accesses.to_vec();
     accesses.sort_by_key(|access| access.transfer.is_store());
     let (forms, ports): (Vec<_>, Vec<_>) = accesses.iter().map(port::decode).unzip();
@@ -39,7 +39,7 @@ pub(super) fn action_for(accesses: &[Access], aux: Aux) -> Action {
     }
 }
 
-fn general<const N: usize>(forms: [Form; N], ports: [Port; N], aux: Aux) -> Action {
+fn general<const N: usize>(forms: [Form; N], ports: [Port; N], aux: impl Aux) -> Action {
     action(move |core| execute(forms, &ports, &aux, core))
 }
 
@@ -47,7 +47,7 @@ const fn paced(slot: u8) -> Form {
     Form(Slot(slot), if slot == 2 { StoreAux } else { LoadAux }, 8)
 }
 
-fn one(form @ Form(addressing, direction, width): Form, ports: [Port; 1], aux: Aux) -> Action {
+fn one(form @ Form(addressing, direction, width): Form, ports: [Port; 1], aux: impl Aux) -> Action {
     specialise!(
         addressing,
         WHERE: Addressing = [Indexed, Stepped] => specialise!(
@@ -73,7 +73,7 @@ fn one(form @ Form(addressing, direction, width): Form, ports: [Port; 1], aux: A
     )
 }
 
-fn two(forms: [Form; 2], ports: [Port; 2], aux: Aux) -> Action {
+fn two(forms: [Form; 2], ports: [Port; 2], aux: impl Aux) -> Action {
     const fn gather(width: u8) -> [Form; 2] {
         [Form(Gather { high: false }, LoadAux, width), Form(Stepped, LoadMain, 2)]
     }
@@ -86,7 +86,7 @@ fn two(forms: [Form; 2], ports: [Port; 2], aux: Aux) -> Action {
     )
 }
 
-fn three(forms: [Form; 3], ports: [Port; 3], aux: Aux) -> Action {
+fn three(forms: [Form; 3], ports: [Port; 3], aux: impl Aux) -> Action {
     specialise!(
         forms,
         FORMS: [Form; 3] = [[paced(0), paced(1), paced(2)]] => action(move |core| execute(FORMS, &ports, &aux, core)),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ipujit_ir::{Bundle, MReg, MainOp, Mode, Operand};
+use ipujit_ir::{AuxOp, Bundle, MReg, MainOp, Mode, Operand};
 
 use super::main_lane;
 use super::port::{self, Form, Port};
@@ -49,9 +49,10 @@ impl fmt::Debug for Decoded {
 pub(crate) fn decode(bundles: &[Bundle], mode: Mode) -> Vec<Decoded> {
     let decode_one = |(index, (bundle, stalls)): (usize, (&Bundle, u8))| {
         let fault = legality::certain_fault(bundles, index, mode);
-        let action = match fault {
-            Some(fault) => action(move |_| Err(fault)),
-            None => main_lane::action_for(bundle),
+        let action = match (fault, bundle.aux_op()) {
+            (Some(fault), _) => action(move |_| Err(fault)),
+            (None, AuxOp::Nop) => main_lane::action_for(bundle, ()),
+            (None, &aux) => main_lane::action_for(bundle, Prepared::new(aux)),
         };
         let precedes_repeat =
             bundles.get(index + 1).is_some_and(|next| matches!(next.main_op(), MainOp::Repeat { .. }));
@@ -65,17 +66,22 @@ pub(crate) fn decode(bundles: &[Bundle], mode: Mode) -> Vec<Decoded> {
     bundles.iter().zip(timing::stalls(bundles, mode)).enumerate().map(decode_one).collect()
 }
 
-/// The auxiliary half of a bundle.
-pub(super) struct Aux(Option<Prepared>);
+/// The auxiliary half of a bundle. Each action is compiled with and without one, since without it makes no call.
+pub(super) trait Aux: Send + Sync + 'static {
+    fn run(&self, core: &mut Core) -> Result<(), FaultKind>;
+}
 
-impl Aux {
-    pub(super) fn of(bundle: &Bundle) -> Self {
-        Self(Prepared::new(*bundle.aux_op()))
-    }
-
+impl Aux for Prepared {
     #[inline(always)]
-    pub(super) fn run(&self, core: &mut Core) -> Result<(), FaultKind> {
-        self.0.as_ref().map_or(Ok(()), |op| op.execute(core.context, &mut core.shared.weights))
+    fn run(&self, core: &mut Core) -> Result<(), FaultKind> {
+        self.execute(core.context, &mut core.shared.weights)
+    }
+}
+
+impl Aux for () {
+    #[inline(always)]
+    fn run(&self, _: &mut Core) -> Result<(), FaultKind> {
+        Ok(())
     }
 }
 

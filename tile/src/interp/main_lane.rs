@@ -14,8 +14,7 @@ use crate::{Context, Core, FaultKind, Repeat, Stop, csr, number};
 const LOCAL_SYNC_ZONE: u32 = 2;
 
 /// What a legal bundle does. The supervisor's own operations never have an auxiliary half.
-pub(super) fn action_for(bundle: &Bundle) -> Action {
-    let aux = Aux::of(bundle);
+pub(super) fn action_for(bundle: &Bundle, aux: impl Aux) -> Action {
     match *bundle.main_op() {
         MainOp::Nop => action(move |core| aux.run(core).map(|()| Flow::Next)),
         MainOp::Int { op, dst, x, y } => int(op, dst, x.into(), y.into(), aux),
@@ -63,18 +62,18 @@ pub(super) fn action_for(bundle: &Bundle) -> Action {
     }
 }
 
-fn assign(dst: MReg, aux: Aux, value: impl Fn(&Context) -> u32 + Send + Sync + 'static) -> Action {
+fn assign(dst: MReg, aux: impl Aux, value: impl Fn(&Context) -> u32 + Send + Sync + 'static) -> Action {
     action(move |core| finish(dst, value(core.context), &aux, core))
 }
 
 #[inline(always)]
-fn finish(dst: MReg, value: u32, aux: &Aux, core: &mut Core) -> Outcome {
+fn finish(dst: MReg, value: u32, aux: &impl Aux, core: &mut Core) -> Outcome {
     aux.run(core)?;
     core.context.set(dst, value);
     Ok(Flow::Next)
 }
 
-fn int(op: IntOp, dst: MReg, x: Source, y: Source, aux: Aux) -> Action {
+fn int(op: IntOp, dst: MReg, x: Source, y: Source, aux: impl Aux) -> Action {
     use IntOp::*;
     specialise!(
         op,
@@ -96,7 +95,7 @@ fn holds(context: &Context, condition: Condition) -> bool {
     }
 }
 
-fn branch(when: Condition, target: Source, aux: Aux) -> Action {
+fn branch(when: Condition, target: Source, aux: impl Aux) -> Action {
     action(move |core| {
         if !holds(core.context, when) {
             return aux.run(core).map(|()| Flow::Next);
@@ -110,7 +109,7 @@ fn branch(when: Condition, target: Source, aux: Aux) -> Action {
     })
 }
 
-fn call(link: MReg, next: u32, target: u32, aux: Aux) -> Action {
+fn call(link: MReg, next: u32, target: u32, aux: impl Aux) -> Action {
     action(move |core| {
         let index = destination(core, target)?;
         finish(link, next, &aux, core)?;
@@ -128,7 +127,7 @@ fn destination(core: &Core, address: u32) -> Result<Option<u32>, FaultKind> {
     }
 }
 
-fn repeat(count: Source, bundles: u16, aux: Aux) -> Action {
+fn repeat(count: Source, bundles: u16, aux: impl Aux) -> Action {
     action(move |core| {
         aux.run(core)?;
         let (remaining, first) = (count.read(core.context) & REPEAT_COUNT_MASK, core.context.pc + 1);

@@ -51,7 +51,7 @@ impl Fp8 {
 
 impl FpMode {
     /// The format of FP8 weights.
-    pub fn weight_format(self) -> Fp8 {
+    pub(crate) fn weight_format(self) -> Fp8 {
         Fp8::selected_by(self.format)
     }
 
@@ -61,24 +61,24 @@ impl FpMode {
     }
 
     /// The power of two by which FP8 conversions, in both directions, and FP8 products are multiplied.
-    pub fn scale_factor(self) -> f32 {
+    pub(crate) fn scale_factor(self) -> f32 {
         power_of_two((self.scale << 26) as i32 >> 26) as f32
     }
 
     /// A register's FP8 value, scaled. It is exact.
-    pub fn scaled_fp8(self, byte: u8) -> f32 {
+    pub(crate) fn scaled_fp8(self, byte: u8) -> f32 {
         self.register_format().value(byte) * self.scale_factor()
     }
 }
 
 impl Fpu {
     /// FP8 values as halves, always rounded to nearest.
-    pub fn fp8_to_halves<const N: usize>(&mut self, bytes: [u8; N]) -> [f16; N] {
+    pub(crate) fn fp8_to_halves<const N: usize>(&mut self, bytes: [u8; N]) -> [f16; N] {
         bytes.map(|byte| self.narrow_one(self.mode.scaled_fp8(byte), None))
     }
 
     /// Halves as FP8 values: to nearest, or stochastically under `ESR`.
-    pub fn halves_to_fp8<const N: usize>(&mut self, halves: [f16; N]) -> [u8; N] {
+    pub(crate) fn halves_to_fp8<const N: usize>(&mut self, halves: [f16; N]) -> [u8; N] {
         let (values, noise) = (self.quieten(half_operands(halves)), self.noise::<N>());
         std::array::from_fn(|lane| self.round_to_fp8(values[lane] * self.mode.scale_factor(), noise[lane]))
     }

@@ -7,7 +7,7 @@ use ipujit_ir::FloatUnaryOp;
 
 use super::grid::{Grid, Noise, power_of_two};
 use super::singles::NAN;
-use super::{all, elementary, flush, is_signalling, map};
+use super::{Arithmetic, all, elementary, flush, is_signalling, map, zip};
 use crate::guess::NAN_F16;
 use crate::{FpMode, Fpu};
 
@@ -23,13 +23,13 @@ const SIGNALLING_NAN: f32 = f32::from_bits(0x7fa0_0000);
 
 /// The exact values of `halves`. A signalling NaN stays signalling.
 #[inline(always)]
-pub fn widen<const N: usize>(halves: [f16; N]) -> [f32; N] {
+pub(crate) fn widen<const N: usize>(halves: [f16; N]) -> [f32; N] {
     widen_with(halves, |infinity| infinity)
 }
 
 /// `halves` as arithmetic reads them: an infinity is as invalid as a signalling NaN.
 #[inline(always)]
-pub fn half_operands<const N: usize>(halves: [f16; N]) -> [f32; N] {
+pub(crate) fn half_operands<const N: usize>(halves: [f16; N]) -> [f32; N] {
     widen_with(halves, |_| SIGNALLING_NAN)
 }
 
@@ -74,11 +74,16 @@ fn narrow_finite(value: f32) -> u32 {
     (((exponent - LEAST_NORMAL) >> 13) + units) | (value.to_bits() >> 16) & 0x8000
 }
 
+#[inline(always)]
+fn nearest<const N: usize>(values: [f32; N]) -> [f16; N] {
+    map(map(values, narrow_finite), |bits| f16::from_bits(bits as u16))
+}
+
 /// Halves again, from results that `min` or `max` chose among widened halves.
 #[inline(always)]
 pub(crate) fn exact_halves<const N: usize>(values: [f32; N]) -> [f16; N] {
     if all(values, f32::is_finite) {
-        return map(map(values, narrow_finite), |bits| f16::from_bits(bits as u16));
+        return nearest(values);
     }
     values.map(|value| if value.is_nan() { f16::from_bits(NAN_F16) } else { f16::from_f32(value) })
 }
@@ -86,7 +91,7 @@ pub(crate) fn exact_halves<const N: usize>(values: [f32; N]) -> [f16; N] {
 impl Fpu {
     /// The result of a conversion to f32, given the output of [`widen`] or [`half_operands`].
     #[inline(always)]
-    pub fn quieten<const N: usize>(&mut self, values: [f32; N]) -> [f32; N] {
+    pub(crate) fn quieten<const N: usize>(&mut self, values: [f32; N]) -> [f32; N] {
         if all(values, |value| !value.is_nan()) {
             return values;
         }
@@ -96,11 +101,24 @@ impl Fpu {
 
     /// One instruction's results as halves: to nearest, or stochastically under `ESR`.
     #[inline(always)]
-    pub fn narrow<const N: usize>(&mut self, values: [f32; N]) -> [f16; N] {
-        if self.mode.control & FpMode::STOCHASTIC == 0 && all(values, |value| value.abs() < LEAST_THAT_OVERFLOWS) {
-            return map(map(values, narrow_finite), |bits| f16::from_bits(bits as u16));
+    pub(crate) fn narrow<const N: usize>(&mut self, values: [f32; N]) -> [f16; N] {
+        if self.narrows_plainly(values) { nearest(values) } else { self.careful_narrow(values) }
+    }
+
+    /// [`Fpu::arithmetic`] on widened halves, and then [`Fpu::narrow`]. No such result needs flushing.
+    #[inline(always)]
+    pub(crate) fn half_arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f16; N] {
+        let host = zip(x, y, |x, y| op.apply(x, y));
+        if self.narrows_plainly(host) {
+            return nearest(host);
         }
+        let values = self.careful_arithmetic(op, x, y);
         self.careful_narrow(values)
+    }
+
+    #[inline(always)]
+    fn narrows_plainly<const N: usize>(&self, values: [f32; N]) -> bool {
+        all(values, |value| value.abs() < LEAST_THAT_OVERFLOWS) && self.mode.control & FpMode::STOCHASTIC == 0
     }
 
     #[cold]

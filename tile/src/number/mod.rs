@@ -13,16 +13,15 @@ mod prng;
 mod singles;
 
 use bytemuck::Zeroable;
-pub use elementary::elementary;
+use elementary::elementary;
 pub use fp8::Fp8;
 pub use fpu::{FpMode, Fpu};
-pub(crate) use halves::{exact_halves, symmetric_uniform};
-pub use halves::{half_operands, widen};
+pub(crate) use halves::{exact_halves, half_operands, symmetric_uniform, widen};
 pub use integer::{int, int_unary, pack, permute, slot, stride_field, with_slot};
-pub(crate) use order::class;
-pub use order::{max, min};
+pub(crate) use order::{class, max, min};
 pub use prng::Prng;
-pub use singles::{Arithmetic, dot, flush, is_signalling, round};
+pub(crate) use singles::{Arithmetic, dot};
+use singles::{flush, is_signalling};
 
 /// The vector whose lanes `lane` gives. Unlike the standard library's, it is always inlined, and so vectorised.
 #[inline(always)]

@@ -10,13 +10,13 @@ use crate::Fpu;
 
 /// The lesser operand, with -0 below +0.
 #[inline]
-pub fn min(x: f32, y: f32) -> f32 {
+pub(crate) fn min(x: f32, y: f32) -> f32 {
     choose(x, y, |x, y| x.total_cmp(&y).is_le())
 }
 
 /// The greater operand, with -0 below +0.
 #[inline]
-pub fn max(x: f32, y: f32) -> f32 {
+pub(crate) fn max(x: f32, y: f32) -> f32 {
     choose(x, y, |x, y| x.total_cmp(&y).is_ge())
 }
 
@@ -49,7 +49,7 @@ pub(crate) fn class(category: FpCategory, value: f32) -> u8 {
 impl Fpu {
     /// [`min`] or [`max`], with its flag.
     #[inline(always)]
-    pub fn select(&mut self, op: impl Fn(f32, f32) -> f32, x: f32, y: f32) -> f32 {
+    pub(crate) fn select(&mut self, op: impl Fn(f32, f32) -> f32, x: f32, y: f32) -> f32 {
         let result = op(x, y);
         if result.is_nan() {
             self.check_signalling(&[x, y]);
@@ -59,7 +59,7 @@ impl Fpu {
 
     /// `min(max(x, low), high)`, except that a NaN in `x` stays NaN.
     #[inline]
-    pub fn clamp(&mut self, x: f32, low: f32, high: f32) -> f32 {
+    pub(crate) fn clamp(&mut self, x: f32, low: f32, high: f32) -> f32 {
         let raised = self.select(max, x, low);
         let result = self.select(min, raised, high);
         if x.is_nan() { NAN } else { result }
@@ -67,7 +67,7 @@ impl Fpu {
 
     /// Whether the relation holds. Any NaN is invalid, even a quiet one.
     #[inline(always)]
-    pub fn compare(&mut self, relation: Relation, x: f32, y: f32) -> bool {
+    pub(crate) fn compare(&mut self, relation: Relation, x: f32, y: f32) -> bool {
         let (x, y) = (flush(x), flush(y));
         if x.is_nan() || y.is_nan() {
             self.status |= Self::INVALID;

@@ -12,8 +12,7 @@ const QUIET: u32 = 1 << 22;
 
 /// The four operations that round an exact result once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names say it")]
-pub enum Arithmetic {
+pub(crate) enum Arithmetic {
     Add,
     Sub,
     Mul,
@@ -22,7 +21,7 @@ pub enum Arithmetic {
 
 impl Arithmetic {
     #[inline(always)]
-    fn apply<T>(self, x: T, y: T) -> T
+    pub(super) fn apply<T>(self, x: T, y: T) -> T
     where
         T: std::ops::Add<Output = T>
             + std::ops::Sub<Output = T>
@@ -40,7 +39,7 @@ impl Arithmetic {
 
 /// An operand as it is read: a subnormal is a zero of the same sign.
 #[inline(always)]
-pub fn flush(value: f32) -> f32 {
+pub(crate) fn flush(value: f32) -> f32 {
     let bits = value.to_bits();
     let dropped = if bits & EXPONENT == 0 { u32::MAX >> 1 } else { 0 };
     f32::from_bits(bits & !dropped)
@@ -48,13 +47,13 @@ pub fn flush(value: f32) -> f32 {
 
 /// Whether `value` is a signalling NaN.
 #[inline]
-pub fn is_signalling(value: f32) -> bool {
+pub(crate) fn is_signalling(value: f32) -> bool {
     value.is_nan() && value.to_bits() & QUIET == 0
 }
 
 /// A result as it is written. One that is below the normal range after rounding to 24 bits becomes a zero.
 #[inline]
-pub fn round(exact: f64) -> f32 {
+pub(crate) fn round(exact: f64) -> f32 {
     const LEAST_THAT_ROUNDS_TO_NORMAL: f64 = f32::MIN_POSITIVE as f64 * (1.0 - 1.0 / (1 << 25) as f64);
     if exact.is_nan() {
         NAN
@@ -68,7 +67,7 @@ pub fn round(exact: f64) -> f32 {
 /// The sum of the products of f16 or FP8 operands, added from left to right in f64 and then rounded. The products are
 /// exact, and the result can neither overflow nor be subnormal. The width of hardware's adder is not public.
 #[inline(always)]
-pub fn dot<const N: usize>(x: [f64; N], y: [f64; N]) -> f32 {
+pub(crate) fn dot<const N: usize>(x: [f64; N], y: [f64; N]) -> f32 {
     (1..N).fold(x[0] * y[0], |sum, lane| sum + x[lane] * y[lane]) as f32
 }
 
@@ -82,7 +81,7 @@ fn is_ordinary(result: f32) -> bool {
 impl Fpu {
     /// `op` on each pair of lanes.
     #[inline(always)]
-    pub fn arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f32; N] {
+    pub(crate) fn arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f32; N] {
         let (x, y) = (map(x, flush), map(y, flush));
         let host = zip(x, y, |x, y| op.apply(x, y));
         if all(host, is_ordinary) { host } else { self.careful_arithmetic(op, x, y) }
@@ -90,7 +89,7 @@ impl Fpu {
 
     /// f64 is wide enough that rounding first to it changes no result of these operations.
     #[cold]
-    fn careful_arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f32; N] {
+    pub(super) fn careful_arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f32; N] {
         zip(x, y, |x, y| self.deliver(op.apply(x.into(), y.into()), [x, y]))
     }
 
@@ -133,7 +132,7 @@ impl Fpu {
 
     /// [`dot`], with its flag and the one NaN.
     #[inline(always)]
-    pub fn dot<const N: usize>(&mut self, x: [f32; N], y: [f32; N]) -> f32 {
+    pub(crate) fn dot<const N: usize>(&mut self, x: [f32; N], y: [f32; N]) -> f32 {
         let result = dot(x.map(f64::from), y.map(f64::from));
         if result.is_nan() {
             self.check_signalling([x, y].as_flattened());
@@ -143,7 +142,7 @@ impl Fpu {
     }
 
     /// `x` rounded to the nearest `I32` or `U32`. Out of range it saturates, a NaN gives zero, and both are invalid.
-    pub fn to_integer(&mut self, format: Format, x: f32) -> u32 {
+    pub(crate) fn round_to_integer(&mut self, format: Format, x: f32) -> u32 {
         let nearest = libm::rint(x.into());
         let result = if format == Format::I32 { i64::from(nearest as i32) } else { i64::from(nearest as u32) };
         if result as f64 != nearest {

@@ -30,7 +30,7 @@ impl Weights {
         self.stale = true;
     }
 
-    /// The weights as [`half_operands`] gives them, converted once after each change.
+    /// The weights as f16 operands, in which an infinity is a NaN. They are converted once after each change.
     #[inline]
     pub fn wide(&mut self) -> &WideWeights {
         if self.stale {

@@ -3,30 +3,18 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use ipujit_jit::{Jit, Optimisation, Options, Policy};
+use ipujit_jit::{Optimisation, Options, Policy};
 
 use crate::common::Guest;
-use crate::report::{assert_passes, matches_interpreter};
+use crate::report::{assert_passes, jit_matches_interpreter};
 use crate::{coverage, subject};
-
-/// How often a guest is launched while waiting for it to become hot.
-const WARM_UP_LAUNCHES: u32 = 40;
 
 /// Compares one setting of the JIT on `seeds`, and returns on how many of them it compiled code.
 fn compare(options: Options, policy: Policy, seeds: impl IntoIterator<Item = u64>) -> usize {
     let compiled = Cell::new(0);
     let check = |guest: &Guest| {
-        let jit = Jit::new(guest.code.clone(), options).map_err(|error| error.to_string())?;
-        let launches = if policy == Policy::Eager { 1 } else { WARM_UP_LAUNCHES };
-        for _ in 0..launches {
-            let outcome = subject::run(guest, &mut jit.engine(policy));
-            matches_interpreter(guest, &outcome).map_err(|what| format!("{what}\n{options:?}, {policy:?}"))?;
-            if jit.statistics().functions > 0 {
-                compiled.set(compiled.get() + 1);
-                break;
-            }
-        }
-        if jit.statistics().failures == 0 { Ok(()) } else { Err(format!("Cranelift refused a function, {options:?}")) }
+        compiled.set(compiled.get() + usize::from(jit_matches_interpreter(guest, options, policy)?));
+        Ok(())
     };
     seeds.into_iter().for_each(|seed| assert_passes(seed, check));
     compiled.get()

@@ -5,10 +5,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ipujit_frontend::random::Case;
 use ipujit_ir::{DumpFormat, dump};
+use ipujit_jit::{Jit, Options, Policy};
 use ipujit_tile::{Core, Engine, Interpreter, Stop};
 
 use crate::common::Guest;
 use crate::subject::{self, Outcome};
+
+/// How often a guest is launched while waiting for it to become hot.
+const WARM_UP_LAUNCHES: u32 = 40;
 
 /// Says what is wrong with a guest's run, if anything is.
 pub(crate) trait Check: Fn(&Guest) -> Result<(), String> {}
@@ -17,8 +21,30 @@ impl<F: Fn(&Guest) -> Result<(), String>> Check for F {}
 
 /// Panics with a report unless the case with `seed` passes `check`.
 pub(crate) fn assert_passes(seed: u64, check: impl Check) {
-    if let Some(report) = report(seed, check) {
+    assert_case_passes(Case::new(seed), seed, check);
+}
+
+/// The same for a case that was derived from the one with `seed`.
+pub(crate) fn assert_case_passes(case: Case, seed: u64, check: impl Check) {
+    if let Some(report) = report(case, seed, check) {
         panic!("{report}");
+    }
+}
+
+/// Compares one setting of the JIT with the interpreter, and returns whether it compiled code.
+pub(crate) fn jit_matches_interpreter(guest: &Guest, options: Options, policy: Policy) -> Result<bool, String> {
+    let jit = Jit::new(guest.code.clone(), options).map_err(|error| error.to_string())?;
+    let launches = if policy == Policy::Eager { 1 } else { WARM_UP_LAUNCHES };
+    for _ in 0..launches {
+        let outcome = subject::run(guest, &mut jit.engine(policy));
+        matches_interpreter(guest, &outcome).map_err(|what| format!("{what}\n{options:?}, {policy:?}"))?;
+        if jit.statistics().functions > 0 {
+            break;
+        }
+    }
+    match jit.statistics().failures {
+        0 => Ok(jit.statistics().functions > 0),
+        _ => Err(format!("Cranelift refused a function, {options:?}")),
     }
 }
 
@@ -36,9 +62,8 @@ pub(crate) fn matches_interpreter(guest: &Guest, outcome: &Outcome) -> Result<()
     ))
 }
 
-fn report(seed: u64, check: impl Check) -> Option<String> {
+fn report(case: Case, seed: u64, check: impl Check) -> Option<String> {
     let check = |guest: &Guest| catch_unwind(AssertUnwindSafe(|| check(guest))).unwrap_or(Err("a panic".to_owned()));
-    let case = Case::new(seed);
     check(&subject::guest(&case)).err()?;
     let case = shrink(case, |case| subject::try_guest(case).is_ok_and(|guest| check(&guest).is_err()));
     let guest = subject::guest(&case);
@@ -103,7 +128,8 @@ impl Engine for Faulty {
 #[test]
 fn a_wrong_engine_is_reported_with_a_small_program() {
     let check = |guest: &Guest| matches_interpreter(guest, &subject::run(guest, &mut Faulty));
-    let (seed, text) = (0..20).find_map(|seed| Some((seed, report(seed, check)?))).expect("some case has a rpt");
+    let (seed, text) =
+        (0..20).find_map(|seed| Some((seed, report(Case::new(seed), seed, check)?))).expect("some case has a rpt");
     assert!(text.starts_with(&format!("seed {seed}: interpreter against engine: $a0 of ")), "{text}");
     let program: Vec<_> = text.split("\n\n").nth(1).expect("the program is the second paragraph").lines().collect();
     assert!(program.len() < Case::new(seed).source.lines().count() / 4, "{text}");

@@ -53,7 +53,9 @@ pub fn assemble_with_warnings(
     options: &Options,
     wanted: &[String],
 ) -> Result<(Program, Vec<Diagnostic>), Diagnostic> {
-    let mut objects = sources.iter().map(|source| assemble::unit(source, options)).collect::<Result<_, _>>()?;
+    let mut room = link::Room::default();
+    let unit = |source| assemble::unit(source, options).and_then(|object| room.admit(object));
+    let mut objects = sources.iter().map(unit).collect::<Result<_, _>>()?;
     let mut warnings = Vec::new();
     library::complete(&mut objects, sources, wanted, options, &mut warnings)?;
     let program = link::link(objects, wanted, options.arch, &mut warnings)?;

@@ -22,6 +22,7 @@ pub(crate) fn complete(
     options.library.iter().try_for_each(|library| folder::check_readable(library))?;
     let mut needs = Needs { pending: wanted.iter().cloned().collect(), settled: HashSet::new() };
     objects.iter().for_each(|object| needs.add(object));
+    let wanted: HashSet<_> = wanted.iter().collect();
     let mut opened = None;
     while let Some(symbol) = needs.next() {
         let library = match &mut opened {

@@ -72,6 +72,24 @@ pub(crate) fn link(
     Ok(program)
 }
 
+/// The tile memory that objects have claimed, so that too many are refused before all are assembled.
+#[derive(Default)]
+pub(crate) struct Room {
+    claimed: usize,
+}
+
+impl Room {
+    pub(crate) fn admit(&mut self, object: Object) -> Result<Object, Diagnostic> {
+        for section in object.sections.iter().filter(|section| section.kind != SectionKind::Discarded) {
+            self.claimed += section.size as usize;
+            if let Some((last, _)) = section.last.filter(|_| self.claimed > MEMORY_BYTES) {
+                return Err(object.files.locate(too_large(), last));
+            }
+        }
+        Ok(object)
+    }
+}
+
 pub(crate) fn too_large() -> Diagnostic {
     Diagnostic::error(format!(
         "code and data exceed the limit of {} KiB, which is all of tile memory",

@@ -64,6 +64,14 @@ fn runaway_includes() {
 }
 
 #[test]
+fn units_are_not_assembled_once_memory_is_full() {
+    let half = ".data\n.zero 320000";
+    let error = units(&[half, half, ".error \"too late\""]).map(drop).unwrap_err();
+    assert_says(&error, "limit of 624 KiB");
+    assert_eq!(error.location(), Some(("1.S", 2)));
+}
+
+#[test]
 fn deep_nesting_stops_at_the_limit_and_works_below_it() {
     let forms: [fn(usize) -> String; 6] = [
         |depth| format!(".byte {}", nested("(", "1", ")", depth)),

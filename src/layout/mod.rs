@@ -114,7 +114,8 @@ impl Layout {
         for ((request, form), address) in requests.iter().zip(forms).zip(addresses) {
             let region =
                 Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());
-            let region = if request.buffer.data.is_some() { region } else { region.without_data() };
+            let is_defined = request.buffer.data.is_some() || request.buffer.fill.is_some();
+            let region = if is_defined { region } else { region.without_data() };
             self.regions.push(if request.buffer.expected.is_some() { region.with_expectation() } else { region });
         }
         Ok(())
@@ -152,12 +153,17 @@ impl Layout {
         let size = bytes.min(MEMORY_BYTES) as u32;
         let padded = (size + RECORD_PADDING).next_multiple_of(RECORD_ALIGNMENT);
         let address = self.free.lowest(padded, Alignment::at_least(RECORD_ALIGNMENT));
-        let address = address
-            .ok_or_else(|| Error::input(format!("tile memory has no room for the {bytes} bytes of `{name}`")))?;
+        let no_room = || Error::input(format!("tile memory has no room for the {bytes} bytes of `{name}`"));
+        let address = address.ok_or_else(|| no_room().note(memory_limit()))?;
         self.free.remove(&(address..address + padded));
         self.regions.push(Region::new(name, RegionKind::State, address, size));
         Ok(address)
     }
+}
+
+/// The note for something that finds no room.
+fn memory_limit() -> String {
+    format!("the limit is {} KiB for code, stacks, tensors, structs and state, with their padding", MEMORY_BYTES >> 10)
 }
 
 fn size_on_tile(name: &str, form: &Form, tiles: usize) -> Result<u32> {

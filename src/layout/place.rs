@@ -149,6 +149,7 @@ impl Request<'_> {
                 "it needs {bytes} bytes with its padding, and the largest place left has {}",
                 legal.largest()
             ))
+            .note(super::memory_limit())
             .note("a tile has 624 KiB for code, stacks and tensors")
     }
 

@@ -38,6 +38,8 @@ impl Setup {
         for ((_, buffer), region) in self.job.tensors.iter().zip(&self.layout.regions) {
             if let Some(data) = &buffer.data {
                 memory_mut(tile, region).copy_from_slice(part(data, buffer, region, id));
+            } else if let Some(element) = &buffer.fill {
+                memory_mut(tile, region).copy_from_slice(&element.repeat(region.bytes as usize / element.len()));
             }
         }
         write_records(&self.layout, tile);

@@ -3,6 +3,7 @@
 mod compare;
 mod dtype;
 mod npy;
+mod npy_header;
 
 use std::fmt;
 use std::sync::Arc;
@@ -60,7 +61,9 @@ impl Form {
         if self.shape.len() > MAX_AXES {
             return Err(Error::input(format!("a tensor has {} axes; the limit is {MAX_AXES}", self.shape.len())));
         }
-        if self.bytes() > MAX_TENSOR_BYTES || self.shape.iter().any(|&extent| extent > MAX_TENSOR_BYTES) {
+        // An empty axis does not excuse the others, whose product is a stride.
+        let bytes = self.shape.iter().fold(self.dtype.size(), |bytes, &extent| bytes.saturating_mul(extent.max(1)));
+        if bytes > MAX_TENSOR_BYTES {
             return Err(Error::input(format!("{self} is larger than the limit of {MAX_TENSOR_BYTES} bytes")));
         }
         Ok(self)

@@ -1,16 +1,14 @@
-//! NumPy's `.npy` files. `npyz` handles the header; the data is moved as bytes.
+//! NumPy's `.npy` files: their element types and their data.
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use bytemuck::pod_read_unaligned;
-use npyz::{Endianness, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use npyz::{Endianness, TypeChar, TypeStr};
 
+use super::npy_header::{self, Header};
 use super::{DType, Form, Number, Tensor};
 use crate::{Error, Result};
-
-/// Far more than the header of any array of numbers, and little enough to parse quickly.
-const MAX_HEADER_BYTES: u64 = 16 << 10;
 
 /// An element type as a file stores it.
 #[derive(Clone, Copy, PartialEq)]
@@ -76,11 +74,10 @@ pub(crate) fn read(file: &mut dyn Read, dtype: Option<DType>, name: &str) -> Res
         io::ErrorKind::UnexpectedEof => Error::input(format!("{name} is not a whole .npy file: it ends early")),
         _ => Error::input(format!("cannot read {name} as .npy: {cause}")).help("save one array with `numpy.save`"),
     };
-    let header = NpyHeader::from_reader(file.take(MAX_HEADER_BYTES)).map_err(unreadable)?;
-    let unsupported = || Error::input(format!("{name} holds {}, not real numbers", header.dtype().descr()));
-    let npyz::DType::Plain(type_str) = header.dtype() else { return Err(unsupported()) };
+    let Header { element, fortran_order, shape } = Header::read(file).map_err(unreadable)?;
+    let type_str = element.ok_or_else(|| Error::input(format!("{name} holds records, not real numbers")))?;
+    let unsupported = || Error::input(format!("{name} holds '{type_str}', not real numbers"));
     let stored = Stored::of(&type_str).ok_or_else(unsupported)?;
-    let shape = header.shape().iter().map(|&extent| extent.try_into().unwrap_or(usize::MAX)).collect();
     let form = Form { dtype: dtype.map_or_else(|| stored.tile_type(name), Ok)?, shape };
 
     let mut bytes = Vec::new();
@@ -91,8 +88,8 @@ pub(crate) fn read(file: &mut dyn Read, dtype: Option<DType>, name: &str) -> Res
     if type_str.endianness() == Endianness::Big {
         bytes.chunks_exact_mut(stored.size()).for_each(<[u8]>::reverse);
     }
-    if header.order() == Order::Fortran {
-        bytes = row_major(&bytes, &form, header.strides(), stored.size());
+    if fortran_order {
+        bytes = row_major(&bytes, &form, stored.size());
     }
     if stored == Stored::Tile(form.dtype) {
         return Ok(Tensor { form, bytes: Arc::new(bytes) });
@@ -100,12 +97,12 @@ pub(crate) fn read(file: &mut dyn Read, dtype: Option<DType>, name: &str) -> Res
     Tensor::from_numbers(form, bytes.chunks_exact(stored.size()).map(|bytes| stored.decode(bytes)))
 }
 
-/// Reorders elements of `size` bytes that lie `strides` elements apart along each axis.
-fn row_major(bytes: &[u8], form: &Form, strides: &[u64], size: usize) -> Vec<u8> {
+/// Reorders column-major elements of `size` bytes.
+fn row_major(bytes: &[u8], form: &Form, size: usize) -> Vec<u8> {
     let element = |mut index: usize| {
         let mut stored = 0;
-        for (extent, &stride) in form.shape.iter().zip(strides).rev() {
-            stored += index % extent * stride as usize;
+        for extent in form.shape.iter().rev() {
+            stored = stored * extent + index % extent;
             index /= extent;
         }
         &bytes[stored * size..][..size]
@@ -117,7 +114,5 @@ fn row_major(bytes: &[u8], form: &Form, strides: &[u64], size: usize) -> Vec<u8>
 pub(crate) fn write_header(form: &Form, file: &mut dyn Write) -> io::Result<()> {
     let order = if form.dtype.size() == 1 { '|' } else { '<' };
     let type_str = format!("{order}{}{}", type_char(form.dtype).to_str(), form.dtype.size());
-    let dtype = npyz::DType::Plain(type_str.parse().map_err(io::Error::other)?);
-    let shape: Vec<u64> = form.shape.iter().map(|&extent| extent as u64).collect();
-    npyz::WriteOptions::new_header_only().dtype(dtype).shape(&shape).writer(file).write_header_only().map(drop)
+    npy_header::write(type_str.parse().map_err(io::Error::other)?, &form.shape, file)
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod commands;
+mod hostile;
 mod job_errors;
 mod job_files;
 #[cfg(unix)]

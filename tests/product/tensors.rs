@@ -41,6 +41,17 @@ fn fortran_order_and_big_endian_give_the_same_array() {
 }
 
 #[test]
+fn headers_of_other_versions_and_writers_are_read() {
+    let text = r#"{ "shape" : (1,2), "fortran_order":False,"descr":"<u2"}"#;
+    for version in [2, 3] {
+        let length = (text.len() as u32).to_le_bytes();
+        let file = [&b"\x93NUMPY"[..], &[version, 0], &length, text.as_bytes(), &[1, 0, 0, 1]].concat();
+        let tensor = read(&file, None).unwrap();
+        assert_eq!((tensor.shape(), tensor.to_vec::<u16>().unwrap()), (&[1, 2][..], vec![1, 256]));
+    }
+}
+
+#[test]
 fn fp8_and_nan_payloads_keep_their_bits() {
     for descr in ["'|V1'", "'<V1'"] {
         assert_eq!(read(&npy(descr, false, "(2,)", &[0x80, 7]), None).unwrap(), Tensor::from_slice(&[0x80u8, 7]));

@@ -10,14 +10,14 @@ const KEYS: &[&str] =
 
 pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
     let table = node.table(KEYS)?;
-    let data = data(table, files)?;
-    let dtype = table.optional("dtype", Node::word)?.or(data.as_ref().map(Tensor::dtype));
+    let filled = filled(table, files)?;
+    let dtype = table.optional("dtype", Node::word)?.or(filled.as_ref().map(|buffer| buffer.form.dtype));
     let expected = table.optional("expect", |node| match node.is_text() {
         true => file(node, dtype, files),
         false => values(node, dtype.map_or_else(|| required_dtype(table), Ok)?),
     })?;
-    let mut buffer = match (data, &expected) {
-        (Some(data), _) => Buffer::new(reshaped(data, table)?),
+    let mut buffer = match (filled, &expected) {
+        (Some(buffer), _) => buffer,
         (None, Some(expected)) if table.get("shape").is_none() => Buffer::blank(expected.dtype(), expected.shape()),
         (None, _) => {
             let dtype = expected.as_ref().map_or_else(|| required_dtype(table), |expected| Ok(expected.dtype()))?;
@@ -39,15 +39,16 @@ pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
     Ok(buffer)
 }
 
-fn data(table: Table, files: &Files) -> Result<Option<Tensor>> {
+/// The buffer, if the table gives its contents.
+fn filled(table: Table, files: &Files) -> Result<Option<Buffer>> {
     let Some((key, node)) = table.at_most_one(&["file", "values", "fill"])? else { return Ok(None) };
     Ok(Some(match key {
-        "file" => file(node, table.optional("dtype", Node::word)?, files)?,
-        "values" => values(node, required_dtype(table)?)?,
+        "file" => reshaped(file(node, table.optional("dtype", Node::word)?, files)?, table)?.into(),
+        "values" => reshaped(values(node, required_dtype(table)?)?, table)?.into(),
         _ => {
             let (form, mut element) = (required_form(table, required_dtype(table)?)?, Vec::new());
             node.blame(form.dtype.encode(node.number()?, &mut element))?;
-            Tensor::from_bytes(form.dtype, &form.shape, element.repeat(form.len()))?
+            Buffer { fill: Some(element), ..Buffer::blank(form.dtype, &form.shape) }
         }
     }))
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use ipujit_ir::{Origin, OriginId, SourceFile, SourceMap};
@@ -60,6 +60,10 @@ impl Files {
         from: Place,
         options: &Options,
     ) -> Result<u32, Diagnostic> {
+        // Macros can spell any path, so only here can a fuzzer be kept inside its own folder.
+        if cfg!(fuzzing) && !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(Diagnostic::error("a fuzzed source cannot include from another folder"));
+        }
         let own_folder = self.path(from.file).and_then(Path::parent).filter(|_| beside).map(Path::to_path_buf);
         let libraries = options.library.iter().map(|library| library.join("include"));
         let folders = own_folder.into_iter().chain(options.include.iter().cloned()).chain(libraries);

@@ -2,6 +2,7 @@
 
 use ipujit::limits::MAX_TENSOR_BYTES;
 use ipujit::{DType, Tensor};
+use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -38,14 +39,15 @@ pub(crate) fn dtype(given: &Bound<PyAny>) -> PyResult<DType> {
     if let Some(dtype) = given.extract::<&str>().ok().and_then(|name| name.parse().ok()) {
         return Ok(dtype);
     }
-    let dtype = numpy(given.py())?.call_method1("dtype", (given,))?.call_method1("newbyteorder", ("<",))?;
-    tile_type(&dtype)?.ok_or_else(|| bad_input(format_args!("the tile has no type {dtype}")))
+    let unknown = |dtype: &Bound<PyAny>| bad_input(format_args!("the tile has no type {dtype}"));
+    let dtype = numpy(given.py())?.call_method1("dtype", (given,)).map_err(|_| unknown(given))?;
+    tile_type(&dtype.call_method1("newbyteorder", ("<",))?)?.ok_or_else(|| unknown(&dtype))
 }
 
 /// Copies anything that NumPy takes for an array, and converts it to `dtype` if there is one.
 pub(crate) fn to_tensor(data: &Bound<PyAny>, dtype: Option<DType>) -> PyResult<Tensor> {
     let py = data.py();
-    let array = numpy(py)?.call_method1(intern!(py, "asarray"), (data,))?;
+    let array = as_array(data)?;
     let shape: Vec<usize> = array.getattr(intern!(py, "shape"))?.extract()?;
     // A broadcast array can stand for more than the host's memory, so this comes before any copy.
     if array.getattr(intern!(py, "size"))?.extract::<usize>()? > MAX_TENSOR_BYTES {
@@ -55,6 +57,17 @@ pub(crate) fn to_tensor(data: &Bound<PyAny>, dtype: Option<DType>) -> PyResult<T
     let bytes = array.call_method0(intern!(py, "tobytes"))?.cast_into::<PyBytes>()?;
     let tensor = Tensor::from_bytes(stored, &shape, bytes.as_bytes().to_vec());
     tensor.and_then(|tensor| tensor.convert(dtype.unwrap_or(stored))).or_raise()
+}
+
+fn as_array<'py>(data: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, numpy) = (data.py(), numpy(data.py())?);
+    // `asarray` would drop the mask, and pass on whatever lies under it.
+    if data.hasattr(intern!(py, "mask"))? && numpy.getattr("ma")?.call_method1("is_masked", (data,))?.is_truthy()? {
+        return Err(bad_input("the array has masked elements: give them values with `filled`"));
+    }
+    let refuse =
+        |cause: PyErr| if cause.is_instance_of::<PyValueError>(py) { bad_input(cause.value(py)) } else { cause };
+    numpy.call_method1(intern!(py, "asarray"), (data,)).map_err(refuse)
 }
 
 /// Leaves wide types and the other byte order to the `.npy` reader, so that arrays follow the same rules as files.

@@ -1,10 +1,10 @@
 //! Turns errors and findings into the classes of `_errors.py`.
 
 use ipujit::{ErrorKind, Finding};
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::import_exception;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 import_exception!(ipujit._errors, Error);
 import_exception!(ipujit._errors, Fault);
@@ -28,6 +28,14 @@ pub(crate) fn bad_input(message: impl std::fmt::Display) -> PyErr {
 
 pub(crate) fn wrong_type(given: &Bound<PyAny>, wanted: &str) -> PyErr {
     PyTypeError::new_err(format!("expected {wanted}, not {}", given.get_type()))
+}
+
+/// The error for an attribute whose `value` cannot be extracted.
+pub(crate) fn bad_attribute(name: &str, value: &Bound<PyAny>, cause: PyErr) -> PyErr {
+    if cause.is_instance_of::<PyOverflowError>(value.py()) {
+        return bad_input(format_args!("`{name}` cannot be {value}"));
+    }
+    noted(value.py(), cause, format!("in `{name}`"))
 }
 
 /// Adds a line below the message of `error`, to say what it is about.
@@ -62,6 +70,7 @@ fn finding<'py>(py: Python<'py>, found: &Finding) -> PyResult<Bound<'py, PyAny>>
         ($($name:ident),+) => { $(fields.set_item(stringify!($name), &found.$name)?;)+ };
     }
     copy!(kind, message, file, line, worker, tile, address, tensor, element, count, placement);
+    fields.set_item("notes", PyTuple::new(py, &found.notes)?)?;
     fields.set_item("_text", found.render(false))?;
     py.import("ipujit._errors")?.getattr("Finding")?.call((), Some(&fields))
 }

@@ -8,16 +8,15 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyMapping, PyType};
 
 use crate::array;
-use crate::error::{OrRaise, bad_input, noted, wrong_type};
+use crate::error::{OrRaise, bad_attribute, bad_input, noted, wrong_type};
 use crate::field::fields;
 use crate::program::Program;
 
 /// Extracts an attribute, and names it in any error.
 macro_rules! get {
     ($object:expr, $name:ident as $type:ty) => {{
-        let py = $object.py();
-        let value = $object.getattr(pyo3::intern!(py, stringify!($name)))?;
-        value.extract::<$type>().map_err(|error| noted(py, error.into(), format!("in `{}`", stringify!($name))))?
+        let value = $object.getattr(pyo3::intern!($object.py(), stringify!($name)))?;
+        value.extract::<$type>().map_err(|error| bad_attribute(stringify!($name), &value, error.into()))?
     }};
 }
 

@@ -50,6 +50,7 @@ def test_findings_say_where(program):
     assert sanitize(scale(program, X, X), placements=3) == []
     undefined, stray = sanitize(scale(program, X, X, count=4))
     assert (undefined.kind, undefined.line) == ("undefined-value", 16)
+    assert "`x[3]`" in undefined.notes[0]
     assert (stray.kind, stray.worker, stray.tensor, stray.element, stray.count) == ("out-of-bounds-write", 3, "y", 3, 1)
     assert "st32 $a1, $m2, $m3" in repr([stray])
     assert sanitize(scale(program, X, X, count=4), placements=2)[1].count == 3

@@ -1,4 +1,4 @@
-"""Runs Graphcore IPU tile assembly on an ordinary computer.
+"""Test Graphcore IPU kernels against NumPy on an emulated tile.
 
 `assemble` a program once. Describe a `Job` on it, with NumPy arrays and vertices, or name a job file.
 `run` gives a `Machine` to read arrays and cycles from, and `sanitize` gives the kernel's mistakes.

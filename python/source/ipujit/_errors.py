@@ -27,6 +27,8 @@ class Finding:
     """How often it happened."""
     placement: int | None
     """The numbered layout under which it first happened, if not the usual one."""
+    notes: tuple[str, ...]
+    """Where bad data came from, and other context."""
     _text: str
 
     def __repr__(self) -> str:

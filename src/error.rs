@@ -8,7 +8,7 @@ use std::sync::Arc;
 use ipujit_frontend::Diagnostic;
 use ipujit_ir::SourceFile;
 
-use crate::Finding;
+use crate::{Finding, Mismatch};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -21,7 +21,7 @@ pub enum ErrorKind {
     Input,
     /// The guest faulted. [`Error::fault`] says where.
     Fault,
-    /// A tensor does not hold what the job expects, or the engines disagree.
+    /// A tensor does not hold what the job expects, or the engines disagree. [`Error::mismatch`] says how.
     Mismatch,
     /// [`Job::cancel_when`](crate::Job::cancel_when) stopped the run.
     Cancelled,
@@ -35,6 +35,7 @@ pub struct Error {
     kind: ErrorKind,
     diagnostic: Diagnostic,
     fault: Option<Box<Finding>>,
+    mismatch: Option<Box<Mismatch>>,
 }
 
 /// The part of a job file that something was read from. What the API built has none.
@@ -62,13 +63,18 @@ impl Error {
         self.fault.as_deref()
     }
 
+    /// The details, if a result is wrong.
+    pub fn mismatch(&self) -> Option<&Mismatch> {
+        self.mismatch.as_deref()
+    }
+
     /// The whole message, with ANSI colours if `colour` is set.
     pub fn render(&self, colour: bool) -> String {
         self.diagnostic.render(colour)
     }
 
     pub(crate) fn new(kind: ErrorKind, diagnostic: Diagnostic) -> Self {
-        Self { kind, diagnostic, fault: None }
+        Self { kind, diagnostic, fault: None, mismatch: None }
     }
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
@@ -97,7 +103,12 @@ impl Error {
     }
 
     pub(crate) fn faulted(fault: Finding) -> Self {
-        Self { kind: ErrorKind::Fault, diagnostic: fault.diagnostic.clone(), fault: Some(Box::new(fault)) }
+        let error = Self::new(ErrorKind::Fault, fault.diagnostic.clone());
+        Self { fault: Some(Box::new(fault)), ..error }
+    }
+
+    pub(crate) fn mismatched(mismatch: Mismatch, diagnostic: Diagnostic) -> Self {
+        Self { mismatch: Some(Box::new(mismatch)), ..Self::new(ErrorKind::Mismatch, diagnostic) }
     }
 
     /// Points at `site`, unless the error already has a more exact place.

@@ -4,12 +4,15 @@ use std::fmt;
 
 use ipujit_frontend::Diagnostic;
 use ipujit_inspect::Region;
-use ipujit_ir::OriginId;
+use ipujit_ir::{Mode, OriginId, Program};
 use ipujit_tile::{Fault, FaultKind};
 use serde::Serialize;
 
-use crate::Job;
-use crate::layout::Layout;
+use crate::layout::{Call, Layout};
+use crate::{Job, VertexKind};
+
+/// An address this close to zero, on either side, is more likely an offset from nothing than from a tensor.
+const NEAR_ZERO: u32 = 0x10000;
 
 /// A fault, or a mistake that the sanitizer found. It prints with its source snippet.
 #[derive(Clone, PartialEq, Eq, Serialize)]
@@ -49,13 +52,17 @@ impl Finding {
         self.diagnostic.render(colour)
     }
 
-    pub(crate) fn of_fault(fault: Fault, job: &Job, layout: &Layout, tile: usize) -> Self {
+    pub(crate) fn of_fault(fault: Fault, call: Call, job: &Job, layout: &Layout, tile: usize) -> Self {
         let program = job.program.ir();
         let (origin, address) = (fault.origin(program), fault.kind.address());
         let place = origin.map(|origin| program.sources.origin(origin));
         let is_access = !matches!(fault.kind, FaultKind::InvalidPc { .. } | FaultKind::MissingSymbol { .. });
-        let near = address.filter(|_| is_access).and_then(|address| Some((address, nearest_tensor(layout, address)?)));
+        let accessed = address.filter(|_| is_access);
+        let is_null = accessed.is_some_and(|address| address.cast_signed().unsigned_abs() < NEAR_ZERO);
+        let near = accessed.filter(|_| !is_null).and_then(|address| Some((address, nearest_tensor(layout, address)?)));
         let mut notes = Vec::from_iter(near.map(|(address, tensor)| describe(address, tensor)));
+        notes.extend(is_null.then(|| null_note(fault.context.mode())));
+        notes.extend(wrong_kind(program, call).filter(|_| fault.context.mode() == first_mode(call.kind)));
         if fault.kind == FaultKind::StepLimit {
             notes.push(format!("the limit is {} steps for each launch; `--max-steps` changes it", job.max_steps));
         }
@@ -117,6 +124,26 @@ impl Finding {
 
 pub(crate) fn placement_note(seed: u64) -> String {
     format!("this is placement {seed}; `--placement {seed}` repeats it")
+}
+
+fn null_note(mode: Mode) -> String {
+    let stack = if mode == Mode::Worker { " (a worker is given no `$sp`)" } else { "" };
+    format!("the address is near 0: a register may never have been set{stack}, or the vertex state may lack a field")
+}
+
+/// The mode of the context that runs the entry of a vertex.
+fn first_mode(kind: VertexKind) -> Mode {
+    if kind == VertexKind::Supervisor { Mode::Supervisor } else { Mode::Worker }
+}
+
+/// Advice, if the entry was assembled for another mode than the vertex runs it in.
+fn wrong_kind(program: &Program, call: Call) -> Option<String> {
+    let name = &program.entries().find(|symbol| symbol.address == call.entry)?.name;
+    let mode = program.bundles[program.bundle_at(call.entry)?].mode;
+    (mode != first_mode(call.kind)).then(|| match mode {
+        Mode::Supervisor => format!("`{name}` is supervisor code; set kind = \"supervisor\""),
+        Mode::Worker => format!("`{name}` is worker code; set kind = \"worker\" or \"multi\""),
+    })
 }
 
 fn nearest_tensor(layout: &Layout, address: u32) -> Option<&Region> {

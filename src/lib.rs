@@ -1,4 +1,4 @@
-//! Runs Graphcore IPU tile assembly on an ordinary computer, with no IPU and no Poplar SDK.
+//! An emulator and JIT compiler for the tiles of Graphcore IPUs. It needs neither the hardware nor Poplar.
 //!
 //! Assemble a [`Program`] once. Describe a [`Job`] on it, in code or [in a file](Job::from_file):
 //! tensors, and vertices that point to them. Running it gives a [`Machine`], from which to read
@@ -44,6 +44,7 @@ mod job;
 mod layout;
 pub mod limits;
 mod machine;
+mod mismatch;
 mod named;
 mod program;
 mod tensor;
@@ -57,6 +58,7 @@ pub use half::f16;
 pub use inspect::{Profile, Sanitized, TraceFilter};
 pub use job::{Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
 pub use machine::Machine;
+pub use mismatch::Mismatch;
 pub use program::{Arch, Assembler, Program};
 pub use tensor::{DType, Element, Tensor, Tolerance};
 

@@ -46,5 +46,12 @@ pub(crate) use named_enum;
 
 /// The error for a word that is not among a few `choices`.
 pub(crate) fn not_one_of(what: &str, word: &str, choices: &[&str]) -> Error {
-    Error::unknown(what, word, choices.iter().copied()).note(format!("expected one of: {}", choices.join(", ")))
+    // NumPy spells the element types out, as in `uint32`.
+    let short = word.replace("uint", "u").replace("int", "i").replace("float", "f");
+    let error = if choices.contains(&short.as_str()) {
+        Error::unknown(what, word, []).help(format!("did you mean `{short}`?"))
+    } else {
+        Error::unknown(what, word, choices.iter().copied())
+    };
+    error.note(format!("expected one of: {}", choices.join(", ")))
 }

@@ -89,6 +89,12 @@ impl Assembler {
         self
     }
 
+    /// Says that code outside the program defines `symbol`, as `.extern` would in every source.
+    pub fn declare(mut self, symbol: impl Into<String>) -> Self {
+        self.options.declared.push(symbol.into());
+        self
+    }
+
     /// Switches off one of the JIT's [optimisations](Assembler::optimisations). Results never depend on them.
     pub fn without(mut self, optimisation: impl Into<String>) -> Self {
         self.without.push(optimisation.into());
@@ -110,6 +116,7 @@ impl Assembler {
         Ok(Program {
             code: Arc::new(Code::new(Arc::new(ir))),
             warnings: warnings.into(),
+            has_library: self.has_library(),
             jit_options,
             jit: Arc::default(),
         })
@@ -158,6 +165,7 @@ impl Assembler {
 pub struct Program {
     pub(crate) code: Arc<Code>,
     warnings: Arc<[Diagnostic]>,
+    has_library: bool,
     jit_options: ipujit_jit::Options,
     jit: Arc<OnceLock<Result<Jit>>>,
 }
@@ -235,6 +243,9 @@ impl Program {
             }
             let error = Error::unknown(what, name, globals.map(|symbol| symbol.name.as_str()));
             match self.entries().collect::<Vec<_>>().as_slice() {
+                _ if self.has_library => error
+                    .note("the library was searched too")
+                    .help("`ipujit check --list DIR` shows the entries of a library"),
                 [] => error.note("the program has no global code symbols"),
                 few @ ([_] | [_, _] | [_, _, _]) => error.note(format!("the entries are: {}", few.join(", "))),
                 _ => error.note("`ipujit check --list` shows the entries of a source"),

@@ -17,11 +17,11 @@ mod listing;
 mod object;
 mod options;
 mod preprocess;
+pub mod random;
 mod scan;
 mod sdk;
 
 use std::path::{Path, PathBuf};
-pub mod random;
 
 use ipujit_ir::Program;
 
@@ -58,7 +58,7 @@ pub fn assemble_with_warnings(
     let mut objects = sources.iter().map(unit).collect::<Result<_, _>>()?;
     let mut warnings = Vec::new();
     library::complete(&mut objects, sources, wanted, options, &mut warnings)?;
-    let program = link::link(objects, wanted, options.arch, &mut warnings)?;
+    let program = link::link(objects, wanted, options, &mut warnings)?;
     Ok((program, warnings))
 }
 

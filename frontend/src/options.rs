@@ -16,6 +16,8 @@ pub struct Options {
     pub defines: Vec<String>,
     /// Folders searched, with all below them, for files that define missing symbols.
     pub library: Vec<PathBuf>,
+    /// Symbols that code outside the program defines, as if every source declared them with `.extern`.
+    pub declared: Vec<String>,
 }
 
 impl Options {

@@ -40,7 +40,7 @@ impl Expr {
     }
 
     /// The atom, if the expression is nothing else.
-    pub fn as_atom(&self) -> Option<Atom> {
+    pub(crate) fn as_atom(&self) -> Option<Atom> {
         let mut terms = self.terms();
         match (terms.next(), terms.next()) {
             (Some((&[atom], 1)), None) => Some(atom),

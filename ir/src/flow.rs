@@ -77,7 +77,7 @@ pub(crate) fn repeat_body(program: &Program, index: usize) -> Option<Range<usize
 }
 
 /// The bundle whose address this one loads as a constant, as it might for `run`, `runall` or `br`.
-pub fn loaded_code_address(program: &Program, bundle: &Bundle) -> Option<usize> {
+pub(crate) fn loaded_code_address(program: &Program, bundle: &Bundle) -> Option<usize> {
     let MainOp::Int { op: IntOp::Or | IntOp::Add, x, y, .. } = *bundle.main_op() else { return None };
     match (x, y) {
         (Operand::Constant(address), zero) | (zero, Operand::Constant(address)) if zero.is_zero() => {

@@ -14,6 +14,8 @@ pub const BANK_BYTES: u32 = 0x4000;
 pub const RETURN_ADDRESS: u32 = MEMORY_BASE;
 /// Where the linker puts the first section. Below it lie the stacks.
 pub const CODE_BASE: u32 = MEMORY_BASE + 0x3000;
+/// How far past its placeholder, below memory, an address is still blamed on a missing symbol.
+pub const MISSING_SYMBOL_BYTES: u32 = 0x1000;
 /// The bits of one address in a packed pair.
 pub const PACKED_ADDRESS_MASK: u32 = (1 << 21) - 1;
 /// The largest count that the `rpt` counter holds. Higher bits of a count are dropped.

@@ -5,9 +5,11 @@
 
 mod analysis;
 mod aux_op;
+mod csr;
 mod effects;
 mod expr;
 mod flow;
+pub mod fp_bits;
 pub mod layout;
 mod loops;
 mod main_op;
@@ -18,14 +20,18 @@ mod source;
 mod verify;
 
 pub use analysis::{find_loops, loop_at};
-pub use aux_op::*;
-pub use effects::*;
-pub use expr::*;
-pub use flow::*;
-pub use loops::*;
-pub use main_op::*;
+pub use aux_op::{
+    AuxOp, AuxOperand, BitOp, Broadcast, Chain, FloatOp, FloatUnaryOp, Format, MatrixFlow, MatrixStep, PairwiseOp,
+    Relation, Rounding, Shape, Term,
+};
+pub use csr::Csr;
+pub use effects::{Effects, LaneFormats, Resource, StateSet};
+pub use expr::{Atom, Expr};
+pub use flow::{Successor, reachable, successors};
+pub use loops::{Induction, Loop, LoopKind, Place, Progression, Stream, Walk};
+pub use main_op::{Access, Address, Condition, Failure, IntOp, IntUnaryOp, MainOp, Pattern, Stride, Transfer};
 pub use print::{DumpFormat, dump};
-pub use program::*;
-pub use register::*;
-pub use source::*;
+pub use program::{Arch, Bundle, Data, Instruction, Mode, Program, Symbol, SymbolKind};
+pub use register::{ARegs, MPair, MReg, Operand};
+pub use source::{Origin, OriginId, SourceFile, SourceMap};
 pub use verify::{Violation, verify};

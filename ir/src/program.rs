@@ -39,7 +39,7 @@ pub struct Instruction<Op> {
     pub text: Box<str>,
 }
 
-/// One step of a context: one or two operations that read all their sources and then write.
+/// One step of a context. It fills either lane or both, and neither lane sees what the other writes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Bundle {
     /// The mode it was assembled for. A context of the other mode may still run what both have.

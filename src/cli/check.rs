@@ -1,14 +1,14 @@
 //! `ipujit check`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use ipujit::Assembler;
+use ipujit::{Assembler, Job, Machine, Program};
 use rayon::prelude::*;
 use serde_json::json;
 
 use super::Status;
-use super::options::SourceOptions;
+use super::options::{SourceOptions, is_job};
 use super::output::{Failure, Outcome, complain, counted, print};
 
 /// Assemble each source on its own, and report its errors
@@ -18,7 +18,7 @@ Examples:
   ipujit check kernel.S --list
   ipujit check codelets -I include --arch ipu21 --compile")]
 pub(super) struct Check {
-    /// Files, and folders to search for assembly
+    /// Sources, job files, and folders to search for assembly
     #[arg(required = true, value_name = "SOURCE|DIR")]
     paths: Vec<PathBuf>,
     /// Also compile every entry to host code
@@ -44,8 +44,7 @@ type Checked = (PathBuf, ipujit::Result<Accepted>);
 
 impl Check {
     pub(super) fn execute(self) -> Outcome {
-        let check = |(file, assembler): (PathBuf, Assembler)| (file.clone(), self.check(&assembler.file(file)));
-        let results: Vec<Checked> = self.files()?.into_par_iter().with_max_len(1).map(check).collect();
+        let results = self.check_all(&self.files()?);
         let (mut entries, mut failed) = (0, 0);
         for (file, result) in &results {
             match result {
@@ -86,8 +85,26 @@ impl Check {
         Ok(files)
     }
 
-    fn check(&self, assembler: &Assembler) -> ipujit::Result<Accepted> {
-        let program = assembler.assemble()?;
+    /// A symbol that another of the files has as an entry draws no warning.
+    fn check_all(&self, files: &[(PathBuf, Assembler)]) -> Vec<Checked> {
+        let check = |(file, assembler): &(PathBuf, Assembler)| (file.clone(), self.check(file, assembler.clone()));
+        let mut results: Vec<Checked> = files.par_iter().with_max_len(1).map(check).collect();
+        let entries: Vec<_> =
+            results.iter().flat_map(|(_, result)| result).flat_map(|each| each.entries.clone()).collect();
+        results.par_iter_mut().zip(files).for_each(|((_, result), (file, assembler))| {
+            if let Ok(accepted) = result
+                && !accepted.warnings.is_empty()
+                && !is_job(file)
+                && let Ok(program) = load(file, entries.iter().fold(assembler.clone(), Assembler::declare))
+            {
+                accepted.warnings = program.warnings(true).collect();
+            }
+        });
+        results
+    }
+
+    fn check(&self, file: &Path, assembler: Assembler) -> ipujit::Result<Accepted> {
+        let program = load(file, assembler)?;
         if self.compile {
             program.compile()?;
         }
@@ -96,6 +113,16 @@ impl Check {
             warnings: program.warnings(true).collect(),
         })
     }
+}
+
+/// A job is also laid out, which finds its unknown entries and tensors.
+fn load(file: &Path, assembler: Assembler) -> ipujit::Result<Program> {
+    if !is_job(file) {
+        return assembler.file(file).assemble();
+    }
+    let job = Job::from_file_with(file, assembler)?;
+    let program = job.program().clone();
+    Machine::new(job).map(|_| program)
 }
 
 fn to_json(results: &[Checked]) -> serde_json::Value {

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use ipujit::{Assembler, Format, Stage};
+use ipujit::{Assembler, Format, Job, Program, Stage};
 
 use super::Status;
-use super::options::{SourceOptions, one_of};
+use super::options::{SourceOptions, is_job, one_of};
 use super::output::{Failure, Outcome, print, warn};
 
 /// The stage that comes before there is a program.
@@ -20,10 +20,12 @@ const PREPROCESSED: &str = "pp";
 Examples:
   ipujit dump kernel.S
   ipujit dump kernel.S --entry scale --stage host
+  ipujit dump job.toml
+  ipujit dump -L kernels --entry scale
   ipujit dump kernel.S --format dot | dot -Tsvg > kernel.svg")]
 pub(super) struct Dump {
-    /// The files to assemble and link together
-    #[arg(required = true, value_name = "SOURCE")]
+    /// The files to assemble and link together, or one job file
+    #[arg(required_unless_present_all = ["library", "entry"], value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// Print only this global code symbol; `pp` and `asm` always print everything
     #[arg(long, value_name = "NAME")]
@@ -41,15 +43,39 @@ pub(super) struct Dump {
 
 impl Dump {
     pub(super) fn execute(self) -> Outcome {
-        let assembler = self.sources.iter().fold(self.options.assembler(), Assembler::file);
-        let assembler = self.entry.iter().fold(assembler, Assembler::want);
-        print(match (self.stage.as_str(), self.format) {
-            (PREPROCESSED, Format::Text) => assembler.preprocess()?,
-            (PREPROCESSED, _) => return Err(Failure::Command("the `pp` stage can only be printed as text".to_owned())),
-            (stage, format) => {
-                assembler.assemble().inspect(warn)?.dump(self.entry.as_deref(), stage.parse()?, format)?
-            }
-        })?;
+        print(if self.stage == PREPROCESSED { self.preprocessed()? } else { self.at(self.stage.parse()?)? })?;
         Ok(Status::Ok)
+    }
+
+    fn preprocessed(&self) -> Result<String, Failure> {
+        if self.format != Format::Text {
+            return Err(Failure::Command("the `pp` stage can only be printed as text".to_owned()));
+        }
+        if self.sources.is_empty() || self.sources.iter().any(|path| is_job(path)) {
+            return Err(Failure::Command("the `pp` stage needs the sources named on the command line".to_owned()));
+        }
+        if self.entry.is_some() {
+            // Only linking tells whether there is such an entry.
+            self.at(Stage::Asm)?;
+        }
+        Ok(self.sources.iter().fold(self.options.assembler(), Assembler::file).preprocess()?)
+    }
+
+    fn at(&self, stage: Stage) -> Result<String, Failure> {
+        let program = self.program().inspect(warn)?;
+        let text = program.dump(self.entry.as_deref(), stage, self.format)?;
+        if stage != Stage::Asm && program.entries().next().is_none() {
+            let cause = "there is no entry to print: name one with `.globl`, or list all code with `--stage asm`";
+            return Err(Failure::Command(cause.to_owned()));
+        }
+        Ok(text)
+    }
+
+    fn program(&self) -> ipujit::Result<Program> {
+        let assembler = self.entry.iter().fold(self.options.assembler(), Assembler::want);
+        match &self.sources[..] {
+            [job] if is_job(job) => Ok(Job::from_file_with(job, assembler)?.program().clone()),
+            _ => self.sources.iter().fold(assembler, Assembler::file).assemble(),
+        }
     }
 }

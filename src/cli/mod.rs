@@ -18,7 +18,7 @@ use ipujit::ErrorKind;
 
 use output::{Failure, Outcome};
 
-/// Runs Graphcore IPU tile assembly on an ordinary computer
+/// An emulator and JIT compiler for the tiles of Graphcore IPUs
 #[derive(Parser)]
 #[command(
     version,
@@ -32,8 +32,8 @@ Examples:
 
 Exit status:
   0  all is well
-  1  the kernel faulted, a result differs, or there are findings
-  2  bad input or usage"
+  1  the kernel is wrong: a fault, a mismatch or a sanitizer finding
+  2  the command line or a file is wrong"
 )]
 pub(crate) struct Arguments {
     #[command(subcommand)]

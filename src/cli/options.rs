@@ -1,6 +1,6 @@
 //! Options that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
@@ -17,6 +17,11 @@ where
     T: FromStr<Err = ipujit::Error> + Copy + Send + Sync + 'static,
 {
     PossibleValuesParser::new(all.iter().map(|&variant| name(variant))).try_map(|word| word.parse())
+}
+
+/// Whether a path that may be a source names a job file instead.
+pub(super) fn is_job(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 #[derive(Args)]

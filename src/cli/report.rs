@@ -1,6 +1,6 @@
 //! The result of running a job, as a line of text or as JSON.
 
-use ipujit::{Engine, Error, ErrorKind, Finding, Machine, Profile, Sanitized};
+use ipujit::{Engine, Error, Finding, Machine, Mismatch, Profile, Sanitized};
 use serde::Serialize;
 
 use super::Status;
@@ -18,7 +18,7 @@ pub(super) struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     fault: Option<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    mismatch: Option<String>,
+    mismatch: Option<Mismatch>,
     #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<Finding>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +54,7 @@ impl Report {
 
     fn new(engine: &'static str, tiles: usize, steps: u64, cycles: u64, error: Option<Error>) -> Self {
         let fault = error.as_ref().and_then(Error::fault).cloned();
-        let mismatch = error.as_ref().filter(|error| error.kind() == ErrorKind::Mismatch).map(Error::to_string);
+        let mismatch = error.as_ref().and_then(Error::mismatch).cloned();
         let status = match (&fault, &mismatch) {
             (Some(_), _) => "fault",
             (None, Some(_)) => "mismatch",

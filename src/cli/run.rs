@@ -1,12 +1,13 @@
 //! `ipujit run` and `ipujit verify`.
 
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use clap::Args;
 use ipujit::{Engine, Machine};
 
 use super::options::{JobOptions, one_of};
-use super::output::{Outcome, print};
+use super::output::{Outcome, complain, print};
 use super::report::Report;
 
 /// Run a job, and check what its tensors expect
@@ -26,9 +27,9 @@ pub(super) struct Run {
     /// Print the values of this tensor
     #[arg(long, value_name = "TENSOR", conflicts_with = "json")]
     print: Vec<String>,
-    /// Run the vertices this many times over the same memory
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u64).range(1..))]
-    repeat: u64,
+    /// Go through the vertices this many times, keeping memory between rounds
+    #[arg(long, value_name = "N", default_value_t = NonZeroU64::MIN)]
+    repeat: NonZeroU64,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -42,7 +43,7 @@ impl Run {
         let mut machine = Machine::new(job.engine(self.engine))?;
         // A misspelt name should not cost a whole run.
         self.print.iter().try_for_each(|name| machine.address(name).map(drop))?;
-        let outcome = machine.repeat(self.repeat).and_then(|()| machine.check());
+        let outcome = machine.repeat(self.repeat.get()).and_then(|()| machine.check());
         bar.finish_and_clear();
         let report = Report::of_run(&machine, self.engine.name(), outcome)?;
         if !report.is_fault() {
@@ -70,8 +71,15 @@ impl Verify {
     pub(super) fn execute(self) -> Outcome {
         let (job, bar) = self.job.load_with_progress(1)?;
         let mut machine = Machine::new(job)?;
-        let outcome = machine.verify().and_then(|()| machine.check());
+        let verified = machine.verify();
+        let agreed = verified.is_ok();
+        let outcome = verified.and_then(|()| machine.check());
         bar.finish_and_clear();
-        Report::of_run(&machine, "both", outcome)?.show(self.json)
+        let unexpected = agreed && outcome.is_err();
+        let status = Report::of_run(&machine, "both", outcome)?.show(self.json)?;
+        if unexpected {
+            complain("note: the engines agreed on this result, so look at the kernel or at `expect`");
+        }
+        Ok(status)
     }
 }

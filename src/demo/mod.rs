@@ -70,8 +70,9 @@ impl Demo {
             files.extend(make()?.files.into_iter().map(|(name, bytes)| (folder(codelet.name).join(name), bytes)));
         }
         save::without_replacing(&files)?;
-        let job = folder("NAME").join(JOB_FILE);
-        print(format!("Saved {}. The job to run is `{}`.", counted(files.len(), "file"), job.display()))?;
+        let which = if self.name.is_some() { "The job to run is" } else { "Each folder has a job, such as" };
+        let job = folder(examples::ALL[0].0.name).join(JOB_FILE);
+        print(format!("Saved {}. {which} `{}`.", counted(files.len(), "file"), job.display()))?;
         Ok(Status::Ok)
     }
 }

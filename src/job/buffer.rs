@@ -16,8 +16,8 @@ pub enum Region {
 
 /// A tensor's place in tile memory, what it holds at first, and what it should hold in the end.
 ///
-/// Unless told otherwise it is aligned to at least 16 bytes, is followed by padding for over-reads,
-/// and has memory elements to itself while there are enough.
+/// By default its address is a multiple of 16, spare bytes after it absorb over-reads, and it shares
+/// no memory element with another tensor until the elements run out.
 #[derive(Clone, Debug)]
 pub struct Buffer {
     pub(crate) form: Form,

@@ -25,6 +25,9 @@ const RECORD_PADDING: u32 = 32;
 /// Enough for a `SCALED_PTR128` to name a struct.
 const RECORD_ALIGNMENT: u32 = 16;
 
+/// The most tensors that an error lists.
+const LISTED_TENSORS: usize = 20;
+
 /// A vertex whose entry and state have addresses.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Call {
@@ -73,7 +76,12 @@ impl Layout {
 
     /// The index of the tensor called `name`.
     pub(crate) fn tensor(&self, name: &str) -> Result<usize> {
-        self.tensor_among(name, self.tensors().map(|region| region.name.as_str()))
+        let names = || self.tensors().map(|region| region.name.as_str());
+        self.tensor_among(name, names()).map_err(|error| match names().count() {
+            0 => error.note("the job has no tensors"),
+            1..=LISTED_TENSORS => error.note(format!("the tensors are: {}", names().collect::<Vec<_>>().join(", "))),
+            _ => error,
+        })
     }
 
     fn tensor_among<'a>(&self, name: &str, suggestions: impl Iterator<Item = &'a str>) -> Result<usize> {

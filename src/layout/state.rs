@@ -96,7 +96,12 @@ impl<'a> Vector<'a> {
             Target::Tensor(index) => (layout.regions[*index].shape.iter().product(), "elements"),
             Target::Struct(bounds) => (bounds.len() - 1, "fields"),
         };
-        let count = slice.count.unwrap_or(len.saturating_sub(offset));
+        if offset > len {
+            return Err(Error::input(format!(
+                "the offset {offset} is past the end of `{name}`, which has {len} {unit}"
+            )));
+        }
+        let count = slice.count.unwrap_or(len - offset);
         let end = offset.saturating_add(count);
         if end > len {
             return Err(Error::input(format!("{unit} {offset}..{end} are not all within `{name}`, which has {len}")));

@@ -58,7 +58,7 @@ impl Machine {
         self.on_each_tile(|setup, id, tile| {
             load::write_records(&layout, tile);
             let mut engine = setup.job.program.executor(setup.job.engine)?;
-            setup.launch(tile, &setup.launch_of(call), &mut engine).map_err(|fault| setup.error(fault, id))
+            setup.launch(tile, &setup.launch_of(call), &mut engine).map_err(|fault| setup.error(fault, call, id))
         })
     }
 
@@ -127,11 +127,8 @@ impl Setup {
 
     /// Hands each of the job's vertices to `launch`, which runs it on tile `id`.
     pub(crate) fn run_with(&self, id: usize, mut launch: impl FnMut(&Launch) -> Result<(), Fault>) -> Result<()> {
-        self.layout
-            .calls
-            .iter()
-            .try_for_each(|&call| launch(&self.launch_of(call)))
-            .map_err(|fault| self.error(fault, id))
+        let run = |&call| launch(&self.launch_of(call)).map_err(|fault| self.error(fault, call, id));
+        self.layout.calls.iter().try_for_each(run)
     }
 
     pub(crate) fn launch(
@@ -154,10 +151,10 @@ impl Setup {
         Launch { entry, kind, state, max_steps: self.job.max_steps, lockstep }
     }
 
-    fn error(&self, fault: Fault, tile: usize) -> Error {
+    fn error(&self, fault: Fault, call: Call, tile: usize) -> Error {
         match fault.kind {
             FaultKind::Interrupted => Error::cancelled(),
-            _ => Error::faulted(Finding::of_fault(fault, &self.job, &self.layout, tile)),
+            _ => Error::faulted(Finding::of_fault(fault, call, &self.job, &self.layout, tile)),
         }
     }
 }

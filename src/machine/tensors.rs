@@ -11,7 +11,7 @@ use ipujit_tile::Tile;
 
 use super::Machine;
 use crate::tensor::{Differences, Form, write_npy_header};
-use crate::{Buffer, Error, ErrorKind, Result, Tensor};
+use crate::{Buffer, Error, Mismatch, Result, Tensor};
 
 impl Machine {
     /// The names of the tensors, in the order of the job.
@@ -122,7 +122,16 @@ impl Machine {
             first_tile.map(|id| if self.tiles.len() > 1 { format!(", first on tile {id}") } else { String::new() })?;
         let title =
             format!("`{name}` differs from what is expected in {} of {} elements{tile}", differences.count, form.len());
-        let error = Error::new(ErrorKind::Mismatch, Diagnostic::error(title).code("mismatch")).at(&buffer.site);
+        let &(element, actual, wanted) = differences.first.first()?;
+        let mismatch = Mismatch {
+            message: title.clone(),
+            tensor: Some(name.clone()),
+            element: Some(element),
+            actual: Some(actual.to_f64()),
+            expected: Some(wanted.to_f64()),
+            count: Some(differences.count),
+        };
+        let error = Error::mismatched(mismatch, Diagnostic::error(title).code("mismatch")).at(&buffer.site);
         let notes = differences
             .first
             .iter()

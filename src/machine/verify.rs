@@ -4,7 +4,7 @@ use ipujit_frontend::Diagnostic;
 use ipujit_tile::{Engine as Executor, Fault, FaultKind, Interpreter, Launch, Tile};
 
 use super::{Machine, Setup};
-use crate::{Engine, Error, ErrorKind, Result};
+use crate::{Engine, Error, Mismatch, Result};
 
 /// How a launch ended in the interpreter, and how the JIT differed.
 struct Comparison {
@@ -29,7 +29,7 @@ impl Setup {
             if let Some(difference) = difference {
                 return Err(self.parting(id, &start, launch, tile.steps() - start.steps(), difference, jit)?);
             }
-            ending.map_err(|fault| self.error(fault, id))?;
+            ending.map_err(|fault| self.error(fault, call, id))?;
         }
         Ok(())
     }
@@ -82,7 +82,8 @@ impl Setup {
         {
             report = report.labelled(&program.sources, origin, next.context.to_string());
         }
-        Ok(Error::new(ErrorKind::Mismatch, report.note(difference).note("this is a bug in ipujit, not in the kernel")))
+        let mismatch = Mismatch { message: report.title().to_owned(), ..Mismatch::default() };
+        Ok(Error::mismatched(mismatch, report.note(difference).note("this is a bug in ipujit, not in the kernel")))
     }
 }
 
@@ -92,7 +93,7 @@ mod tests {
     use ipujit_tile::{Core, Stop};
 
     use super::*;
-    use crate::{Buffer, DType, Field, Job, Program, Vertex};
+    use crate::{Buffer, DType, ErrorKind, Field, Job, Program, Vertex};
 
     const COUNT_UP: &str = "\
 .globl kernel

@@ -1,6 +1,8 @@
 //! The verifier refuses a program in which any one invariant is broken.
 
-use ipujit_ir::{ARegs, Access, Address, AuxOp, Data, MPair, MReg, MainOp, OriginId, Program, Transfer, verify};
+use ipujit_ir::{
+    ARegs, Access, Address, AuxOp, Data, Format, MPair, MReg, MainOp, OriginId, Program, Shape, Transfer, verify,
+};
 
 use crate::worker;
 
@@ -53,5 +55,20 @@ fn each_broken_rule_is_named() {
         let mut program = sound.clone();
         damage(&mut program);
         assert_eq!(verify(&program).map_err(|violation| violation.rule), Err(rule));
+    }
+}
+
+#[test]
+fn a_shape_that_no_engine_implements_is_refused() {
+    let shape = |format, lanes| Shape { format, lanes };
+    let (one, four) = (ARegs::new(0, 1), ARegs::new(0, 4));
+    for op in [
+        AuxOp::Convert { from: shape(Format::I32, 1), to: Format::U32, dst: one, x: one },
+        AuxOp::Convert { from: shape(Format::F16, 4), to: Format::F32, dst: four, x: ARegs::new(0, 2) },
+        AuxOp::RandomMask { shape: shape(Format::F32, 4), dst: four, x: four, keep: one },
+    ] {
+        let mut program = worker("fnop");
+        program.bundles[0].aux.as_mut().unwrap().op = op;
+        assert_eq!(verify(&program).unwrap_err().rule, "the operation exists for its format and lanes");
     }
 }

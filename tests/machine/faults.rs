@@ -102,6 +102,25 @@ fn a_missing_symbol_faults_only_when_reached_and_is_named() {
 }
 
 #[test]
+fn an_offset_from_a_missing_symbol_is_blamed_on_that_symbol() {
+    for name in ["first", "second"] {
+        let body = format!("setzi $m0, first\n setzi $m0, second\n setzi $m0, {name}\n ld32 $m1, $m0, 100");
+        let mut guest = Guest::worker(&body);
+        let fault = guest.fault();
+        assert!(fault.message(guest.code.program()).contains(&format!("`{name}`")), "{fault}");
+    }
+    let unrelated = Guest::worker("setzi $m0, first\n ld32 $m0, $m1, 0").with_m(1, &[MEMORY_BASE - 4]).fault();
+    assert_eq!(unrelated.kind.name(), "invalid-address");
+}
+
+#[test]
+fn a_register_that_is_not_modelled_is_unsupported_and_named() {
+    let fault = Guest::supervisor("get $m0, $CTXT_STS").fault();
+    assert_eq!(fault.kind.name(), "unsupported");
+    assert!(fault.to_string().contains("$CTXT_STS"), "{fault}");
+}
+
+#[test]
 fn a_bad_entry_has_no_bundle_to_blame() {
     let mut guest = Guest::worker("exitz $mzero");
     guest.launch.entry = DATA;

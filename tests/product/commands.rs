@@ -44,7 +44,7 @@ fn a_fault_exits_with_1_from_every_command() {
         );
     }
     let stderr = folder.ipujit("trace job.toml", 1).stderr;
-    assert_mentions(&stderr, &["error[invalid-address]", "st32 $a1, $m2, $m3", "nearest tensor"]);
+    assert_mentions(&stderr, &["error[invalid-address]", "st32 $a1, $m2, $m3", "near 0", "`$sp`"]);
     assert!(!stderr.contains('\x1b'), "colour is only for terminals");
     assert_eq!(Folder::with_job(SCALE_JOB).json("run job.toml --max-steps 7", 1)["fault"]["kind"], "step-limit");
 }
@@ -53,8 +53,13 @@ fn a_fault_exits_with_1_from_every_command() {
 fn a_mismatch_exits_with_1_and_saves_the_evidence() {
     let folder = Folder::with_job(&SCALE_JOB.replace("1.5]", "7]"));
     for command in ["run --out out", "verify", "bench", "sanitize"] {
-        assert_eq!(folder.json(&format!("{command} job.toml"), 1)["status"], "mismatch");
+        let report = folder.json(&format!("{command} job.toml"), 1);
+        let facts = ["tensor", "element", "actual", "expected", "count"].map(|key| &report["mismatch"][key]);
+        assert_eq!(json!([report["status"], facts]), json!(["mismatch", ["y", 2, 1.5, 7.0, 1]]));
     }
+    assert_mentions(folder.ipujit("verify job.toml", 1).stderr, &["the engines agreed"]);
+    folder.write("nan.toml", SCALE_JOB.replace("1.5]", "nan]"));
+    assert_eq!(folder.json("run nan.toml", 1)["mismatch"]["expected"], "NaN");
     assert_eq!(folder.names_in("out"), ["x.npy", "y.npy"]);
 }
 
@@ -80,7 +85,14 @@ fn failures_leave_earlier_output_alone() {
 #[test]
 fn bad_usage_exits_with_2() {
     let folder = Folder::with_job(SCALE_JOB);
+    folder.write("local.S", "local: nop").write("typo.toml", SCALE_JOB.replace("\"scale\"", "\"scael\""));
     let cases = [
+        ("run job.toml --print z", "the tensors are: x, y"),
+        ("check typo.toml", "did you mean `scale`?"),
+        ("dump local.S", "no entry to print"),
+        ("dump -L . --entry nope", "the library was searched"),
+        ("dump scale.S --stage pp --entry nope", "unknown entry"),
+        ("dump job.toml --stage pp", "needs the sources"),
         ("", "Usage"),
         ("run job.toml --engine fast", "possible values: auto, jit, interp"),
         ("run job.toml --repeat 0", "--repeat"),
@@ -136,6 +148,37 @@ fn dump_prints_every_stage() {
     assert_mentions(dump("--stage clif"), &["function", "fmul"]);
     assert_ne!(dump("--stage host --entry scale"), dump("--stage clif"));
     assert!(serde_json::from_str::<Value>(&dump("--format json")).unwrap().is_object());
+}
+
+#[test]
+fn dump_and_check_take_a_job_and_dump_a_library() {
+    let folder = Folder::with_job(SCALE_JOB);
+    for arguments in ["dump job.toml", "dump -L . --entry scale"] {
+        assert_mentions(folder.ipujit(arguments, 0).stdout, &["entry scale at", "scale.S:"]);
+    }
+    assert_eq!(folder.ipujit("check job.toml", 0).stdout, "ok: 1 source, 1 entry point\n");
+}
+
+#[test]
+fn check_doubts_only_the_symbols_that_no_checked_source_defines() {
+    let folder = Folder::with_job("");
+    folder.write("user.S", "setzi $m0, scale\nsetzi $m1, COUNT\n");
+    let stderr = folder.ipujit("check .", 0).stderr;
+    assert_mentions(&stderr, &["`COUNT` is not defined", "user.S:2"]);
+    assert!(!stderr.contains("`scale`"), "{stderr}");
+}
+
+#[test]
+fn a_fault_under_the_wrong_kind_names_the_right_one() {
+    let folder = Folder::with_job(&SCALE_JOB.replace("multi", "supervisor"));
+    assert_mentions(folder.ipujit("run job.toml", 1).stderr, &["`scale` is worker code; set kind = \"worker\""]);
+    folder
+        .write("boss.S", ".supervisor\n.globl boss\nboss: sync 2\nbr $lr")
+        .write("boss.toml", "sources = ['boss.S']\nvertex = [{ entry = 'boss', kind = 'multi' }]");
+    assert_mentions(
+        folder.ipujit("run boss.toml", 1).stderr,
+        &["`boss` is supervisor code; set kind = \"supervisor\""],
+    );
 }
 
 #[test]

@@ -48,7 +48,11 @@ const CASES: &[(&str, &str, &str)] = &[
     ("{ f32 = 0.5 }", "{ ptr = \"x\", count = 2 }", "unknown key `count`"),
     ("{ f32 = 0.5 }", "{ f32 = 1, u32 = 2 }", "not both"),
     ("{ f32 = 0.5 }", "{}", "a field needs a type"),
-    ("{ f32 = 0.5 }", "0.5", "expected a table"),
+    ("{ f32 = 0.5 }", "0.5", "`{ f32 = 0.5 }`"),
+    ("{ f32 = 0.5 }", "3", "`{ u32 = 3 }`"),
+    ("{ f32 = 0.5 }", "\"x\"", "expected a table"),
+    ("{ f32 = 0.5 }", "{ ptr = \"x\", offset = 100 }", "the offset 100 is past the end of `x`, which has 3 elements"),
+    ("dtype = \"f32\"", "dtype = \"uint32\"", "did you mean `u32`?"),
 ];
 
 #[test]

@@ -14,13 +14,14 @@ const MODES: [Mode; 2] = [Mode::Worker, Mode::Supervisor];
 pub struct Code {
     program: Arc<Program>,
     decoded: [Vec<Decoded>; 2],
+    /// For each 32-bit word from [`MEMORY_BASE`] to the last bundle, the index of the bundle that starts there.
     index_table: Vec<u32>,
     flags_observable: bool,
 }
 
 impl Code {
-    /// In [`Code::index_table`], a word at which no bundle starts.
-    pub const NO_BUNDLE: u32 = u32::MAX;
+    /// In the index table, a word at which no bundle starts.
+    const NO_BUNDLE: u32 = u32::MAX;
 
     /// Prepares `program`, which must pass the IR's verifier.
     pub fn new(program: Arc<Program>) -> Self {
@@ -44,11 +45,6 @@ impl Code {
     pub fn index_of(&self, address: u32) -> Option<u32> {
         let index = *self.index_table.get(word(address))?;
         (address.is_multiple_of(4) && index != Self::NO_BUNDLE).then_some(index)
-    }
-
-    /// For each 32-bit word from [`MEMORY_BASE`] to the last bundle, the index of the bundle that starts there.
-    pub fn index_table(&self) -> &[u32] {
-        &self.index_table
     }
 
     /// The turns that bundle `index` loses in a context of `mode`, beyond its own and a taken branch's.

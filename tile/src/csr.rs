@@ -38,6 +38,7 @@ pub fn read(core: &Core, csr: Csr) -> Result<u32, FaultKind> {
         (Mode::Supervisor, Csr::FP_INFMT) => shared.initial_fp.format,
         (Mode::Supervisor, Csr::FP_ISCL) => shared.initial_fp.scale,
         (Mode::Supervisor, Csr::CCCSLOAD) => shared.weight_pointer,
+        (mode @ Mode::Supervisor, Csr::CTXT_STS) => return Err(FaultKind::UnsupportedCsr { csr, mode }),
         (Mode::Supervisor, _) if let Some(worker) = position(csr, Csr::WORKER0_BASE, WORKERS) => {
             shared.worker_bases[worker]
         }

@@ -1,6 +1,7 @@
 //! The ways in which a launch can fail.
 
-use ipujit_ir::{Csr, Failure, OriginId, Program, Symbol, SymbolKind};
+use ipujit_ir::layout::{MEMORY_BASE, MISSING_SYMBOL_BYTES};
+use ipujit_ir::{Csr, Failure, Mode, OriginId, Program, Symbol, SymbolKind};
 
 use crate::{ContextId, Fpu};
 
@@ -41,6 +42,8 @@ pub enum FaultKind {
     Trap(u8),
     #[error("the instruction is not supported, since its meaning is not public")]
     Unsupported,
+    #[error("the register {} is not supported, since its meaning is not public", .csr.text(*.mode))]
+    UnsupportedCsr { csr: Csr, mode: Mode },
     #[error("a sync with other tiles is not supported")]
     UnsupportedSync,
     #[error("the vertex reached the step limit")]
@@ -63,7 +66,7 @@ impl FaultKind {
             Self::SameDestination | Self::InvalidCsr { .. } | Self::WorkersActive => "invalid-operation",
             Self::FloatingPoint { .. } => "floating-point",
             Self::Trap(_) => "trap",
-            Self::Unsupported | Self::UnsupportedSync => "unsupported",
+            Self::Unsupported | Self::UnsupportedCsr { .. } | Self::UnsupportedSync => "unsupported",
             Self::StepLimit => "step-limit",
             Self::Interrupted => "interrupted",
         }
@@ -82,10 +85,10 @@ impl FaultKind {
     }
 
     /// Whether the auxiliary lane is to blame, rather than the main lane or the bundle as a whole.
-    pub const fn is_auxiliary(self) -> bool {
+    const fn is_auxiliary(self) -> bool {
         match self {
             Self::FloatingPoint { .. } => true,
-            Self::InvalidCsr { csr, .. } => csr.0 >= Csr::FP_STS.0,
+            Self::InvalidCsr { csr, .. } => csr.is_auxiliary(),
             _ => false,
         }
     }
@@ -117,7 +120,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// Blames a missing symbol for a bad address that is its placeholder.
+    /// Blames a missing symbol for a bad address at or a little past its placeholder.
     pub(crate) fn new(program: &Program, kind: FaultKind, context: ContextId, bundle: Option<u32>) -> Self {
         let missing = missing_symbol(program, kind);
         let kind = missing.map_or(kind, |symbol| FaultKind::MissingSymbol { address: symbol.address });
@@ -130,16 +133,21 @@ impl Fault {
         Some(bundle.aux.as_ref().filter(|_| self.kind.is_auxiliary()).map_or(bundle.origin(), |aux| aux.origin))
     }
 
-    /// What went wrong, naming the symbol if one is missing.
+    /// What went wrong, naming the missing symbol or the register.
     pub fn message(&self, program: &Program) -> String {
-        match missing_symbol(program, self.kind) {
-            Some(symbol) => format!("the program reached `{}`, which no source defines", symbol.name),
-            None => self.kind.to_string(),
+        match (missing_symbol(program, self.kind), self.kind) {
+            (Some(symbol), _) => format!("the program reached `{}`, which no source defines", symbol.name),
+            (None, FaultKind::InvalidCsr { csr, .. }) if let Some(name) = csr.name(self.context.mode()) => {
+                format!("{}, {name}", self.kind)
+            }
+            (None, kind) => kind.to_string(),
         }
     }
 }
 
 fn missing_symbol(program: &Program, kind: FaultKind) -> Option<&Symbol> {
-    let address = kind.address()?;
-    program.symbols.iter().find(|symbol| symbol.kind == SymbolKind::Missing && symbol.address == address)
+    let address = kind.address().filter(|&address| address < MEMORY_BASE)?;
+    let covers = |symbol: &&Symbol| address.wrapping_sub(symbol.address) < MISSING_SYMBOL_BYTES;
+    let missing = program.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Missing);
+    missing.filter(covers).max_by_key(|symbol| symbol.address)
 }

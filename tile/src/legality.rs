@@ -58,7 +58,16 @@ fn may_be_repeated(bundle: &Bundle) -> bool {
         | MainOp::Memory(_) => true,
         // It faults for itself, with the better message.
         MainOp::Fail(failure) => *failure == Failure::Unsupported,
-        _ => false,
+        MainOp::LoadWeights { .. }
+        | MainOp::GetCsr { .. }
+        | MainOp::PutCsr { .. }
+        | MainOp::Branch { .. }
+        | MainOp::Call { .. }
+        | MainOp::Repeat { .. }
+        | MainOp::Exit { .. }
+        | MainOp::Run { .. }
+        | MainOp::RunAll { .. }
+        | MainOp::Sync { .. } => false,
     };
     main && !matches!(bundle.aux_op(), AuxOp::GetCsr { .. } | AuxOp::PutCsr { .. })
 }

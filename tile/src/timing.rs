@@ -10,7 +10,7 @@ pub(crate) const PIPELINE_DEPTH: u8 = 6;
 pub const SUPERVISOR_TAKEN_BRANCH_STALLS: u64 = PIPELINE_DEPTH as u64 - 1;
 
 /// Tile cycles from one of a context's issue slots to its next.
-pub const fn cycles_per_turn(mode: Mode) -> u64 {
+pub(crate) const fn cycles_per_turn(mode: Mode) -> u64 {
     match mode {
         Mode::Worker => WORKERS as u64,
         Mode::Supervisor => 1,

@@ -1,58 +1,24 @@
-//! The names of the control and status registers.
+//! Control and status registers as operands.
 
 use ipujit_ir::{Arch, Csr, Mode};
 
 use super::{Availability, Error, Lane, Target};
 
-const BOTH: Availability = Availability { only: None, needs_ipu21: false };
-const WORKER: Availability = Availability { only: Some(Mode::Worker), ..BOTH };
-const SUPERVISOR: Availability = Availability { only: Some(Mode::Supervisor), ..BOTH };
-const WORKER_21: Availability = Availability { needs_ipu21: true, ..WORKER };
-const SUPERVISOR_21: Availability = Availability { needs_ipu21: true, ..SUPERVISOR };
+const SUPERVISOR: Availability = Availability { only: Some(Mode::Supervisor), needs_ipu21: false };
 
-/// What `uget` and `uput` add to their operand.
-pub(super) const UPPER_SPACE: u16 = 0x100;
-
-pub(super) const NAMES: &[(&str, Csr, Availability)] = &[
-    ("$PC", Csr::PC, BOTH),
-    ("$DBG_DATA", Csr::DBG_DATA, BOTH),
-    ("$DBG_BRK_ID", Csr::DBG_BRK_ID, BOTH),
-    ("$WSR", Csr::WSR, WORKER),
-    ("$VERTEX_BASE", Csr::VERTEX_BASE, WORKER),
-    ("$WORKER_BASE", Csr::WORKER_BASE, WORKER),
-    ("$REPEAT_COUNT", Csr::REPEAT_COUNT, WORKER),
-    ("$REPEAT_FIRST", Csr::REPEAT_FIRST, WORKER),
-    ("$REPEAT_END", Csr::REPEAT_END, WORKER),
-    ("$COUNT_L", Csr::COUNT_L, WORKER),
-    ("$COUNT_U", Csr::COUNT_U, WORKER),
-    ("$FP_STS", Csr::FP_STS, WORKER),
-    ("$FP_CLR", Csr::FP_CLR, WORKER),
-    ("$FP_CTL", Csr::FP_CTL, WORKER),
-    ("$PRNG_0_0", Csr::PRNG_0_0, WORKER),
-    ("$PRNG_0_1", Csr::PRNG_0_1, WORKER),
-    ("$PRNG_1_0", Csr::PRNG_1_0, WORKER),
-    ("$PRNG_1_1", Csr::PRNG_1_1, WORKER),
-    ("$PRNG_SEED", Csr::PRNG_SEED, WORKER),
-    ("$TAS", Csr::TAS, WORKER),
-    ("$FP_NFMT", Csr::FP_NFMT, WORKER_21),
-    ("$FP_SCL", Csr::FP_SCL, WORKER_21),
-    ("$SSR", Csr::SSR, SUPERVISOR),
-    ("$CR", Csr::CR, SUPERVISOR),
-    ("$TILE_ID", Csr::TILE_ID, SUPERVISOR),
-    ("$FP_ICTL", Csr::FP_ICTL, SUPERVISOR),
-    ("$FP_INFMT", Csr::FP_INFMT, SUPERVISOR_21),
-    ("$FP_ISCL", Csr::FP_ISCL, SUPERVISOR_21),
-    ("$CCCSLOAD", Csr::CCCSLOAD, SUPERVISOR),
-    ("$CTXT_STS", Csr::CTXT_STS, SUPERVISOR),
-    ("$SCOUNT_L", Csr::COUNT_L, SUPERVISOR),
-    ("$SCOUNT_U", Csr::COUNT_U, SUPERVISOR),
-];
+/// Each named register, with where it exists.
+pub(super) fn named() -> impl Iterator<Item = (&'static str, Csr, Availability)> {
+    Csr::NAMES.iter().map(|&(name, csr, only)| {
+        let needs_ipu21 = matches!(csr, Csr::FP_NFMT | Csr::FP_SCL | Csr::FP_INFMT | Csr::FP_ISCL);
+        (name, csr, Availability { only, needs_ipu21 })
+    })
+}
 
 /// The value that `name` (with its `$`) has in an expression, if it names a control and status register.
 pub(crate) fn csr_number(name: &str, target: Target) -> Option<Result<i64, Error>> {
-    let listed = NAMES.iter().find(|(known, ..)| *known == name);
+    let listed = named().find(|(known, ..)| *known == name);
     let (number, availability) = match listed {
-        Some(&(_, csr, availability)) => (csr.0 % UPPER_SPACE, availability),
+        Some((_, csr, availability)) => (csr.operand(), availability),
         None => (weight(name).or_else(|| worker_base(name))?, SUPERVISOR),
     };
     Some(target.check(&name, availability).map(|()| number.into()))
@@ -62,10 +28,9 @@ pub(crate) fn csr_number(name: &str, target: Target) -> Option<Result<i64, Error
 pub(crate) fn csr_operands(lane: Lane, mode: Mode, arch: Arch) -> impl Iterator<Item = i64> {
     let exists =
         move |availability: Availability| availability.on(arch) && availability.only.is_none_or(|only| only == mode);
-    let named = NAMES
-        .iter()
-        .filter(move |&&(_, csr, availability)| exists(availability) && (csr.0 >= UPPER_SPACE) == (lane == Lane::Aux));
-    named.map(|(_, csr, _)| (csr.0 % UPPER_SPACE).into())
+    named()
+        .filter(move |&(_, csr, availability)| exists(availability) && csr.is_auxiliary() == (lane == Lane::Aux))
+        .map(|(_, csr, _)| csr.operand().into())
 }
 
 /// `$CWEI_n_k` is weight `4n + k`.
@@ -78,10 +43,4 @@ fn weight(name: &str) -> Option<u16> {
 fn worker_base(name: &str) -> Option<u16> {
     let worker: u16 = name.strip_prefix("$WORKER")?.strip_suffix("_BASE")?.parse().ok()?;
     (usize::from(worker) < ipujit_ir::layout::WORKERS).then(|| Csr::WORKER0_BASE.0 + worker)
-}
-
-/// The name by which the printer shows `csr` in code for `mode`.
-pub(super) fn name(csr: Csr, mode: Mode) -> Option<&'static str> {
-    let exists = |availability: Availability| availability.only.is_none_or(|only| only == mode);
-    NAMES.iter().find(|&&(_, known, availability)| known == csr && exists(availability)).map(|(name, ..)| *name)
 }

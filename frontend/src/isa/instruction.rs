@@ -4,7 +4,6 @@ use std::fmt;
 
 use ipujit_ir::{ARegs, AuxOp, AuxOperand, Broadcast, Csr, Failure, MPair, MReg, MainOp, Mode, Operand};
 
-use super::csr::{self, UPPER_SPACE};
 use super::form::{Fill, Form};
 use super::register::Group;
 use super::row::Meaning;
@@ -130,8 +129,7 @@ impl Instruction {
     }
 
     pub(super) fn csr(&self, index: usize) -> Csr {
-        let space = if self.form.lane() == Lane::Aux { UPPER_SPACE } else { 0 };
-        Csr(space + u16::from(self.byte(index)))
+        Csr::from_operand(self.byte(index), self.form.lane() == Lane::Aux)
     }
 }
 
@@ -139,7 +137,7 @@ impl Instruction {
     fn write_immediate(&self, f: &mut fmt::Formatter<'_>, immediate: Immediate, index: usize) -> fmt::Result {
         let value = self.values[index];
         let name = match immediate {
-            Immediate::Csr => csr::name(self.csr(index), self.mode).map(str::to_owned),
+            Immediate::Csr => self.csr(index).name(self.mode).map(str::to_owned),
             Immediate::Matrix(flags) => flags.name_of(value),
             _ => None,
         };

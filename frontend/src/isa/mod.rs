@@ -29,6 +29,7 @@ pub(crate) use form::{is_mnemonic, mnemonics};
 pub(crate) use instruction::{Instruction, Op, lower_bundle};
 pub(crate) use operand::{Immediate, Kind, Spread};
 pub use reference::instruction_reference;
+pub(crate) use register::with_sigil;
 pub(crate) use row::{Class, Lane};
 pub(crate) use rules::{check_bundle, check_repeatable, repeated_destination};
 pub(crate) use statement::Statement;

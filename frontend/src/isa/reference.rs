@@ -2,11 +2,10 @@
 
 use ipujit_ir::Arch;
 
-use super::csr::{self, UPPER_SPACE};
 use super::form::Form;
 use super::row::{Evidence, Row};
 use super::table::{FAMILIES, Family};
-use super::{Availability, Class, Lane, flags, mode_name, register};
+use super::{Availability, Class, Lane, csr, flags, mode_name, register};
 
 /// The page `docs/instructions.md`, in Markdown.
 pub fn instruction_reference() -> String {
@@ -70,9 +69,9 @@ fn limits(availability: Availability) -> Vec<&'static str> {
 }
 
 fn csr_lines() -> String {
-    let line = |&(name, csr, availability): &(&str, ipujit_ir::Csr, Availability)| {
-        let space = if csr.0 < UPPER_SPACE { "lower" } else { "upper" };
-        format!("| `{name}` | {} | {space} | {} |\n", csr.0 % UPPER_SPACE, limits(availability).join(", "))
+    let line = |(name, csr, availability): (&str, ipujit_ir::Csr, Availability)| {
+        let space = if csr.is_auxiliary() { "upper" } else { "lower" };
+        format!("| `{name}` | {} | {space} | {} |\n", csr.operand(), limits(availability).join(", "))
     };
-    csr::NAMES.iter().map(line).collect()
+    csr::named().map(line).collect()
 }

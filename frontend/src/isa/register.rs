@@ -149,6 +149,11 @@ pub(super) fn parse(text: &str) -> Option<Result<(Group, Suffix), Error>> {
     }))
 }
 
+/// The register operand that `text` would be, if its `$` was forgotten.
+pub(crate) fn with_sigil(text: &str) -> Option<String> {
+    Some(format!("${text}")).filter(|operand| matches!(parse(operand), Some(Ok(_))))
+}
+
 /// The usual spelling of every single register, for suggestions.
 pub(super) fn names() -> Vec<String> {
     let numbered = (0..REGISTERS_PER_FILE).flat_map(|number| [format!("$m{number}"), format!("$a{number}")]);

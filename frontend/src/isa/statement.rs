@@ -58,6 +58,11 @@ impl Statement {
         self.form.mnemonic()
     }
 
+    /// Whether its expression is the address of an instruction to go to.
+    pub(crate) fn has_target(&self) -> bool {
+        self.form.operands().contains(&Kind::Imm(Immediate::Target))
+    }
+
     pub(crate) fn lane(&self) -> Lane {
         self.form.lane()
     }
@@ -157,7 +162,7 @@ fn mismatch(forms: &[&Form], operands: &[Written]) -> Error {
     let listed = forms.iter().map(|form| format!("\n  {form}")).collect::<String>();
     let listing = |message| Error::new(message).help(format!("`{mnemonic}` is written:{listed}"));
     let same_length = forms.iter().filter(|form| form.operands().len() == operands.len());
-    let Some(at_fault) = same_length.map(|form| fitting(form, operands)).max() else {
+    let Some(at_fault) = same_length.clone().map(|form| fitting(form, operands)).max() else {
         let mut counts: Vec<_> = forms.iter().map(|form| form.operands().len()).collect();
         counts.sort_unstable();
         counts.dedup();
@@ -169,6 +174,30 @@ fn mismatch(forms: &[&Form], operands: &[Written]) -> Error {
         Written::Expression(text) if text.starts_with('$') => {
             listing(format!("`{text}` is not a register")).suggest(text, register::names().iter().map(String::as_str))
         }
-        operand => listing(format!("operand {} of `{mnemonic}` cannot be `{}`", at_fault + 1, operand.text())),
+        operand => {
+            let message = format!("operand {} of `{mnemonic}` cannot be `{}`", at_fault + 1, operand.text());
+            let wanted = same_length.filter(|form| fitting(form, operands) == at_fault);
+            match remedy(mnemonic, operand, wanted.map(|form| form.operands()[at_fault])) {
+                Some(remedy) => Error::new(message).help(format!("{remedy}\n`{mnemonic}` is written:{listed}")),
+                None => listing(message),
+            }
+        }
+    }
+}
+
+/// What was probably meant by `operand`, where one of the `wanted` kinds must stand.
+fn remedy(mnemonic: &str, operand: &Written, mut wanted: impl Iterator<Item = Kind>) -> Option<String> {
+    match *operand {
+        Written::Expression(ref text) => match register::with_sigil(text) {
+            Some(register) => Some(format!("did you mean `{register}`?")),
+            None => (mnemonic == "mov").then(|| "load a constant with `setzi`, or `ldconst` beyond 20 bits".to_owned()),
+        },
+        Written::Registers(group, suffix) => wanted.find_map(|kind| {
+            let larger = kind.group(0).filter(|other| other.file == group.file && other.count > group.count)?;
+            let example = Group { first: group.first - group.first % larger.count, ..larger };
+            let size = if larger.count == 2 { "a pair" } else { "four registers" };
+            (kind.syntax() == Syntax::of(larger, suffix))
+                .then(|| format!("it needs {size} here, such as `{example}{}`", suffix.text()))
+        }),
     }
 }

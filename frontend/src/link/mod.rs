@@ -4,17 +4,18 @@
 //! code section for the guard that faults when a context runs off its end.
 
 mod code;
+mod missing;
 mod rules;
 mod symbols;
 
 use std::collections::HashMap;
 
 use ipujit_ir::layout::{CODE_BASE, INTERLEAVED_BASE, MEMORY_BYTES, MEMORY_END};
-use ipujit_ir::{Arch, Data, Origin, OriginId, Program, SourceMap};
+use ipujit_ir::{Data, Origin, OriginId, Program, SourceMap};
 
 use self::symbols::Globals;
 use crate::object::{self, Address, Base, External, Object, Run, Section, SectionKind};
-use crate::{Diagnostic, sdk};
+use crate::{Diagnostic, Options, isa, sdk};
 
 /// An object with its place in the program.
 struct Unit {
@@ -37,10 +38,10 @@ struct Resolved {
 pub(crate) fn link(
     objects: Vec<Object>,
     wanted: &[String],
-    arch: Arch,
+    options: &Options,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Program, Diagnostic> {
-    let mut program = Program { arch, ..Program::default() };
+    let mut program = Program { arch: options.arch, ..Program::default() };
     let mut units = merge_sources(objects, &mut program.sources);
     let code_end = place(&mut units, CODE_BASE, true)?;
     program.end = place(&mut units, code_end, false)?;
@@ -51,8 +52,9 @@ pub(crate) fn link(
     }
     let globals = Globals::resolve(&mut units, wanted)?;
     for unit in &mut units {
-        unit.warn_of_misspellings();
+        let doubts = unit.doubts(&options.declared);
         let mut found = std::mem::take(&mut unit.object.files.warnings);
+        found.extend(doubts);
         for (section, base) in unit.loaded() {
             if section.kind == SectionKind::Code {
                 code::lower(unit, section, base, &mut program, &mut found)?;
@@ -69,6 +71,7 @@ pub(crate) fn link(
     }
     program.data.sort_by_key(|data| data.address);
     program.symbols = globals.list(&units, &program.bundles);
+    debug_assert_eq!(ipujit_ir::verify(&program), Ok(()));
     Ok(program)
 }
 
@@ -177,8 +180,15 @@ impl Unit {
             Some(bare) => (format!("`{name}` is not a register, nor a defined symbol"), bare),
             None => (format!("`{name}` is not defined"), name),
         };
-        let known = self.object.known_names.iter().map(String::as_str);
-        sdk::advise(Diagnostic::error(title).suggest(bare, known))
+        self.with_advice(Diagnostic::error(title), bare)
+    }
+
+    /// Adds what the undefined `name` may have been meant for.
+    fn with_advice(&self, message: Diagnostic, name: &str) -> Diagnostic {
+        sdk::advise(match isa::with_sigil(name) {
+            Some(register) => message.help(format!("did you mean `{register}`?")),
+            None => message.suggest(name, self.object.known_names.iter().map(String::as_str)),
+        })
     }
 
     fn patched(&self, run: &Run) -> Result<Vec<u8>, Diagnostic> {

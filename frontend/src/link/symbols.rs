@@ -1,22 +1,18 @@
 //! Resolving symbols between units, and listing them for the program.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_ir::layout::{MEMORY_BASE, MISSING_SYMBOL_BYTES};
 use ipujit_ir::{Bundle, MainOp, Operand, Symbol, SymbolKind};
 
 use super::{Resolved, Unit};
+use crate::Diagnostic;
 use crate::object::{Base, Binding, Definition, SectionKind};
-use crate::{Diagnostic, nearest};
 
-/// The address of the first missing symbol. It is too wide for any operand but an address, so a
-/// misspelt constant is refused and not taken for a number.
+/// The address of the first missing symbol. It is too wide for most operands, so that they refuse a
+/// misspelt constant.
 const MISSING_BASE: u32 = 0x20000;
-const MISSING_SPACING: u32 = 8;
-/// How many of a unit's missing symbols are compared with its own names.
-const MISSPELLINGS_SOUGHT: usize = 20;
-/// Longer names belong to families of generated symbols, whose members all resemble each other.
-const LONGEST_MISSPELLING: usize = 24;
+const MISSING_ALIGNMENT: u32 = 8;
 
 /// The definitions that units see of each other.
 #[derive(Default)]
@@ -24,6 +20,8 @@ pub(super) struct Globals {
     /// The index of a unit, and of a definition in it.
     defined: HashMap<String, (usize, usize)>,
     missing: HashMap<String, u32>,
+    /// The distance between the addresses of missing symbols.
+    spacing: u32,
 }
 
 impl Globals {
@@ -37,6 +35,7 @@ impl Globals {
                 globals.define(units, unit, index)?;
             }
         }
+        globals.spacing = globals.widest_spacing(units, wanted);
         for index in 0..units.len() {
             let unit = &units[index];
             let externals = unit.object.externals.iter().map(|external| {
@@ -82,10 +81,18 @@ impl Globals {
         Ok(())
     }
 
+    /// Missing symbols lie far apart, so that an access at an offset from one is blamed on the right one.
+    fn widest_spacing(&self, units: &[Unit], wanted: &[String]) -> u32 {
+        let names = units.iter().flat_map(|unit| &unit.object.externals).map(|external| &external.name).chain(wanted);
+        let missing: HashSet<_> = names.filter(|&name| !self.defined.contains_key(name)).collect();
+        let share = (MEMORY_BASE - MISSING_BASE) / missing.len().max(1) as u32;
+        1 << share.clamp(MISSING_ALIGNMENT, MISSING_SYMBOL_BYTES).ilog2()
+    }
+
     /// The address, below memory, that stands for the missing symbol `name`.
     fn miss(&mut self, name: &str) -> Result<u32, Diagnostic> {
         let count = self.missing.len() as u32;
-        let address = *self.missing.entry(name.to_owned()).or_insert(MISSING_BASE + MISSING_SPACING * count);
+        let address = *self.missing.entry(name.to_owned()).or_insert(MISSING_BASE + self.spacing * count);
         if address < MEMORY_BASE {
             Ok(address)
         } else {
@@ -140,21 +147,5 @@ impl Unit {
                 .filter(|stack| stack.includes_callees || leaves[section])
                 .map(|stack| stack.bytes),
         })
-    }
-
-    /// Warns of missing symbols that the unit does not declare, and that resemble names of its own.
-    pub(super) fn warn_of_misspellings(&mut self) {
-        let missing = self.object.externals.iter().zip(&self.externals).filter(|(_, resolved)| resolved.missing);
-        let suspects = missing
-            .map(|(external, _)| external)
-            .filter(|external| external.binding.is_none() && external.name.len() <= LONGEST_MISSPELLING);
-        for external in suspects.take(MISSPELLINGS_SOUGHT) {
-            if let Some(near) = nearest(&external.name, self.object.known_names.iter().map(String::as_str)) {
-                let warning = Diagnostic::warning(format!("`{}` is not defined", external.name))
-                    .help(format!("did you mean `{near}`? If another file defines it, declare it with `.extern`"));
-                let warning = self.object.files.locate(warning, external.origin);
-                self.object.files.warnings.push(warning);
-            }
-        }
     }
 }

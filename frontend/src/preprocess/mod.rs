@@ -20,7 +20,14 @@ use crate::conditionals::Conditionals;
 use crate::files::{Files, Place};
 use crate::limits::{self, Budget, FILE_COST, INCLUDE_DEPTH, LINE_COST, TOKEN_COST};
 use crate::lines::{Line, Lines};
-use crate::{Diagnostic, Options, Source, sdk};
+use crate::{Diagnostic, Options, Source, nearest, sdk};
+
+const DIRECTIVES: [&str; 15] = [
+    "if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif", "define", "undef", "include", "pragma",
+    "error", "warning", "line",
+];
+/// Shorter words resemble a directive by chance.
+const SHORTEST_MISSPELLING: usize = 4;
 
 /// What the preprocessor hands to the assembler.
 pub(crate) struct Preprocessed<'a> {
@@ -141,6 +148,8 @@ impl<'a> Preprocessor<'a, '_> {
             }
             "else" => conditionals.next_arm("#else", None)?,
             "endif" => conditionals.end("#endif")?,
+            // Even in a skipped arm, which a misspelt `#else` would have ended.
+            word if !DIRECTIVES.contains(&word) && !name.spaced => self.warn_if_misspelt(word, place),
             _ if !conditionals.active() => {}
             "define" => {
                 self.budget.spend(LINE_COST + TOKEN_COST * operand.len())?;
@@ -160,6 +169,17 @@ impl<'a> Preprocessor<'a, '_> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn warn_if_misspelt(&mut self, word: &str, place: Place) {
+        if word.len() >= SHORTEST_MISSPELLING
+            && self.files.wants_warnings()
+            && let Some(near) = nearest(word, DIRECTIVES)
+        {
+            let warning = Diagnostic::warning(format!("`#{word}` is no directive, so this line is a comment"));
+            let warning = self.files.locate_line(warning.help(format!("did you mean `#{near}`?")), place);
+            self.files.warnings.push(warning);
+        }
     }
 
     fn test(&mut self, directive: &str, operand: &'a str, place: Place) -> Result<bool, Diagnostic> {

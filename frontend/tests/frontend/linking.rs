@@ -54,6 +54,42 @@ fn a_missing_symbol_that_resembles_a_label_draws_a_warning_unless_declared() {
 }
 
 #[test]
+fn a_missing_symbol_used_as_a_value_draws_a_warning_at_that_use() {
+    for used in ["setzi $m1, COUNT", "{ nop ; setzi $a1, COUNT + 1 }", ".int COUNT"] {
+        let (_, warnings) = units(&[&format!("bri COUNT\n{used}")]).unwrap();
+        assert_eq!(warnings.iter().map(|each| each.location()).collect::<Vec<_>>(), [Some(("0.S", 2))], "{used}");
+        assert_says(&warnings[0], "`COUNT` is not defined");
+    }
+    for quiet in [".extern f\nsetzi $m1, f", ".globl f\nsetzi $m1, f", "brz $m0, f", "setzi $m1, _Z1fv"] {
+        assert_eq!(units(&[quiet]).unwrap().1, [], "{quiet}");
+    }
+}
+
+#[test]
+fn a_missing_name_of_a_built_in_header_draws_a_warning_even_if_declared() {
+    let (_, warnings) = units(&[".extern CTXT_WORKERS\nsetzi $m1, CTXT_WORKERS"]).unwrap();
+    assert_says(&warnings[0], "#include \"arch/gc_tile_defines.h\"");
+}
+
+#[test]
+fn the_header_places_floating_point_fields() {
+    let fields = "CSR_W_FP_CTL__RND__SHIFT, CSR_W_FP_CTL__RND__MASK, CSR_S_FP_ICTL__NANOO__SHIFT, \
+        CSR_W_FP_CLR__ZAACC__SHIFT, CSR_W_FP_STS__OFLO__SHIFT, CSR_W_FP_STS__OFLO__MASK";
+    let program = program(&format!("#include \"arch/gc_tile_defines.h\"\n.data\n.int {fields}"));
+    assert_eq!(words(&program), [16, 7, 20, 3, 2, 1]);
+}
+
+#[test]
+fn a_misspelt_directive_draws_a_warning_and_a_comment_does_not() {
+    for (text, meant) in
+        [("#defien N 4", "`#define`"), ("#inlcude <a>", "`#include`"), ("#if 0\n#esle\n#endif", "`#else`")]
+    {
+        assert_says(&units(&[text]).unwrap().1[0], meant);
+    }
+    assert_eq!(units(&["# defined below\n#is zero\n#pragma other\n#line 3\n#todo"]).unwrap().1, []);
+}
+
+#[test]
 fn stack_declarations_reach_their_symbols() {
     let program = program(
         r#"#include "poplar/StackSizeDefs.hpp"

@@ -46,7 +46,7 @@ impl AuxOp {
     }
 
     /// Like [`effects`](Self::effects), but with every register that is named, zero registers too.
-    pub fn named_effects(&self) -> Effects {
+    pub(super) fn named_effects(&self) -> Effects {
         self.operand_effects() | self.arithmetic_effects()
     }
 

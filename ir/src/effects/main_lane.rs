@@ -5,7 +5,7 @@ use crate::{Access, Address, Condition, Csr, MReg, MainOp, Stride, Transfer};
 
 impl MainOp {
     /// Like [`effects`](Self::effects), but with every register that is named, zero registers too.
-    pub fn named_effects(&self) -> Effects {
+    pub(super) fn named_effects(&self) -> Effects {
         let none = Effects::default();
         match *self {
             Self::Nop | Self::Fail(_) => none,

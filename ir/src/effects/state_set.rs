@@ -57,11 +57,6 @@ impl StateSet {
         members(self.main).map(MReg)
     }
 
-    /// The auxiliary registers one by one, lowest first.
-    pub fn aux_registers(self) -> impl Iterator<Item = ARegs> {
-        members(self.aux).map(|first| ARegs::new(first, 1))
-    }
-
     pub(super) const fn sums(units: u16) -> Self {
         Self { sums: units, ..Self::NONE }
     }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::operands::Name;
-use crate::{ARegs, AuxOp, AuxOperand, BitOp, Chain, FloatOp, FloatUnaryOp, MatrixStep, Term};
+use crate::{ARegs, AuxOp, AuxOperand, BitOp, Chain, FloatOp, FloatUnaryOp, MatrixStep, Mode, Term};
 
 impl Display for AuxOp {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -40,8 +40,8 @@ impl Display for AuxOp {
             Self::RandomBits { dst } => write!(f, "{dst} = random_bits"),
             Self::RandomGaussian { format, dst } => write!(f, "{dst} = random_gaussian.{format}x2"),
             Self::RandomMask { shape, dst, x, keep } => write!(f, "{dst} = random_mask.{shape} {x}, {keep}"),
-            Self::GetCsr { dst, csr } => write!(f, "{dst} = {csr}"),
-            Self::PutCsr { csr, x } => write!(f, "{csr} = {x}"),
+            Self::GetCsr { dst, csr } => write!(f, "{dst} = {}", csr.text(Mode::Worker)),
+            Self::PutCsr { csr, x } => write!(f, "{} = {x}", csr.text(Mode::Worker)),
         }
     }
 }

@@ -8,10 +8,10 @@ use std::ops::Range;
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use crate::flow::reachable_from;
+use crate::flow::{loaded_code_address, reachable_from};
 use crate::{
     Arch, Atom, AuxOp, Expr, Instruction, Loop, LoopKind, MainOp, Mode, Operand, OriginId, Program, Progression,
-    Stream, Successor, Symbol, SymbolKind, Walk, find_loops, loaded_code_address, successors,
+    Stream, Successor, Symbol, SymbolKind, Walk, find_loops, successors,
 };
 
 /// Goes up when a key changes its meaning or goes away.
@@ -252,7 +252,10 @@ impl<'a> Builder<'a> {
 
     /// In a loop, an access goes by the name of its stream, and keeps its address only if that says more.
     fn main_text(&self, index: usize) -> String {
-        match self.program.bundles[index].main_op() {
+        let bundle = &self.program.bundles[index];
+        match bundle.main_op() {
+            MainOp::GetCsr { dst, csr } => format!("{dst} = {}", csr.text(bundle.mode)),
+            MainOp::PutCsr { csr, x } => format!("{} = {x}", csr.text(bundle.mode)),
             MainOp::Memory(accesses) if self.stream_names.contains_key(&(index, 0)) => (accesses.iter().enumerate())
                 .map(|(position, access)| access.with_place(&self.stream_names[&(index, position)]))
                 .collect::<Vec<_>>()

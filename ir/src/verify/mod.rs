@@ -7,6 +7,7 @@
 //! - Register groups are aligned, and as wide as what they hold.
 //! - A memory operation has one to three accesses, of which at most one is a store.
 //! - Widths, slots, stride fields, lane patterns, weights, chains and matrix steps are in range.
+//! - A floating-point operation or conversion has a format and a number of lanes that the engines implement.
 //! - Every origin names a file, and a macro's origin comes after that of its invocation.
 //!
 //! Branch targets and the bodies of `rpt`s are not checked: a bad one is the guest's fault, at run time.

@@ -47,6 +47,38 @@ fn check_pair(pair: MPair) -> Checked {
 }
 
 pub(super) fn check_aux(op: &AuxOp) -> Checked {
+    check_aux_registers(op)?;
+    require(has_its_shape(op), "the operation exists for its format and lanes")
+}
+
+fn has_its_shape(op: &AuxOp) -> bool {
+    use Format::{F8, F16, F32, I32, U32};
+    let is_arithmetic = |shape: Shape| matches!((shape.format, shape.lanes), (F16, 2 | 4) | (F32, 1 | 2));
+    match *op {
+        AuxOp::FloatUnary { op: FloatUnaryOp::Class, shape, .. } => {
+            matches!((shape.format, shape.lanes), (F8 | F16 | F32, 1 | 2 | 4))
+        }
+        AuxOp::Float { shape, .. } | AuxOp::FloatUnary { shape, .. } | AuxOp::RandomMask { shape, .. } => {
+            is_arithmetic(shape)
+        }
+        AuxOp::Pairwise { lanes, .. } | AuxOp::Accumulate { term: Term::PairDot, shape: Shape { lanes, .. }, .. } => {
+            matches!(lanes, 2 | 4)
+        }
+        AuxOp::Accumulate { shape, .. } => matches!((shape.format, shape.lanes), (F16, 2 | 4 | 8) | (F32, 1 | 2 | 4)),
+        AuxOp::Convert { from, to, .. } => matches!(
+            (from.format, to, from.lanes),
+            (F16, F32, 1 | 2)
+                | (F32, F16, 1 | 2 | 4)
+                | (F8, F16, 2 | 4)
+                | (F16, F8, 2 | 8)
+                | (F32, I32 | U32, 1)
+                | (I32 | U32, F32, 1)
+        ),
+        _ => true,
+    }
+}
+
+fn check_aux_registers(op: &AuxOp) -> Checked {
     match *op {
         AuxOp::Nop => Ok(()),
         AuxOp::Bits { dst, x, y, .. } => {

@@ -2,6 +2,7 @@
 
 use super::node::{Node, Table};
 use crate::job::Content;
+use crate::tensor::Number;
 use crate::{DType, Field, Pointer, Result, Slice, Vertex};
 
 const LENGTH: &str = "len";
@@ -20,6 +21,16 @@ pub(super) fn field(node: Node) -> Result<Field> {
     let numbers = DType::ALL.iter().map(|dtype| dtype.name());
     let kinds: Vec<_> =
         numbers.chain(Pointer::ALL.iter().map(|pointer| pointer.name())).chain([LENGTH, SYMBOL, VECTOR_LIST]).collect();
+    if let Ok(number) = node.number() {
+        let kind = if matches!(number, Number::Float(_)) {
+            "f32"
+        } else if number.to_f64() < 0.0 {
+            "i32"
+        } else {
+            "u32"
+        };
+        return Err(node.error("a field needs a type").help(format!("write it as `{{ {kind} = {number} }}`")));
+    }
     let any = node.table(&[&kinds[..], &["offset", "count", "align", "axis"]].concat())?;
     let missing = || node.error("a field needs a type").note(format!("expected one of: {}", kinds.join(", ")));
     let (kind, value) = any.at_most_one(&kinds)?.ok_or_else(missing)?;

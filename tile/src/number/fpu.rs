@@ -1,5 +1,7 @@
 //! The state on which floating-point results depend, and the flags that they raise.
 
+use ipujit_ir::fp_bits;
+
 use crate::Prng;
 
 /// The registers that set how a worker computes.
@@ -16,11 +18,11 @@ pub struct FpMode {
 
 impl FpMode {
     /// The rounding direction in `control`. It is kept, but every value rounds to nearest.
-    const ROUNDING: u32 = 7 << 16;
+    const ROUNDING: u32 = fp_bits::ROUNDING;
     /// `ESR` in `control`: narrowing is stochastic.
-    pub const STOCHASTIC: u32 = 1 << 19;
+    pub const STOCHASTIC: u32 = fp_bits::STOCHASTIC;
     /// `NANOO` in `control`: f16 and FP8 overflow gives NaN, and does not saturate.
-    pub const NAN_ON_OVERFLOW: u32 = 1 << 20;
+    pub const NAN_ON_OVERFLOW: u32 = fp_bits::NAN_ON_OVERFLOW;
     /// The bits of `control` that exist.
     pub const CONTROL_MASK: u32 = Fpu::ALL_FLAGS | Self::ROUNDING | Self::STOCHASTIC | Self::NAN_ON_OVERFLOW;
     /// The bits of `format` that exist.
@@ -58,15 +60,15 @@ pub struct Fpu {
 
 impl Fpu {
     /// The flag for an invalid operation.
-    pub const INVALID: u32 = 1;
+    pub const INVALID: u32 = fp_bits::INVALID;
     /// The flag for an exact infinity from finite operands.
-    pub const DIVIDE_BY_ZERO: u32 = 2;
+    pub const DIVIDE_BY_ZERO: u32 = fp_bits::DIVIDE_BY_ZERO;
     /// The flag for a result too large for its format.
-    pub const OVERFLOW: u32 = 4;
+    pub const OVERFLOW: u32 = fp_bits::OVERFLOW;
     /// All three flags.
-    pub const ALL_FLAGS: u32 = 7;
+    pub const ALL_FLAGS: u32 = Self::INVALID | Self::DIVIDE_BY_ZERO | Self::OVERFLOW;
     /// In `$FP_CLR`, beside the flags: zeroes the accumulators.
-    pub const ZERO_ACCUMULATORS: u32 = 8;
+    pub const ZERO_ACCUMULATORS: u32 = fp_bits::ZERO_ACCUMULATORS;
 
     pub(crate) fn flag_names(flags: u8) -> String {
         let names = [

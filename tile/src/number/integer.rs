@@ -79,7 +79,7 @@ pub fn slot([low, high]: [u32; 2], index: u8) -> u32 {
 
 /// A pair with address 0, 1 or 2 replaced by the low 21 bits of `address`. The pair's top bit is kept.
 #[inline(always)]
-pub fn with_slot([low, high]: [u32; 2], index: u8, address: u32) -> [u32; 2] {
+pub(crate) fn with_slot([low, high]: [u32; 2], index: u8, address: u32) -> [u32; 2] {
     const MASK: u32 = PACKED_ADDRESS_MASK;
     let address = address & MASK;
     match index {

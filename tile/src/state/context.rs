@@ -151,7 +151,7 @@ impl Context {
 
     /// Writes a pair of main registers, unless it is read-only.
     #[inline(always)]
-    pub fn set_pair(&mut self, pair: MPair, value: [u32; 2]) {
+    pub(crate) fn set_pair(&mut self, pair: MPair, value: [u32; 2]) {
         if pair.low().is_writable() {
             self.m.as_chunks_mut().0[pair.low().index() / 2] = value;
         }

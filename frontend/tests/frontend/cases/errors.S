@@ -310,3 +310,15 @@ nop
 
 //// a repeated parameter
 #define F(a, a) //! named twice
+
+//// a register without its sigil
+add m0, m1, 1 //! did you mean `$m0`?
+
+//// a register without its sigil, where a constant could stand
+add $m0, $m1, m2 //! did you mean `$m2`?
+
+//// one register for a pair
+ld64 $a3, $m0, $mzero, 0 //! needs a pair here, such as `$a2:3`
+
+//// a constant moved
+mov $m0, 5 //! `setzi` | `ldconst`

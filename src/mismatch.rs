@@ -1,0 +1,31 @@
+//! The facts of a wrong result.
+
+use serde::{Serialize, Serializer};
+
+/// How a tensor differs from what it expects. If the engines disagree instead, it has only a message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// What happened.
+    pub message: String,
+    /// The first tensor that is wrong.
+    pub tensor: Option<String>,
+    /// The row-major index of its first wrong element.
+    pub element: Option<usize>,
+    /// The value of that element.
+    #[serde(serialize_with = "number")]
+    pub actual: Option<f64>,
+    /// The value that it should have.
+    #[serde(serialize_with = "number")]
+    pub expected: Option<f64>,
+    /// How many of the tensor's elements are wrong.
+    pub count: Option<usize>,
+}
+
+/// JSON has no numbers for NaN and the infinities, so they become text.
+fn number<S: Serializer>(value: &Option<f64>, serializer: S) -> Result<S::Ok, S::Error> {
+    match value {
+        Some(value) if !value.is_finite() => serializer.collect_str(value),
+        _ => value.serialize(serializer),
+    }
+}

@@ -25,6 +25,8 @@ pub struct Timing {
     pub steps: u64,
     /// The modelled tile cycles of a first run.
     pub cycles: u64,
+    /// The functions of a first run that Cranelift refused, and that the interpreter ran instead.
+    pub compile_failures: usize,
 }
 
 impl Job {
@@ -45,11 +47,18 @@ impl Job {
         let mut machine = Machine::new(Self { program: program.clone(), ..self.clone() })?;
         let one_shot = time(|| machine.run())?;
         machine.check()?;
-        let compile = match (self.engine, program.jit()) {
-            (Engine::Interp, _) | (_, Err(_)) => Duration::ZERO,
-            (_, Ok(jit)) => jit.statistics().compile_time,
+        let (compile, compile_failures) = match (self.engine, program.jit()) {
+            (Engine::Interp, _) | (_, Err(_)) => (Duration::ZERO, 0),
+            (_, Ok(jit)) => (jit.statistics().compile_time, jit.statistics().failures),
         };
-        let timing = Timing { compile, one_shot, steady: one_shot, steps: machine.steps(), cycles: machine.cycles() };
+        let timing = Timing {
+            compile,
+            one_shot,
+            steady: one_shot,
+            steps: machine.steps(),
+            cycles: machine.cycles(),
+            compile_failures,
+        };
         Ok((machine, timing))
     }
 }

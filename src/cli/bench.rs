@@ -47,6 +47,7 @@ impl Bench {
             (engine.to_string(), json!({ "compile": compile, "one_shot": one_shot, "steady": steady }))
         };
         report.seconds = Some(timings.iter().map(seconds).collect());
+        report.compile_failures = timings.iter().map(|(_, timing)| timing.compile_failures).max();
         report.show(self.json)
     }
 }

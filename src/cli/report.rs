@@ -25,6 +25,10 @@ pub(super) struct Report {
     profile: Option<Profile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) seconds: Option<serde_json::Map<String, serde_json::Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) engines_agree: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) compile_failures: Option<usize>,
     #[serde(skip)]
     error: Option<Error>,
 }
@@ -72,6 +76,8 @@ impl Report {
             findings: None,
             profile: None,
             seconds: None,
+            engines_agree: None,
+            compile_failures: None,
             error,
         }
     }
@@ -93,7 +99,8 @@ impl Report {
         let tiles = (self.tiles > 1).then(|| counted(self.tiles, "tile"));
         let facts =
             findings.into_iter().chain(tiles).chain([counted(self.steps, "step"), counted(self.cycles, "cycle")]);
-        let facts = facts.collect::<Vec<_>>().join(", ");
+        let verdict = self.engines_agree.map(|agree| if agree { "the engines agree" } else { "the engines differ" });
+        let facts = facts.chain(verdict.map(str::to_owned)).collect::<Vec<_>>().join(", ");
         if self.status == "findings" { facts } else { format!("{}: {facts}", self.status) }
     }
 }

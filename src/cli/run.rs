@@ -7,7 +7,7 @@ use clap::Args;
 use ipujit::{Engine, Machine};
 
 use super::options::{JobOptions, one_of};
-use super::output::{Outcome, complain, print};
+use super::output::{Outcome, print};
 use super::report::Report;
 
 /// Run a job, and check what its tensors expect
@@ -72,14 +72,12 @@ impl Verify {
         let (job, bar) = self.job.load_with_progress(1)?;
         let mut machine = Machine::new(job)?;
         let verified = machine.verify();
-        let agreed = verified.is_ok();
+        // A fault is reported only when both engines meet it alike.
+        let agreed = verified.as_ref().err().is_none_or(|error| error.mismatch().is_none());
         let outcome = verified.and_then(|()| machine.check());
         bar.finish_and_clear();
-        let unexpected = agreed && outcome.is_err();
-        let status = Report::of_run(&machine, "both", outcome)?.show(self.json)?;
-        if unexpected {
-            complain("note: the engines agreed on this result, so look at the kernel or at `expect`");
-        }
-        Ok(status)
+        let mut report = Report::of_run(&machine, "both", outcome)?;
+        report.engines_agree = Some(agreed);
+        report.show(self.json)
     }
 }

@@ -57,7 +57,7 @@ fn a_mismatch_exits_with_1_and_saves_the_evidence() {
         let facts = ["tensor", "element", "actual", "expected", "count"].map(|key| &report["mismatch"][key]);
         assert_eq!(json!([report["status"], facts]), json!(["mismatch", ["y", 2, 1.5, 7.0, 1]]));
     }
-    assert_mentions(folder.ipujit("verify job.toml", 1).stderr, &["the engines agreed"]);
+    assert_mentions(folder.ipujit("verify job.toml", 1).stdout, &["mismatch: ", "the engines agree"]);
     folder.write("nan.toml", SCALE_JOB.replace("1.5]", "nan]"));
     assert_eq!(folder.json("run nan.toml", 1)["mismatch"]["expected"], "NaN");
     assert_eq!(folder.names_in("out"), ["x.npy", "y.npy"]);
@@ -113,10 +113,12 @@ fn bad_usage_exits_with_2() {
 #[test]
 fn verify_and_bench_report_the_same_work() {
     let folder = Folder::with_job(SCALE_JOB);
-    assert_eq!(folder.json("verify job.toml", 0)["steps"], STEPS);
+    let report = folder.json("verify job.toml", 0);
+    assert_eq!((&report["steps"], &report["engines_agree"]), (&json!(STEPS), &json!(true)));
     let report = folder.json("bench job.toml --engine interp,jit", 0);
     let seconds = |engine: &str, what: &str| report["seconds"][engine][what].as_f64().unwrap();
     assert_eq!((&report["steps"], seconds("interp", "compile")), (&json!(STEPS), 0.0));
+    assert_eq!(report["compile_failures"], 0);
     assert!(seconds("jit", "compile") > 0.0 && seconds("jit", "steady") > 0.0);
 }
 

@@ -152,7 +152,7 @@ impl Form {
 
     /// Swaps at phase 0, shifts two words in and out if there is an `input`, and adds `terms`.
     #[inline]
-    #[target_feature(enable = "avx2,fma")]
+    #[target_feature(enable = "avx2")]
     fn step(self, set: &mut Set, phase: usize, input: Option<u64>, terms: __m256) -> u64 {
         if !self.is_slic && phase == 0 {
             (set.sums, set.staged) =
@@ -165,8 +165,8 @@ impl Form {
             *chain = within(self.engines, moved, *chain);
             leaving
         });
-        let (sums, zero) = (_mm256_add_ps(set.sums, terms), _mm256_setzero_ps());
-        set.probe = _mm256_fmadd_ps(within(self.engines, sums, zero), zero, set.probe);
+        let sums = _mm256_add_ps(set.sums, terms);
+        set.probe = _mm256_or_ps(set.probe, within(self.engines, _mm256_sub_ps(sums, sums), _mm256_setzero_ps()));
         set.sums = within(self.engines, sums, set.sums);
         output
     }

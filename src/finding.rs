@@ -3,9 +3,8 @@
 use std::fmt;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_inspect::Region;
-use ipujit_ir::{Mode, OriginId, Program};
-use ipujit_tile::{Fault, FaultKind};
+use ipujit_ir::{Mode, OriginId, Program, counted};
+use ipujit_tile::{Fault, FaultKind, Region};
 use serde::Serialize;
 
 use crate::layout::{Call, Layout};
@@ -36,7 +35,7 @@ pub struct Finding {
     pub tensor: Option<String>,
     /// The row-major index of `address` in the tile's part of that tensor. It may lie outside.
     pub element: Option<i64>,
-    /// How often it happened.
+    /// How often it happened, over all tiles, in the first layout that showed it.
     pub count: u64,
     /// The [placement](Job::placement) under which it first happened, if not the usual one.
     pub placement: Option<u64>,
@@ -61,8 +60,8 @@ impl Finding {
         let is_null = accessed.is_some_and(|address| address.cast_signed().unsigned_abs() < NEAR_ZERO);
         let near = accessed.filter(|_| !is_null).and_then(|address| Some((address, nearest_tensor(layout, address)?)));
         let mut notes = Vec::from_iter(near.map(|(address, tensor)| describe(address, tensor)));
-        notes.extend(is_null.then(|| null_note(fault.context.mode())));
-        notes.extend(wrong_kind(program, call).filter(|_| fault.context.mode() == first_mode(call.kind)));
+        let wrong_kind = wrong_kind(program, call).filter(|_| fault.context.mode() == first_mode(call.kind));
+        notes.extend(wrong_kind.or_else(|| is_null.then(|| null_note(fault.context.mode()))));
         if fault.kind == FaultKind::StepLimit {
             notes.push(format!("the limit is {} steps for each launch; `--max-steps` changes it", job.max_steps));
         }
@@ -77,7 +76,7 @@ impl Finding {
             tile,
             address,
             tensor: near.map(|(_, tensor)| tensor.name.clone()),
-            element: near.map(|(address, tensor)| element_at(address, tensor)),
+            element: near.map(|(address, tensor)| tensor.element_at(address)),
             count: 1,
             placement: job.placement,
             notes,
@@ -85,7 +84,7 @@ impl Finding {
         finding.with_snippet(origin, job)
     }
 
-    pub(crate) fn of_sanitizer(found: ipujit_inspect::Finding, job: &Job, tile: usize, placement: Option<u64>) -> Self {
+    pub(crate) fn of_sanitizer(found: ipujit_inspect::Finding, job: &Job, tile: usize) -> Self {
         let finding = Self {
             kind: found.kind.to_string(),
             diagnostic: Diagnostic::warning(&found.message),
@@ -98,7 +97,7 @@ impl Finding {
             tensor: found.tensor,
             element: found.element,
             count: found.count,
-            placement,
+            placement: job.placement,
             notes: found.notes,
         };
         finding.with_snippet(Some(found.origin), job)
@@ -147,22 +146,15 @@ fn wrong_kind(program: &Program, call: Call) -> Option<String> {
 }
 
 fn nearest_tensor(layout: &Layout, address: u32) -> Option<&Region> {
-    let distance = |tensor: &&Region| {
-        address.abs_diff(address.clamp(tensor.address, tensor.address + tensor.bytes.saturating_sub(1)))
-    };
-    layout.tensors().min_by_key(distance)
-}
-
-fn element_at(address: u32, tensor: &Region) -> i64 {
-    (i64::from(address) - i64::from(tensor.address)).div_euclid(tensor.element_bytes.into())
+    layout.tensors().min_by_key(|tensor| tensor.distance_to(address))
 }
 
 fn describe(address: u32, tensor: &Region) -> String {
     let (name, start, end) = (&tensor.name, tensor.address, tensor.address + tensor.bytes);
     let relation = match address {
-        _ if address < start => format!("{} bytes before the nearest tensor", start - address),
-        _ if address >= end => format!("{} bytes past the nearest tensor", address - end),
-        _ => format!("in element {} of a tensor", element_at(address, tensor)),
+        _ if address < start => format!("{} before the nearest tensor", counted(start - address, "byte")),
+        _ if address >= end => format!("{} past the nearest tensor", counted(address - end, "byte")),
+        _ => format!("in element {} of a tensor", tensor.element_at(address)),
     };
     format!("{address:#x} is {relation}, `{name}` at {start:#x}..{end:#x}")
 }

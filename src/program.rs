@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use ipujit_frontend::{Diagnostic, Options, Source, assemble_with_warnings};
+use ipujit_inspect::Lines;
 use ipujit_ir::{Symbol, SymbolKind};
 use ipujit_jit::{Jit, Optimisation, Policy};
 use ipujit_tile::{Code, Interpreter};
@@ -232,6 +233,17 @@ impl Program {
 
     pub(crate) fn symbol(&self, name: &str) -> Result<&Symbol> {
         self.global("symbol", name, |kind| kind != SymbolKind::Missing)
+    }
+
+    /// Checks that the file which `lines` name, if they name one, is among the sources.
+    pub(crate) fn check_file_of(&self, lines: &Lines) -> Result<()> {
+        let paths = self.ir().sources.files.iter().map(|file| file.name.as_str());
+        match &lines.file {
+            Some(file) if !paths.clone().any(|path| lines.may_be_in(path)) => {
+                Err(Error::unknown("source", file, paths.filter_map(|path| Path::new(path).file_name()?.to_str())))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn global(&self, what: &str, name: &str, suits: fn(SymbolKind) -> bool) -> Result<&Symbol> {

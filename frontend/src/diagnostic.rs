@@ -135,7 +135,7 @@ impl Diagnostic {
     /// The whole message, with ANSI colours if `colour` is set, and no last newline.
     pub fn render(&self, colour: bool) -> String {
         let Content { warning, code, title, excerpts, notes, help } = &*self.0;
-        let mut title = if *warning { Level::WARNING } else { Level::ERROR }.primary_title(printable(title));
+        let mut title = if *warning { Level::WARNING } else { Level::ERROR }.primary_title(abridged(title));
         if let Some(code) = code {
             title = title.id(code);
         }
@@ -148,8 +148,8 @@ impl Diagnostic {
         });
         let group = Group::with_title(title)
             .elements(snippets)
-            .elements(notes.iter().map(|note| Level::NOTE.message(printable(note))))
-            .elements(help.iter().map(|help| Level::HELP.message(printable(help))));
+            .elements(notes.iter().map(|note| Level::NOTE.message(abridged(note))))
+            .elements(help.iter().map(|help| Level::HELP.message(abridged(help))));
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
 
@@ -188,7 +188,7 @@ impl Diagnostic {
 }
 
 /// `text`, which may quote a source, cut short and with no control characters for a terminal to obey.
-fn printable(text: &str) -> String {
+fn abridged(text: &str) -> String {
     let shown = annotate_snippets::normalize_untrusted_str(&text[..text.floor_char_boundary(LONGEST_SHOWN)]);
     if text.len() > LONGEST_SHOWN { shown + "…" } else { shown }
 }

@@ -3,12 +3,12 @@
 use std::fmt;
 
 use ipujit_ir::{OriginId, SourceMap};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::Lines;
 
 /// A class of mistake.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FindingKind {
@@ -97,31 +97,26 @@ pub fn merge_findings(all: &mut Vec<Finding>, more: impl IntoIterator<Item = Fin
 }
 
 /// A kind of finding that a job accepts at one line.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allow {
     /// What is accepted.
     pub kind: FindingKind,
-    /// The last components of the file's path; any file if absent.
-    pub file: Option<String>,
-    /// The line of the instruction, or of a macro invocation that leads to it.
-    pub line: u32,
+    /// Where: the line of the instruction, or of a macro invocation that leads to it.
+    pub lines: Lines,
 }
 
 impl Allow {
     /// Whether this accepts `finding`.
-    pub fn covers(&self, finding: &Finding, sources: &SourceMap) -> bool {
-        let line = Lines { file: self.file.clone(), first: self.line, last: self.line };
-        self.kind == finding.kind && line.contain(finding.origin, sources)
+    pub(crate) fn covers(&self, finding: &Finding, sources: &SourceMap) -> bool {
+        self.kind == finding.kind && self.lines.contain(finding.origin, sources)
     }
 }
 
 /// How a job tunes the sanitizer.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SanitizeOptions {
-    /// How many bytes beyond a tensor a load may reach.
+    /// How many bytes beyond either end of a tensor a load may reach.
     pub over_read: u32,
     /// Findings to leave out.
     pub allow: Vec<Allow>,

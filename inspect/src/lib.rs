@@ -1,7 +1,7 @@
 //! The sanitizer, profiler and tracer of ipujit.
 //!
 //! Each is an [`Observer`](ipujit_tile::Observer) of the reference interpreter, so a plain run pays nothing for them.
-//! Make one for a tile from its program and the [`Region`]s that were loaded into it, run the vertices under
+//! Make one for a tile from its program and the [`Region`](ipujit_tile::Region)s that were loaded into it, run the vertices under
 //! [`Observed`](ipujit_tile::Observed), and call `finish`.
 
 mod finding;
@@ -13,7 +13,6 @@ mod trace;
 
 pub use finding::{Allow, Finding, FindingKind, SanitizeOptions, merge_findings};
 pub use lines::Lines;
-pub use map::{Number, Region, RegionKind};
 pub use profile::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, Traffic};
 pub use sanitize::Sanitizer;
 pub use trace::{TraceFilter, Tracer};

@@ -1,9 +1,10 @@
 //! Picks out source lines, as users name them.
 
+use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use ipujit_ir::{OriginId, SourceMap};
+use ipujit_ir::{Bundle, OriginId, SourceMap};
 
 /// A range of source lines, written `12`, `12-20` or `kernel.S:12-20`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,9 +19,29 @@ pub struct Lines {
 
 impl Lines {
     /// Whether they hold the instruction at `origin`, or a macro invocation that leads to it.
-    pub fn contain(&self, origin: OriginId, sources: &SourceMap) -> bool {
-        let is_named = |name: &str| self.file.as_ref().is_none_or(|file| Path::new(name).ends_with(file));
-        sources.chain(origin).any(|at| (self.first..=self.last).contains(&at.line) && is_named(&sources.file(at).name))
+    pub(crate) fn contain(&self, origin: OriginId, sources: &SourceMap) -> bool {
+        let range = self.first..=self.last;
+        sources.chain(origin).any(|at| range.contains(&at.line) && self.may_be_in(&sources.file(at).name))
+    }
+
+    /// Whether they contain either instruction of `bundle`.
+    pub fn hold(&self, bundle: &Bundle, sources: &SourceMap) -> bool {
+        origins(bundle).any(|origin| self.contain(origin, sources))
+    }
+
+    /// Whether they name the file at `path`, or name no file.
+    pub fn may_be_in(&self, path: &str) -> bool {
+        self.file.as_ref().is_none_or(|file| Path::new(path).ends_with(file.trim_start_matches("./")))
+    }
+}
+
+impl fmt::Display for Lines {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.first, self.last) {
+            (first, last) if first == last => write!(f, "line {first}")?,
+            (first, last) => write!(f, "lines {first} to {last}")?,
+        }
+        self.file.iter().try_for_each(|file| write!(f, " of `{file}`"))
     }
 }
 
@@ -35,6 +56,10 @@ impl FromStr for Lines {
             _ => Err("expected a line or a rising range, such as `12`, `12-20` or `kernel.S:12-20`".into()),
         }
     }
+}
+
+pub(crate) fn origins(bundle: &Bundle) -> impl Iterator<Item = OriginId> {
+    std::iter::once(bundle.origin()).chain(bundle.aux.as_ref().map(|aux| aux.origin))
 }
 
 /// Users' text with nothing in it that a terminal would obey, and with tabs as spaces.

@@ -10,6 +10,8 @@ pub const MEMORY_END: u32 = 0xe8000;
 pub const MEMORY_BYTES: usize = (MEMORY_END - MEMORY_BASE) as usize;
 /// The size of one memory bank.
 pub const BANK_BYTES: u32 = 0x4000;
+/// The banks of a tile.
+pub const BANKS: usize = MEMORY_BYTES / BANK_BYTES as usize;
 /// The link address of a supervisor vertex. A branch to it ends the vertex.
 pub const RETURN_ADDRESS: u32 = MEMORY_BASE;
 /// Where the linker puts the first section. Below it lie the stacks.
@@ -24,3 +26,21 @@ pub const REPEAT_COUNT_MASK: u32 = 0xffff;
 pub const WORKERS: usize = 6;
 /// The 64-bit weights that the workers share.
 pub const WEIGHTS: usize = 64;
+
+/// The lowest address in a bank.
+pub fn bank_address(bank: u32) -> u32 {
+    let plain = MEMORY_BASE + bank * BANK_BYTES;
+    let is_second_of_pair = plain >= INTERLEAVED_BASE && plain & BANK_BYTES != 0;
+    if is_second_of_pair { plain - BANK_BYTES + 8 } else { plain }
+}
+
+/// The number of the bank that holds `address`. In the interleaved region a pair of banks alternates every 8 bytes.
+#[inline]
+pub fn bank(address: u32) -> u32 {
+    let plain = |address: u32| address.wrapping_sub(MEMORY_BASE) / BANK_BYTES;
+    if address < INTERLEAVED_BASE {
+        plain(address)
+    } else {
+        plain(address & !(2 * BANK_BYTES - 1)) + (address >> 3 & 1)
+    }
+}

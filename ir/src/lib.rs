@@ -30,7 +30,7 @@ pub use expr::{Atom, Expr};
 pub use flow::{Successor, reachable, successors};
 pub use loops::{Induction, Loop, LoopKind, Place, Progression, Stream, Walk};
 pub use main_op::{Access, Address, Condition, Failure, IntOp, IntUnaryOp, MainOp, Pattern, Stride, Transfer};
-pub use print::{DumpFormat, dump};
+pub use print::{DumpFormat, counted, dump};
 pub use program::{Arch, Bundle, Data, Instruction, Mode, Program, Symbol, SymbolKind};
 pub use register::{ARegs, MPair, MReg, Operand};
 pub use source::{Origin, OriginId, SourceFile, SourceMap};

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use ipujit::Error;
 
 use super::Status;
 use super::options::JobOptions;
@@ -34,10 +35,12 @@ impl Profile {
         let job = self.job.load()?;
         let profile = job.profile(self.tile)?;
         match &self.html {
-            Some(path) if profile.error.is_none() => save(path, &profile.to_html(&self.job.name()))?,
+            Some(path) if profile.error.as_ref().and_then(Error::fault).is_none() => {
+                save(path, &profile.to_html(&self.job.name()))?
+            }
             None if !self.json => {
                 print(&profile)?;
-                return profile.error.map_or(Ok(Status::Ok), |fault| Err(fault.into()));
+                return profile.error.map_or(Ok(Status::Ok), |error| Err(error.into()));
             }
             _ => {}
         }

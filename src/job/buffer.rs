@@ -112,6 +112,7 @@ impl Buffer {
 
     /// Brings the expected values to the buffer's type, and checks that there are as many.
     pub(crate) fn settle_expectation(&mut self) -> Result<()> {
+        self.tolerance.check()?;
         let Some(expected) = self.expected.take() else { return Ok(()) };
         let either_flat = expected.shape().len() <= 1 || self.form.shape.len() <= 1;
         if expected.len() != self.form.len() || (!either_flat && expected.shape() != self.form.shape) {

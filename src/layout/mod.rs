@@ -7,8 +7,8 @@ mod state;
 
 use std::collections::HashMap;
 
-use ipujit_inspect::{Region, RegionKind};
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
+use ipujit_tile::{Region, RegionKind};
 
 use crate::error::Site;
 use crate::tensor::Form;
@@ -118,7 +118,11 @@ impl Layout {
             forms.push(form);
         }
         let padding = job.sanitizer.over_read.clamp(TENSOR_PADDING, MEMORY_BYTES as u32);
-        let addresses = place::place(&requests, claims, padding, job.placement, &mut self.free)?;
+        let widened = |error: Error| match padding {
+            TENSOR_PADDING => error,
+            _ => error.note(format!("`over_read` makes each tensor take {padding} bytes of padding")),
+        };
+        let addresses = place::place(&requests, claims, padding, job.placement, &mut self.free).map_err(widened)?;
         for ((request, form), address) in requests.iter().zip(forms).zip(addresses) {
             let region =
                 Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());

@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_inspect::Region;
-use ipujit_tile::Tile;
+use ipujit_tile::{Region, Tile};
 
 use super::Machine;
 use crate::tensor::{Differences, Form, write_npy_header};
@@ -65,7 +65,11 @@ impl Machine {
 
     /// Compares each tensor with what it expects, on every tile.
     pub fn check(&self) -> Result<()> {
-        let mut wrong = self.all().filter_map(|(buffer, region)| self.mismatch(buffer, region));
+        self.check_tiles(0..self.tiles.len())
+    }
+
+    pub(crate) fn check_tiles(&self, ids: Range<usize>) -> Result<()> {
+        let mut wrong = self.all().filter_map(|(buffer, region)| self.mismatch(buffer, region, ids.clone()));
         let Some(first) = wrong.next() else { return Ok(()) };
         Err(wrong.fold(first, |first, other| first.note(format!("also, {}", other.message()))))
     }
@@ -100,10 +104,10 @@ impl Machine {
         file.flush()
     }
 
-    fn mismatch(&self, buffer: &Buffer, region: &Region) -> Option<Error> {
+    fn mismatch(&self, buffer: &Buffer, region: &Region, ids: Range<usize>) -> Option<Error> {
         let (expected, form, name) = (buffer.expected.as_ref()?, &buffer.form, &region.name);
         let (mut differences, mut first_tile) = (Differences::default(), None);
-        for (id, tile) in self.tiles.iter().enumerate() {
+        for (id, tile) in ids.map(|id| (id, &self.tiles[id])) {
             let start = if buffer.sharded { id * form.len() / self.tiles.len() } else { 0 };
             differences.add(
                 form.dtype,

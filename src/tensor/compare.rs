@@ -3,6 +3,7 @@
 use bytemuck::pod_read_unaligned;
 
 use super::{DType, Number};
+use crate::{Error, Result};
 
 /// How far a result may be from what is expected. An element passes if it is within
 /// `absolute + relative * |expected|`, or within `ulps`. A NaN matches only a NaN.
@@ -32,6 +33,17 @@ impl Tolerance {
     #[must_use]
     pub fn ulps(self, ulps: u32) -> Self {
         Self { ulps, ..self }
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        Self::check_bound(self.absolute).and(Self::check_bound(self.relative)).map(drop)
+    }
+
+    pub(crate) fn check_bound(bound: f64) -> Result<f64> {
+        match bound {
+            0.0..=f64::MAX => Ok(bound),
+            _ => Err(Error::input("a tolerance must be finite, and cannot be negative")),
+        }
     }
 
     fn accepts(self, dtype: DType, actual: &[u8], expected: &[u8]) -> bool {

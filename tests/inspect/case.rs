@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use ipujit_inspect::{Finding, Profile, Profiler, Region, RegionKind, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
-use ipujit_tile::{Fault, Observed, Observer, Tile, VertexKind};
+use ipujit_inspect::{Finding, Profile, Profiler, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
+use ipujit_tile::{Fault, Observed, Observer, Region, RegionKind, Tile, VertexKind};
 
 use crate::common::{DATA, Guest};
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use ipujit_frontend::random::{Case, Start};
 use ipujit_frontend::{Options, Source, assemble};
-use ipujit_inspect::{FindingKind, Profiler, Region, Sanitizer, TraceFilter, Tracer};
+use ipujit_inspect::{FindingKind, Profiler, Sanitizer, TraceFilter, Tracer};
 use ipujit_ir::layout::MEMORY_END;
-use ipujit_tile::{Fault, Observed, Observer, Tile, VertexKind};
+use ipujit_tile::{Fault, Observed, Observer, Region, Tile, VertexKind};
 
 use crate::common::Guest;
 

@@ -1,6 +1,7 @@
 //! Undefined data: where it may go, where it may not, and what the report says of its origin.
 
-use ipujit_inspect::{Allow, FindingKind, Region};
+use ipujit_inspect::{Allow, FindingKind, Lines};
+use ipujit_tile::Region;
 
 use crate::case::{Case, Y};
 
@@ -237,7 +238,9 @@ fn a_job_allows_one_kind_at_a_line_or_at_its_invocation() {
     let case = || Case::worker(".macro TWICE\n f32add $a1, $a0, $a0\n.endm\n TWICE // call");
     let left = |kind, file: Option<&str>, text| {
         let mut case = case();
-        case.options.allow = vec![Allow { kind, file: file.map(String::from), line: case.line_of(text) }];
+        let line = case.line_of(text);
+        let lines = Lines { file: file.map(String::from), first: line, last: line };
+        case.options.allow = vec![Allow { kind, lines }];
         case.findings().len()
     };
     assert_eq!(left(FindingKind::UndefinedValue, None, "f32add"), 0);

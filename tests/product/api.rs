@@ -205,3 +205,11 @@ fn sources_link_together_and_take_definitions() {
     assert_eq!(machine.read("y").unwrap().to_vec::<u32>().unwrap(), [42]);
     assert_mentions(program.dump(Some("store"), Stage::Ir, Format::Text).unwrap(), &["b.S:3"]);
 }
+
+#[test]
+fn a_meaningless_tolerance_is_bad_input() {
+    for tolerance in [Tolerance::default().absolute(f64::NAN), Tolerance::default().relative(-1.0)] {
+        let buffer = Buffer::expecting(Tensor::from_slice(&[0f32])).tolerance(tolerance);
+        assert_mentions(failure(&Job::new(&program(TOOLBOX)).tensor("y", buffer)), &["must be finite", "`y`"]);
+    }
+}

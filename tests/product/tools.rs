@@ -44,10 +44,7 @@ fn a_finding_appears_once_for_all_tiles_and_placements() {
     let found = parse(OVER_READ).unwrap().sanitize(3).unwrap();
     let [finding] = &found.findings[..] else { panic!("{found:?}") };
     assert_eq!((finding.kind.as_str(), finding.line), ("out-of-bounds-read", Some(line_of(TOOLBOX, "the peek"))));
-    assert_eq!(
-        (finding.tile, finding.count, finding.placement, finding.tensor.as_deref()),
-        (1, 2 * 4, None, Some("data"))
-    );
+    assert_eq!((finding.tile, finding.count, finding.placement, finding.tensor.as_deref()), (1, 2, None, Some("data")));
     assert_eq!(found.steps, 4 * 5);
 }
 
@@ -96,4 +93,34 @@ fn trace_obeys_its_filters() {
     assert_eq!([products(""), products("--worker 1,2,5"), products("--supervisor")], [3, 2, 0]);
     assert_eq!([products(&format!("--line {line}")), products(&format!("--line scale.S:1-{}", line - 1))], [3, 0]);
     assert_eq!([products("--steps -5"), products("--steps 5-15")], [0, 1]);
+}
+
+#[test]
+fn lines_that_name_nothing_are_errors() {
+    let folder = Folder::with_job(SCALE_JOB);
+    let line = line_of(SCALE, "f32mul");
+    assert_mentions(folder.ipujit(&format!("trace job.toml --line ./scale.S:{line}"), 0).stdout, &["f32mul"]);
+    assert_mentions(folder.ipujit("trace job.toml --line scal.S:3", 2).stderr, &["`scal.S`", "`scale.S`"]);
+    assert_mentions(folder.ipujit("trace job.toml --line 900-910", 2).stderr, &["no instruction on lines 900 to 910"]);
+    let stale = format!("{SCALE_JOB}[sanitize]\nallow = [{{ kind = 'race', file = 'old.S', line = 1 }}]");
+    assert_mentions(parse(&stale).unwrap_err(), &["unknown source `old.S`", "job.toml"]);
+}
+
+#[test]
+fn profile_and_trace_check_what_their_tile_expects() {
+    let sharded = "tiles = 2\n".to_owned()
+        + &SCALE_JOB.replace("expect = [0.5, 1, 1.5]", "expect = [0.5, 1, 1.5, 0.5, 1, 9]\nsharded = true");
+    let folder = Folder::with_job(&sharded);
+    for command in ["profile", "trace"] {
+        folder.ipujit(&format!("{command} job.toml"), 0);
+        assert_mentions(folder.ipujit(&format!("{command} job.toml --tile 1"), 1).stderr, &["y[5] is 1.5, not 9"]);
+    }
+    assert_eq!(folder.json("profile job.toml --tile 1 --html page.html", 1)["status"], "mismatch");
+    assert!(folder.path("page.html").exists());
+}
+
+#[test]
+fn an_over_read_that_fills_memory_is_named_as_the_cause() {
+    let job = parse(SCALE_JOB).unwrap().allow_over_read(600_000);
+    assert_mentions(job.sanitize(0).unwrap_err(), &["`over_read`", "600000"]);
 }

@@ -17,6 +17,7 @@ pub mod interp;
 mod legality;
 pub mod number;
 mod observer;
+mod region;
 mod scheduler;
 pub mod stacks;
 mod state;
@@ -28,6 +29,7 @@ pub use fault::{Fault, FaultKind};
 pub use interp::{Interpreter, Observed};
 pub use number::{FpMode, Fpu, Prng};
 pub use observer::Observer;
+pub use region::{Number, Region, RegionKind};
 pub use scheduler::{Launch, QUANTUM, VertexKind};
 pub use state::{
     Context, ContextId, Difference, Location, Memory, Repeat, Shared, SingleWeights, Tile, Weights, WideWeights,

@@ -4,16 +4,15 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use ipujit_ir::counted;
 use ipujit_ir::layout::{BANK_BYTES, INTERLEAVED_BASE};
-use ipujit_tile::ContextId;
+use ipujit_tile::{ContextId, RegionKind};
 
 use super::report::{Row, percent, ratio};
 use super::text::LOOP_HEADINGS;
 use super::timeline::Slice;
 use super::{BankProfile, LineProfile, Profile, RegionProfile};
-use crate::RegionKind;
 use crate::lines::printable;
-use crate::map::count;
 
 const STYLE: &str = include_str!("page.css");
 /// The classes `c0` and up that the style sheet defines.
@@ -135,7 +134,7 @@ impl Profile {
         let most = self.banks.iter().map(moved).fold(0, u64::max);
         write!(f, "</div><div class=traffic>")?;
         for bank in banks {
-            let (height, bytes) = (percent(ratio(moved(bank), most)), count(moved(bank), "byte"));
+            let (height, bytes) = (percent(ratio(moved(bank), most)), counted(moved(bank), "byte"));
             write!(f, "<i style='height:{height}' title='bank at {:#x}: {bytes} moved'></i>", bank.address)?;
         }
         write!(f, "</div></div>")

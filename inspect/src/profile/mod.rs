@@ -8,13 +8,13 @@ mod timeline;
 
 use std::collections::BTreeSet;
 
+use ipujit_ir::layout::{BANKS, bank};
 use ipujit_ir::{Loop, MainOp, Program, find_loops};
-use ipujit_tile::{ContextId, Core, Event, EventKind, Observer};
+use ipujit_tile::{ContextId, Core, Event, EventKind, Observer, Region};
 
 pub use self::report::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, RegionProfile, Traffic};
 use self::timeline::Timeline;
-use crate::Region;
-use crate::map::{BANKS, MemoryMap, bank};
+use crate::map::MemoryMap;
 
 /// What one bundle has cost.
 #[derive(Clone, Copy, Default)]

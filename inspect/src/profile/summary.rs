@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ipujit_ir::layout::WORKERS;
+use ipujit_ir::layout::{WORKERS, bank_address};
 use ipujit_ir::{AuxOp, Bundle, Failure, Loop, LoopKind, MainOp, OriginId, reachable};
-use ipujit_tile::Tile;
+use ipujit_tile::{RegionKind, Tile};
 
 use super::report::ratio;
 use super::{BankProfile, Counts, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, Traffic};
-use crate::RegionKind;
-use crate::map::bank_address;
 
 impl Profiler<'_> {
     /// The profile of all that has run on `tile`.

@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use ipujit_ir::counted;
+
 use super::report::{Row, mean, percent, ratio};
 use super::{LineProfile, LoopProfile, Profile};
 use crate::lines::{printable, short_place};
-use crate::map::count;
 
 const BAR_WIDTH: f64 = 24.0;
 
@@ -56,7 +57,7 @@ impl Display for Profile {
         self.print_loops(f)?;
         self.print_contexts(f)?;
         self.print_never_run(f)?;
-        let (cycles, steps) = (count(self.cycles, "cycle"), count(self.steps, "step"));
+        let (cycles, steps) = (counted(self.cycles, "cycle"), counted(self.steps, "step"));
         writeln!(f, "{cycles}, {steps}, worker balance {}", percent(self.balance))
     }
 }

@@ -1,7 +1,7 @@
 //! Checks the addresses of loads and stores, and moves shadows out of memory.
 
-use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK};
-use ipujit_ir::{ARegs, Access, Address, MPair, MReg, Operand, Stride, Transfer};
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK, bank};
+use ipujit_ir::{ARegs, Access, Address, MPair, MReg, Operand, Stride, Transfer, counted};
 use ipujit_tile::{number, stacks};
 
 use super::Step;
@@ -9,7 +9,6 @@ use super::checker::Use;
 use super::report::Detail;
 use super::shadow::{Shadow, low_bytes};
 use crate::FindingKind;
-use crate::map::{bank, count};
 
 impl Step<'_, '_> {
     /// Follows the order of a real instruction: addresses, loads, the store, steps, and last the loaded registers.
@@ -104,7 +103,7 @@ impl Step<'_, '_> {
         let limit = budget.declared.unwrap_or(stack.len() as u32);
         if (stack.contains(&address) || has_run_off) && depth > limit {
             self.checker.report(FindingKind::StackOverflow, |_| {
-                let limit = count(limit, "byte");
+                let limit = counted(limit, "byte");
                 let limit =
                     budget.declared.map_or(format!("it holds {limit}"), |_| format!("the entry declares {limit}"));
                 Detail::new(format!("a store goes {depth} bytes down the stack, but {limit}")).at(address)

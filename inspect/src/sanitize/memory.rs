@@ -8,11 +8,11 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use ipujit_ir::OriginId;
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
-use ipujit_tile::ContextId;
+use ipujit_tile::{ContextId, RegionKind};
 
 use super::Site;
 use super::shadow::{Shadow, low_bytes};
-use crate::map::{MemoryMap, RegionKind};
+use crate::map::MemoryMap;
 
 const PAGE_WORDS: usize = 64;
 const PAGE_BYTES: u32 = 4 * PAGE_WORDS as u32;

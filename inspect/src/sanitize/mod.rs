@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 
 use arrayvec::ArrayVec;
 use ipujit_ir::{OriginId, Program};
-use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer};
+use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer, Region};
 
 use self::checker::Checker;
 use self::memory::Cell;
@@ -30,7 +30,7 @@ use self::plan::Plan;
 use self::registers::{Registers, Weights};
 use self::shadow::Shadow;
 use crate::map::MemoryMap;
-use crate::{Finding, FindingKind, Region, SanitizeOptions, merge_findings};
+use crate::{Finding, FindingKind, SanitizeOptions, merge_findings};
 
 /// An instruction, as one context ran it.
 #[derive(Clone, Copy, Debug)]

@@ -4,6 +4,7 @@
 //! They change no shadow and can draw no finding, which a mask worked out in advance and a few cells are enough to tell.
 
 use arrayvec::ArrayVec;
+use ipujit_ir::layout::bank;
 use ipujit_ir::{AuxOp, Bundle, Format, MainOp, OriginId, Resource, Transfer};
 use ipujit_tile::{ContextId, Core, stacks};
 
@@ -13,7 +14,6 @@ use super::checker::Checker;
 use super::memory::{Cell, bit_of};
 use super::registers::RegisterSet;
 use super::word::read_word;
-use crate::map::bank;
 
 /// What is known of a bundle before it runs.
 pub(super) struct Plan {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use ipujit_ir::{OriginId, SourceMap};
+use ipujit_tile::RegionKind;
 
 use super::Site;
 use super::shadow::Source;
-use crate::map::{MemoryMap, RegionKind};
+use crate::map::MemoryMap;
 use crate::{Finding, FindingKind};
 
 /// The wording of a finding. It is built only for the first occurrence.

@@ -1,5 +1,6 @@
 //! Checks each loaded or stored word against the bounds of regions and against other contexts.
 
+use ipujit_ir::counted;
 use ipujit_tile::{ContextId, Memory};
 
 use super::Site;
@@ -8,7 +9,6 @@ use super::memory::{Cell, bit_of};
 use super::report::Detail;
 use super::shadow::{Shadow, Source, bytes_of};
 use crate::FindingKind;
-use crate::map::count;
 
 /// A word in which a region begins or ends.
 ///
@@ -44,7 +44,7 @@ impl Checker<'_> {
 
     #[cold]
     fn report_over_read(&mut self, address: u32, end: u32) {
-        let allowed = count(self.memory.over_read, "byte");
+        let allowed = counted(self.memory.over_read, "byte");
         self.report(FindingKind::OutOfBoundsRead, |names| {
             let region = names.map.nearest(address);
             let (label, own) = (region.label(), region.range());
@@ -142,7 +142,7 @@ impl Checker<'_> {
                 detail =
                     detail.note(format!("nothing orders this store against the one at {}", names.line(rival.origin)));
             }
-            detail.note("a kernel that counts on its workers keeping pace needs `lockstep = true` on its vertex")
+            detail.note("if the kernel counts on its workers keeping pace, set `lockstep = true` and allow this line")
         });
     }
 }

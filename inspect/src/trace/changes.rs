@@ -3,12 +3,11 @@
 //! Loads and stores imply no type, so they take that of the tensor they touch.
 
 use ipujit_ir::{ARegs, Access, Address, AuxOp, Csr, Format, MPair, MReg, MainOp, Operand, Transfer};
-use ipujit_tile::{Context, Core, csr, number};
+use ipujit_tile::{Context, Core, Region, RegionKind, csr, number};
 
 use super::values::Lanes;
 use crate::lines::printable;
 use crate::map::MemoryMap;
-use crate::{Region, RegionKind};
 
 /// The state on both sides of one bundle.
 pub(super) struct Changes<'a> {

@@ -6,13 +6,13 @@ mod values;
 use std::io::{self, Write};
 use std::ops::Range;
 
-use ipujit_ir::{Bundle, Instruction, OriginId, Program};
-use ipujit_tile::{Context, ContextId, Core, Observer};
+use ipujit_ir::{Instruction, OriginId, Program};
+use ipujit_tile::{Context, ContextId, Core, Observer, Region};
 
 use self::changes::Changes;
-use crate::lines::short_place;
+use crate::Lines;
+use crate::lines::{origins, short_place};
 use crate::map::MemoryMap;
-use crate::{Lines, Region};
 
 /// The width that most instructions fit in, so that what they wrote lines up.
 const TEXT_WIDTH: usize = 44;
@@ -53,8 +53,8 @@ pub struct Tracer<'a, W> {
 impl<'a, W: Write> Tracer<'a, W> {
     /// A tracer for a tile into which `program` and `regions` have been loaded. `output` should be buffered.
     pub fn new(program: &'a Program, regions: &[Region], filter: TraceFilter, output: W) -> Self {
-        let is_chosen = |origin| filter.lines.iter().any(|lines| lines.contain(origin, &program.sources));
-        let chosen = program.bundles.iter().map(|bundle| filter.lines.is_empty() || origins(bundle).any(is_chosen));
+        let is_chosen = |bundle| filter.lines.iter().any(|lines| lines.hold(bundle, &program.sources));
+        let chosen = program.bundles.iter().map(|bundle| filter.lines.is_empty() || is_chosen(bundle));
         let (map, chosen) = (MemoryMap::new(program, regions), chosen.collect());
         let widths = program.bundles.iter().flat_map(origins).map(|origin| place(program, origin).chars().count());
         let place_width = widths.fold(0, usize::max);
@@ -120,8 +120,4 @@ impl<W: Write> Observer for Tracer<'_, W> {
 fn place(program: &Program, origin: OriginId) -> String {
     let origin = program.sources.origin(origin);
     short_place(&program.sources.file(origin).name, origin.line)
-}
-
-fn origins(bundle: &Bundle) -> impl Iterator<Item = OriginId> {
-    std::iter::once(bundle.origin()).chain(bundle.aux.as_ref().map(|aux| aux.origin))
 }

@@ -2,9 +2,7 @@
 
 use half::f16;
 use ipujit_ir::Format;
-use ipujit_tile::FpMode;
-
-use crate::Number;
+use ipujit_tile::{FpMode, Number};
 
 /// How to read some bytes: the kind of number, if known, and the size of each lane.
 #[derive(Clone, Copy)]

@@ -7,6 +7,8 @@ mod operands;
 mod outline;
 mod text;
 
+use std::fmt::Display;
+
 use self::outline::Outline;
 use crate::{Program, Symbol};
 
@@ -31,4 +33,9 @@ pub fn dump(program: &Program, entries: &[&Symbol], format: DumpFormat) -> Strin
         DumpFormat::Json => serde_json::to_string_pretty(&outline).expect("all keys are strings") + "\n",
         DumpFormat::Dot => dot::Graph(&outline).to_string(),
     }
+}
+
+/// A number with its unit, as in "1 byte" and "2 bytes".
+pub fn counted<N: Display + PartialEq + From<u8>>(number: N, unit: &str) -> String {
+    format!("{number} {unit}{}", if number == N::from(1) { "" } else { "s" })
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::counted;
 use super::outline::{BundleNode, LoopNode, Node, Outline, ProgressionNode, Source, StreamNode, WalkNode};
 
 /// The width of a bundle's address and the gap after it.
@@ -80,13 +81,9 @@ impl LoopNode<'_> {
     }
 }
 
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 impl Display for StreamNode {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "stream {}: {} {}", self.name, self.direction, counted(self.width.into(), "byte"))?;
+        write!(f, "stream {}: {} {}", self.name, self.direction, counted(self.width, "byte"))?;
         match &self.walk {
             WalkNode::Strided(addresses) => write!(f, " at {addresses}"),
             WalkNode::Gather { base } => write!(f, ", gathered from {base}"),

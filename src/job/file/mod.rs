@@ -2,6 +2,7 @@
 
 mod fields;
 mod node;
+mod sanitizer;
 mod tensors;
 
 use std::fs::File;
@@ -10,7 +11,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs::UTF_8;
-use ipujit_inspect::{Allow, SanitizeOptions};
 use ipujit_ir::SourceFile;
 
 use super::{Content, Struct, check_tiles};
@@ -146,7 +146,7 @@ fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
         tiles: table.optional("tiles", |node| node.blame(check_tiles(node.unsigned()?)))?.unwrap_or(1),
         float_modes: table.list("float_modes", Node::word)?,
         seed: table.optional("seed", Node::unsigned)?,
-        sanitizer: table.optional("sanitize", sanitizer)?.unwrap_or_default(),
+        sanitizer: table.optional("sanitize", |node| sanitizer::options(node, &program))?.unwrap_or_default(),
         ..Job::new(&program)
     })
 }
@@ -192,21 +192,4 @@ fn defines(node: Node) -> Result<Vec<String>> {
     let value =
         |node: Node| if node.is_text() { node.text().map(str::to_owned) } else { Ok(node.number()?.to_string()) };
     node.entries()?.into_iter().map(|(name, _, node)| Ok(format!("{name}={}", value(node)?))).collect()
-}
-
-fn sanitizer(node: Node) -> Result<SanitizeOptions> {
-    let allow = |node: Node| {
-        let table = node.table(&["kind", "line", "file"])?;
-        let kind = table.required("kind")?;
-        Ok(Allow {
-            kind: kind.blame(crate::inspect::finding_kind(kind.text()?))?,
-            line: table.required("line")?.unsigned()?,
-            file: table.optional("file", Node::text)?.map(str::to_owned),
-        })
-    };
-    let table = node.table(&["over_read", "allow"])?;
-    let mut options = SanitizeOptions::default();
-    options.over_read = table.optional("over_read", Node::unsigned)?.unwrap_or(options.over_read);
-    options.allow = table.list("allow", allow)?;
-    Ok(options)
 }

@@ -99,10 +99,7 @@ fn tolerance(node: Node) -> Result<Tolerance> {
     let table = node
         .table(&["abs", "rel", "ulps"])
         .map_err(|error| error.help("write it as `{ abs = 0.001, rel = 0.01, ulps = 1 }`"))?;
-    let bound = |node: Node| match node.number()?.to_f64() {
-        value @ 0.0..=f64::MAX => Ok(value),
-        _ => Err(node.error("a tolerance must be finite, and cannot be negative")),
-    };
+    let bound = |node: Node| node.blame(Tolerance::check_bound(node.number()?.to_f64()));
     Ok(Tolerance::default()
         .absolute(table.optional("abs", bound)?.unwrap_or(0.0))
         .relative(table.optional("rel", bound)?.unwrap_or(0.0))

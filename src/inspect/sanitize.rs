@@ -1,0 +1,90 @@
+//! Runs a job under the sanitizer, on every tile and in several layouts.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use ipujit_inspect::{Sanitizer, merge_findings};
+use ipujit_tile::Observer;
+
+use super::kernel_error;
+use crate::{Error, Finding, Job, Machine, Result};
+
+/// What [`Job::sanitize`] found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+#[must_use]
+pub struct Sanitized {
+    /// Each kind of mistake at each instruction, once.
+    pub findings: Vec<Finding>,
+    /// The fault or wrong result that ended the search, if any. The findings often explain it.
+    pub error: Option<Error>,
+    /// The steps of the run in the job's own layout.
+    pub steps: u64,
+    /// The modelled tile cycles of that run.
+    pub cycles: u64,
+}
+
+impl Sanitized {
+    /// Whether there is nothing to report.
+    pub fn is_clean(&self) -> bool {
+        self.findings.is_empty() && self.error.is_none()
+    }
+}
+
+impl Job {
+    /// Runs the job under the sanitizer: in its own layout, and then in the [placements](Job::placement)
+    /// numbered 1 to `placements`. The result is an error only if the job is bad or is cancelled.
+    pub fn sanitize(&self, placements: u64) -> Result<Sanitized> {
+        let mut report = Sanitized::default();
+        for round in 0..=placements {
+            let mut machine = Machine::new(if round == 0 { self.clone() } else { self.clone().placement(round) })?;
+            let outcome = machine.sanitize(&mut report.findings).and_then(|()| machine.check());
+            if round == 0 {
+                (report.steps, report.cycles) = (machine.steps(), machine.cycles());
+            }
+            report.error = kernel_error(outcome)?;
+            if report.error.is_some() {
+                break;
+            }
+        }
+        Ok(report)
+    }
+
+    /// Lets loads reach this many bytes beyond either end of a tensor before the sanitizer reports them. The default is 24.
+    pub fn allow_over_read(mut self, bytes: u32) -> Self {
+        self.sanitizer.over_read = bytes;
+        self
+    }
+}
+
+impl Machine {
+    /// Adds to `findings` those of all tiles, unless an earlier layout has shown them.
+    fn sanitize(&mut self, findings: &mut Vec<Finding>) -> Result<()> {
+        let by_tile = Mutex::new(BTreeMap::new());
+        let outcome = self.on_each_tile(|setup, id, tile| {
+            let mut sanitizer = Sanitizer::new(setup.job.program.ir(), &setup.layout.regions, &setup.job.sanitizer);
+            let mut loaded = tile.clone();
+            let mut outcome = setup.observe(id, tile, &mut sanitizer);
+            if sanitizer.rewind() {
+                let again = setup.observe(id, &mut loaded, &mut sanitizer);
+                outcome = if sanitizer.has_seen_enough() { outcome } else { again };
+            }
+            let found = sanitizer.finish();
+            by_tile.lock().expect("nothing panics under this lock").insert(id, found);
+            outcome
+        });
+        let by_tile = by_tile.into_inner().expect("nothing panics under this lock");
+        let (mut merged, mut first_tiles) = (Vec::new(), Vec::new());
+        for (tile, found) in by_tile.into_iter().take(self.counted) {
+            merge_findings(&mut merged, found);
+            first_tiles.resize(merged.len(), tile);
+        }
+        for (found, tile) in merged.into_iter().zip(first_tiles) {
+            let new = Finding::of_sanitizer(found, &self.setup.job, tile);
+            if !findings.iter().any(|old| (&old.kind, &old.file, old.line) == (&new.kind, &new.file, new.line)) {
+                findings.push(new);
+            }
+        }
+        outcome
+    }
+}

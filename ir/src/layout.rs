@@ -20,6 +20,8 @@ pub const CODE_BASE: u32 = MEMORY_BASE + 0x3000;
 pub const MISSING_SYMBOL_BYTES: u32 = 0x1000;
 /// The bits of one address in a packed pair.
 pub const PACKED_ADDRESS_MASK: u32 = (1 << 21) - 1;
+/// The width of each of the three fields of a stride register.
+pub const STRIDE_BITS: u8 = 10;
 /// The largest count that the `rpt` counter holds. Higher bits of a count are dropped.
 pub const REPEAT_COUNT_MASK: u32 = 0xffff;
 /// Worker contexts on a tile.
@@ -43,4 +45,15 @@ pub fn bank(address: u32) -> u32 {
     } else {
         plain(address & !(2 * BANK_BYTES - 1)) + (address >> 3 & 1)
     }
+}
+
+/// The lowest address that an access may have.
+pub const fn lowest_address(interleaved_only: bool) -> u32 {
+    if interleaved_only { INTERLEAVED_BASE } else { MEMORY_BASE }
+}
+
+/// The signed field 0, 1 or 2 of a stride register.
+#[inline(always)]
+pub fn stride_field(strides: u32, index: u8) -> i32 {
+    (strides << (32 - STRIDE_BITS * (index + 1))).cast_signed() >> (32 - STRIDE_BITS)
 }

@@ -99,5 +99,5 @@ fn micros(time: Duration) -> String {
 }
 
 fn row([name, steps, interpreter, jit, speed_up, summary]: [&str; 6]) -> String {
-    format!("{name:<10}{steps:>10}{interpreter:>13}{jit:>11}{speed_up:>10}  {summary}").trim_end().to_owned()
+    format!("{name:<9} {steps:>10} {interpreter:>12} {jit:>10} {speed_up:>9}  {summary}").trim_end().to_owned()
 }

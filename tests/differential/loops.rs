@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use ipujit_ir::layout::stride_field;
 use ipujit_ir::layout::{PACKED_ADDRESS_MASK, REPEAT_COUNT_MASK};
 use ipujit_ir::{
     Address, Atom, Expr, Loop, LoopKind, MainOp, Place, Program, Progression, Walk, find_loops, loop_at, verify,
 };
-use ipujit_tile::number::{slot, stride_field};
+use ipujit_tile::number::slot;
 use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observed, Observer};
 
 use crate::common::Guest;

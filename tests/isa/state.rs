@@ -81,7 +81,6 @@ impl State {
             let bytes = bytes_in(&mut guest.tile, context, place);
             bytes.copy_from_slice(&self.0[place].bytes[..bytes.len()]);
         }
-        guest.tile.shared.weights.stale = true;
         if context == ContextId::SUPERVISOR {
             guest.launch.state = guest.context().m[0];
         }
@@ -127,7 +126,7 @@ fn bytes_in<'a>(tile: &'a mut Tile, id: ContextId, place: &str) -> &'a mut [u8] 
         "a" => cast_slice_mut(&mut context.a[..8]),
         "sum" => cast_slice_mut(&mut context.sums),
         "staged" => cast_slice_mut(&mut context.staged),
-        "weight" => cast_slice_mut(&mut shared.weights.words),
+        "weight" => cast_slice_mut(shared.weights.words_mut()),
         "cccsload" => bytes_of_mut(&mut shared.weight_pointer),
         "mem" => shared.memory.get_mut(DATA, MEMORY_BYTES).expect("it lies in memory"),
         "tas" => bytes_of_mut(&mut context.tas),

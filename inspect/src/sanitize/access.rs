@@ -1,6 +1,6 @@
 //! Checks the addresses of loads and stores, and moves shadows out of memory.
 
-use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK, bank};
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK, STRIDE_BITS, bank};
 use ipujit_ir::{ARegs, Access, Address, MPair, MReg, Operand, Stride, Transfer, counted};
 use ipujit_tile::{number, stacks};
 
@@ -175,7 +175,8 @@ impl Step<'_, '_> {
                 self.registers.set(pointer, moved);
             }
             Address::Packed { pair, slot, stride: Stride::Field(strides, field) } => {
-                let (strides, bits) = (self.registers.m[strides.index()], 0x3ff << (10 * field));
+                let bits = ((1 << STRIDE_BITS) - 1) << (STRIDE_BITS * field);
+                let strides = self.registers.m[strides.index()];
                 if strides.undefined & bits != 0 {
                     self.spoil_slot(pair, slot, &strides.spread(bits));
                 }

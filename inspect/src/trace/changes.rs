@@ -97,7 +97,7 @@ impl Changes<'_> {
     }
 
     fn weight(&self, index: usize, address: u32) -> Option<String> {
-        let bytes = self.core.shared.weights.words.get(index)?.to_le_bytes();
+        let bytes = self.core.shared.weights.words().get(index)?.to_le_bytes();
         Some(format!("$CWEI_{}_{} = {}", index / 4, index % 4, self.show(&bytes, self.lanes_at(address, 8))))
     }
 

@@ -1,6 +1,7 @@
 //! The main registers as expressions over their values at the top of a trip.
 
 use super::value::Value;
+use crate::layout::stride_field;
 use crate::{Atom, MPair, MReg, Operand, StateSet};
 
 /// What is known of one register.
@@ -124,7 +125,7 @@ impl Registers {
     pub(super) fn field(&self, register: MReg, field: u8) -> Value {
         let value = self.value(register);
         match (value.as_constant(), value.known().and_then(|expr| expr.as_atom())) {
-            (Some(bits), _) => (bits << (22 - 10 * field) >> 22).into(),
+            (Some(bits), _) => stride_field(bits.cast_unsigned(), field).into(),
             (_, Some(Atom::Register(source))) => Atom::Field(source, field).into(),
             _ => Value::UNKNOWN,
         }

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, Value};
-use ipujit_ir::layout::PACKED_ADDRESS_MASK;
+use ipujit_ir::layout::{PACKED_ADDRESS_MASK, STRIDE_BITS};
 use ipujit_ir::{Atom, Expr, MPair, MReg, Operand};
 use ipujit_tile::Context;
 
@@ -124,8 +124,8 @@ pub(super) fn wrap_address(emit: &mut Emitter, address: Value) -> Value {
 
 /// The signed 10-bit stride `field` of `strides`.
 pub(super) fn stride_field(emit: &mut Emitter, strides: Value, field: u8) -> Value {
-    let at_top = emit.ins().ishl_imm_u(strides, 22 - 10 * i64::from(field));
-    emit.ins().sshr_imm_u(at_top, 22)
+    let at_top = emit.ins().ishl_imm_u(strides, i64::from(32 - STRIDE_BITS * (field + 1)));
+    emit.ins().sshr_imm_u(at_top, i64::from(32 - STRIDE_BITS))
 }
 
 fn pack(emit: &mut Emitter, Unpacked { addresses, spare }: Unpacked, high: bool) -> Value {

@@ -4,7 +4,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
-use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, lowest_address};
 use ipujit_ir::{ARegs, Access, Address, Stride, Transfer};
 
 use super::main_file::{stride_field, wrap_address};
@@ -41,11 +41,6 @@ impl Store {
             Self::Aux(_, halves) => halves,
         }
     }
-}
-
-/// The lowest address that an access may have.
-pub(super) fn lowest_address(interleaved_only: bool) -> u32 {
-    if interleaved_only { INTERLEAVED_BASE } else { MEMORY_BASE }
 }
 
 /// What an access adds to a pointer afterwards.

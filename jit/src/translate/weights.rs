@@ -6,11 +6,14 @@ use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use ipujit_ir::MReg;
 use ipujit_ir::layout::WEIGHTS;
-use ipujit_tile::Shared;
+use ipujit_tile::{Shared, Weights};
 
 use super::transaction::Transaction;
 use crate::emitter::{CHECKED, Emitter};
 use crate::runtime::Frame;
+
+const WORDS: i32 = (offset_of!(Shared, weights) + Weights::WORDS_OFFSET) as i32;
+const STALE: i32 = (offset_of!(Shared, weights) + Weights::STALE_OFFSET) as i32;
 
 impl Transaction<'_, '_> {
     pub(super) fn load_weights(&mut self, first: u8, count: u8) {
@@ -24,11 +27,11 @@ impl Transaction<'_, '_> {
         for word in 0..i32::from(count) {
             let weights = emit.ins().load(I64, CHECKED, pointer.base, pointer.offset + 8 * word);
             let register = i32::from(first) + word;
-            emit.ins().store(CHECKED, weights, shared, offset_of!(Shared, weights.words) as i32 + 8 * register);
+            emit.ins().store(CHECKED, weights, shared, WORDS + 8 * register);
         }
         let (next, stale) = (emit.ins().iadd_imm_u(address, i64::from(width)), emit.ins().iconst(I8, 1));
         emit.ins().store(CHECKED, next, shared, offset_of!(Shared, weight_pointer) as i32);
-        emit.ins().store(CHECKED, stale, shared, offset_of!(Shared, weights.stale) as i32);
+        emit.ins().store(CHECKED, stale, shared, STALE);
     }
 
     pub(super) fn set_weight_pointer(&mut self, x: MReg) {

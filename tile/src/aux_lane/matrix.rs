@@ -73,7 +73,7 @@ fn products<const N: usize>(
     input: u64,
 ) -> [f32; N] {
     let phase = usize::from(step.phase);
-    let words = |weights: &Weights| lanes(|unit| weights.words[4 * (first + unit) + phase]);
+    let words = |weights: &Weights| lanes(|unit| weights.words()[4 * (first + unit) + phase]);
     match step.input {
         Format::F16 => {
             let x = half_operands::<4>(bytemuck::cast(input));

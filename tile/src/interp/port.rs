@@ -1,11 +1,11 @@
 //! One load or store, decoded.
 
 use bytemuck::Pod;
-use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, lowest_address, stride_field};
 use ipujit_ir::{ARegs, Access, Address, MPair, MReg, Operand, Stride, Transfer};
 
 use super::decode::Source;
-use crate::number::{slot, stride_field, with_slot};
+use crate::number::{slot, with_slot};
 use crate::{Context, FaultKind, Memory};
 
 /// [`Address`] without its registers.
@@ -176,7 +176,7 @@ pub(super) struct Window {
 
 impl Window {
     pub(super) fn new(width: u8, interleaved_only: bool) -> Self {
-        let lowest = if interleaved_only { INTERLEAVED_BASE } else { MEMORY_BASE };
+        let lowest = lowest_address(interleaved_only);
         Self { lowest, count: (MEMORY_END - lowest) / u32::from(width) }
     }
 

@@ -88,9 +88,3 @@ pub(crate) fn with_slot([low, high]: [u32; 2], index: u8, address: u32) -> [u32;
         _ => [low & MASK | address << 21, high & (MASK | 1 << 31) | address >> 11 << 21],
     }
 }
-
-/// The signed 10-bit field 0, 1 or 2 of a stride register.
-#[inline(always)]
-pub fn stride_field(strides: u32, index: u8) -> i32 {
-    (strides << (22 - 10 * index)) as i32 >> 22
-}

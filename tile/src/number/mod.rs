@@ -18,7 +18,7 @@ pub use fp8::Fp8;
 pub use fpu::{FpMode, Fpu};
 pub(crate) use halves::{exact_halves, half_operands, symmetric_uniform, widen};
 pub(crate) use integer::with_slot;
-pub use integer::{int, int_unary, pack, permute, slot, stride_field};
+pub use integer::{int, int_unary, pack, permute, slot};
 pub(crate) use order::{class, max, min};
 pub use prng::Prng;
 pub(crate) use singles::{Arithmetic, dot};

@@ -111,7 +111,7 @@ fn shared_values(shared: &Shared) -> Vec<Named> {
         ("$DBG_DATA", *debug_data),
         ("$SSR.LC", (*consensus).into()),
     ];
-    (numbered("weight ", weights.words).chain(numbered("the base of worker ", *worker_bases)))
+    (numbered("weight ", *weights.words()).chain(numbered("the base of worker ", *worker_bases)))
         .chain(numbered("the activity of worker ", *active))
         .chain(singles.map(|(name, value)| (name, None, value.into())))
         .collect()

@@ -1,5 +1,7 @@
 //! The weights of the matrix unit.
 
+use std::mem::offset_of;
+
 use ipujit_ir::layout::WEIGHTS;
 
 use crate::number::half_operands;
@@ -16,18 +18,34 @@ pub type SingleWeights = [[f32; 16]; 8];
 pub struct Weights {
     wide: WideWeights,
     singles: SingleWeights,
-    /// The registers. Whoever writes them must set `stale`.
-    pub words: [u64; WEIGHTS],
+    words: [u64; WEIGHTS],
     /// Whether `words` has changed since the other forms were made.
-    pub stale: bool,
+    stale: bool,
 }
 
 impl Weights {
+    /// Where compiled code finds the registers. When it writes one, it must set the byte at [`Weights::STALE_OFFSET`].
+    pub const WORDS_OFFSET: usize = offset_of!(Self, words);
+    /// Where it finds the flag that the registers have changed.
+    pub const STALE_OFFSET: usize = offset_of!(Self, stale);
+
+    /// The registers.
+    #[inline]
+    pub fn words(&self) -> &[u64; WEIGHTS] {
+        &self.words
+    }
+
+    /// The registers, for writing.
+    #[inline]
+    pub fn words_mut(&mut self) -> &mut [u64; WEIGHTS] {
+        self.stale = true;
+        &mut self.words
+    }
+
     /// Writes one register.
     #[inline]
     pub fn set(&mut self, index: usize, word: u64) {
-        self.words[index] = word;
-        self.stale = true;
+        self.words_mut()[index] = word;
     }
 
     /// The weights as f16 operands, in which an infinity is a NaN. They are converted once after each change.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use ipujit_ir::layout::lowest_address;
 use ipujit_ir::{Atom, Expr, MainOp, Progression, Stream, Walk};
 
 use crate::target::Target;
-use crate::translate::memory::lowest_address;
 
 /// What the streams of one convoy have in common.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -97,7 +97,7 @@ impl<'a> Target<'a> {
         match *aux {
             // It changes the variant.
             AuxOp::PutCsr { csr: Csr::FP_CTL, .. } => Treatment::Interpret,
-            AuxOp::Matrix { step, .. } if self.batches(step.input, step.result) => Treatment::Matrix,
+            AuxOp::Matrix { step, .. } if self.batches(step.input) => Treatment::Matrix,
             _ if self.provides(need(aux)) => Treatment::Inline,
             _ => Treatment::Meaning,
         }
@@ -127,16 +127,14 @@ impl<'a> Target<'a> {
         match need {
             Need::Bits => true,
             Need::Singles => self.features.singles && self.options.has(Optimisation::InlineFloat),
-            Need::Halves => self.features.halves && self.provides(Need::Singles),
-            Need::Rounding => !self.variant.stochastic && self.provides(Need::Halves),
+            Need::Halves | Need::Rounding => self.features.halves && self.provides(Need::Singles),
             Need::Table => !self.variant.flags_matter && self.options.has(Optimisation::HalfTables),
             Need::Meaning => false,
         }
     }
 
-    fn batches(&self, input: Format, result: Format) -> bool {
-        let need = if result == Format::F16 { Need::Rounding } else { Need::Halves };
-        let possible = self.features.vectors && input != Format::F8 && !self.variant.flags_matter;
-        possible && self.provides(need) && self.options.has(Optimisation::BatchMatrix)
+    fn batches(&self, input: Format) -> bool {
+        let possible = self.features.vectors && input != Format::F8 && self.provides(Need::Halves);
+        possible && self.options.has(Optimisation::BatchMatrix)
     }
 }

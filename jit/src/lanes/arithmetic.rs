@@ -19,7 +19,8 @@ use crate::emitter::Emitter;
 // Magnitudes as bits, which order as the numbers do.
 const INFINITY: u32 = f32::INFINITY.to_bits();
 const LARGEST_SINGLE: u32 = f32::MAX.to_bits();
-const LARGEST_HALF: u32 = 65504f32.to_bits();
+pub(crate) const LARGEST_HALF: u32 = 65504f32.to_bits();
+const LEAST_NORMAL_HALF: u32 = (127 - 14) << 23;
 const ROUNDS_TO_LARGEST_HALF: u32 = 65520f32.to_bits() - 1;
 const SIGN: u32 = 1 << 31;
 
@@ -77,6 +78,7 @@ impl Arithmetic {
         let result = match pack.op {
             LaneOp::Bits(op) => return bits(emit, op, x, y),
             LaneOp::Narrow => return self.narrow(emit, x, pack.lanes),
+            LaneOp::Dither => return dither(emit, x, y),
             LaneOp::Restore => return emit.narrow(x),
             LaneOp::LookUp(op) => return tables::look_up(emit, op, self.nan_on_overflow, x, pack.lanes),
             LaneOp::Flush => {
@@ -192,6 +194,35 @@ fn bits(emit: &mut Emitter, op: BitOp, x: Value, y: Value) -> Value {
         BitOp::Or => emit.ins().bor(x, y),
         BitOp::Xor => emit.ins().bxor(x, y),
     }
+}
+
+/// Stochastic rounding, in exact steps: counts the half's last places in `x`, and adds one if the noise is below the rest.
+fn dither(emit: &mut Emitter, x: Value, dice: Value) -> Value {
+    // The upper bound keeps a finite value finite. All beyond it overflow anyway.
+    let [exponents, lowest, highest] =
+        [INFINITY, LEAST_NORMAL_HALF, 65536f32.to_bits()].map(|bits| emit.words([bits; 4]));
+    let power = bits(emit, BitOp::And, x, exponents);
+    let power = emit.ins().smax(power, lowest);
+    let power = emit.ins().smin(power, highest);
+    let (fraction, inversion) = (emit.words([10 << 23; 4]), emit.words([2 * 1f32.to_bits(); 4]));
+    let last_place = emit.ins().isub(power, fraction);
+    let inverse = emit.ins().isub(inversion, last_place);
+    let magnitude = magnitudes(emit, x, 4);
+    let [magnitude, last_place, inverse] = [magnitude, last_place, inverse].map(|vector| emit.cast(F32X4, vector));
+    let places = emit.ins().fmul(magnitude, inverse);
+    let below = emit.ins().trunc(places);
+    let dropped = emit.ins().fsub(places, below);
+
+    let dice = emit.cast(I32X4, dice);
+    let noise = emit.ins().ushr_imm_u(dice, 8);
+    let (noise, unit) = (emit.ins().fcvt_from_sint(F32X4, noise), single(emit, (127 - 24) << 23));
+    let noise = emit.ins().fmul(noise, unit);
+    let goes_up = emit.ins().fcmp(FloatCC::LessThan, noise, dropped);
+    let step = bits(emit, BitOp::And, goes_up, last_place);
+    let (step, truncated) = (emit.cast(F32X4, step), emit.ins().fmul(below, last_place));
+    let rounded = emit.ins().fadd(truncated, step);
+    let sign = bits(emit, BitOp::Xor, x, magnitude);
+    bits(emit, BitOp::Or, rounded, sign)
 }
 
 fn from_integer(emit: &mut Emitter, op: LaneOp, x: Value) -> Value {

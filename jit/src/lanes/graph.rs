@@ -51,6 +51,8 @@ pub(super) enum LaneOp {
     Widen,
     /// To an f16 in the low half, under the tile's rules for overflow.
     Narrow,
+    /// To one of the two nearest values that an f16 can have, by the random word `y`. It may overflow.
+    Dither,
     /// To an f16 in the low half, of a value that was one, infinities included.
     Restore,
     /// A function from the f16 in the low half to another.

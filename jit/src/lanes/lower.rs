@@ -1,10 +1,10 @@
 //! Breaks auxiliary operations into lanes. Each case mirrors its meaning in `ipujit_tile::aux_lane`.
 
 use ipujit_ir::{
-    ARegs, AuxOp, AuxOperand, BitOp, Broadcast, Csr, FloatOp, FloatUnaryOp, Format, MatrixStep, PairwiseOp, Pattern,
-    Rounding, Shape, Term,
+    ARegs, AuxOp, AuxOperand, BitOp, Broadcast, FloatOp, FloatUnaryOp, Format, MatrixStep, PairwiseOp, Pattern,
+    Relation, Shape, Term,
 };
-use ipujit_tile::aux_lane::shift;
+use ipujit_tile::aux_lane::{PROBABILITY_MASK, shift};
 
 use super::file::{AuxFile, STAGED, SUMS, TAS};
 use super::graph::{Graph, Half, LaneOp, Load, Word, ZERO, constant};
@@ -12,65 +12,12 @@ use super::graph::{Graph, Half, LaneOp, Load, Word, ZERO, constant};
 const ONE: Word = constant(1f32.to_bits());
 const MAGNITUDE: Word = constant(0x7fff_ffff);
 
-/// What it takes to compile an operation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Need {
-    /// Moves and bit operations.
-    Bits,
-    /// Host arithmetic that flushes subnormals.
-    Singles,
-    /// Exact conversions to and from f16.
-    Halves,
-    /// Rounding to f16, to nearest.
-    Rounding,
-    /// A table of results, which knows nothing of flags.
-    Table,
-    /// A call to the operation's meaning.
-    Meaning,
-}
-
-/// What [`Lowering::lower`] needs for `op`.
-pub(crate) fn need(op: &AuxOp) -> Need {
-    use FloatUnaryOp::*;
-    let by_format = |format, for_halves| match format {
-        Format::F32 => Need::Singles,
-        Format::F16 => for_halves,
-        _ => Need::Meaning,
-    };
-    match *op {
-        AuxOp::Permute { pattern: Pattern::Bytes(_), .. } => Need::Meaning,
-        AuxOp::Nop | AuxOp::Bits { .. } | AuxOp::Permute { .. } | AuxOp::Drain { .. } | AuxOp::Interleave { .. } => {
-            Need::Bits
-        }
-        AuxOp::GetCsr { csr: Csr::TAS, .. } | AuxOp::PutCsr { csr: Csr::TAS, .. } => Need::Bits,
-        AuxOp::Float { op: FloatOp::Add | FloatOp::Sub | FloatOp::Mul | FloatOp::AbsAdd, shape, .. }
-        | AuxOp::Blend { shape, .. } => by_format(shape.format, Need::Rounding),
-        AuxOp::Float { op: FloatOp::Div, shape, .. } => by_format(shape.format, Need::Meaning),
-        AuxOp::Float { shape, .. } | AuxOp::Accumulate { shape, .. } => by_format(shape.format, Need::Halves),
-        AuxOp::FloatUnary { op: Round(Rounding::NearestAway), .. } => Need::Meaning,
-        AuxOp::FloatUnary { op: Reciprocal | ReciprocalSqrt | Sqrt | Round(_), shape, .. } => {
-            by_format(shape.format, Need::Meaning)
-        }
-        AuxOp::FloatUnary { op: Exp | Exp2 | Ln | Log2 | Tanh | Sigmoid, shape, .. } if shape.format == Format::F16 => {
-            Need::Table
-        }
-        AuxOp::Pairwise { .. } => Need::Halves,
-        AuxOp::Convert { from, to, .. } => match (from.format, to) {
-            (Format::I32 | Format::U32, Format::F32) => Need::Singles,
-            (Format::F16, Format::F32) => Need::Halves,
-            (Format::F32, Format::F16) => Need::Rounding,
-            _ => Need::Meaning,
-        },
-        AuxOp::ReadSums { .. } => Need::Rounding,
-        AuxOp::Shift { format, .. } => by_format(format, Need::Rounding),
-        _ => Need::Meaning,
-    }
-}
-
 /// Adds operations to a graph, and their results to a register file.
 pub(crate) struct Lowering<'a> {
     pub(crate) graph: &'a mut Graph,
     pub(crate) file: &'a mut AuxFile,
+    /// The random bits of an operation that [draws](super::draws).
+    pub(crate) dice: Option<[Half; 8]>,
 }
 
 impl Lowering<'_> {
@@ -88,6 +35,9 @@ impl Lowering<'_> {
             }
             AuxOp::Permute { pattern, dst, x, y } => self.permute(pattern, dst, x, y),
             AuxOp::Float { op, shape, dst, x, broadcast, y } => self.float(op, shape, dst, (x, broadcast), y),
+            AuxOp::RandomBits { dst } => self.file.write(dst, &self.drawn()),
+            AuxOp::RandomMask { shape, dst, x, keep } => self.mask(shape, dst, x, keep),
+            AuxOp::FloatUnary { op: FloatUnaryOp::SymmetricUniform, shape, dst, x } => self.uniform(shape, dst, x),
             AuxOp::FloatUnary { op, shape: Shape { format: Format::F16, .. }, dst, x } => {
                 let results = self.graph.map(LaneOp::LookUp(op), &low_halves(&self.halves(x)));
                 self.write_lanes(Format::F16, dst, &results);
@@ -165,7 +115,14 @@ impl Lowering<'_> {
     }
 
     fn write_through(&mut self, narrow: LaneOp, format: Format, dst: ARegs, singles: &[Word]) {
-        let words = if format == Format::F16 { self.graph.map(narrow, singles) } else { singles.to_vec() };
+        let words = match (format, self.dice) {
+            (Format::F16, Some(dice)) => {
+                let rounded = self.graph.zip(LaneOp::Dither, singles, dice.as_chunks().0);
+                self.graph.map(narrow, &rounded)
+            }
+            (Format::F16, None) => self.graph.map(narrow, singles),
+            _ => singles.to_vec(),
+        };
         self.write_lanes(format, dst, &words);
     }
 
@@ -234,6 +191,42 @@ impl Lowering<'_> {
             lanes = self.graph.zip(LaneOp::Div, &vec![ONE; lanes.len()], &lanes);
         }
         self.file.write(dst, lanes.as_flattened());
+    }
+
+    fn drawn(&self) -> [Half; 8] {
+        self.dice.expect("the operation draws")
+    }
+
+    /// The probability and the dice are small integers, which compare alike as f32.
+    fn mask(&mut self, shape: Shape, dst: ARegs, x: ARegs, keep: ARegs) {
+        let x = if shape.format == Format::F16 { low_halves(&self.halves(x)) } else { self.file.read(x) };
+        let keep = self.graph.zip(LaneOp::Bits(BitOp::And), &self.file.read(keep), &[constant(PROBABILITY_MASK)]);
+        let [dice, keep] =
+            [low_halves(&self.drawn()[..x.len()]), keep].map(|integers| self.graph.map(LaneOp::FromSigned, &integers));
+        let is_kept = self.graph.zip(LaneOp::Compare(Relation::Less), &dice, &keep);
+        let kept = self.graph.zip(LaneOp::Bits(BitOp::And), &x, &is_kept);
+        self.write_lanes(shape.format, dst, &kept);
+    }
+
+    fn uniform(&mut self, shape: Shape, dst: ARegs, x: ARegs) {
+        const UNIT: f32 = 1.0 / 65536.0;
+        let halves = self.halves(x);
+        if shape.format == Format::F16 {
+            let midpoints = self.scaled(&halves, UNIT, UNIT / 2.0 - 0.5);
+            return self.write_as(Format::F16, dst, &midpoints);
+        }
+        // Each half of the integer gives an exact part, so that only their sum is rounded.
+        let (low, high): (Vec<_>, Vec<_>) = halves.chunks(2).map(|word| (word[0], word[1])).unzip();
+        let (coarse, fine) = (self.scaled(&high, UNIT, -0.5), self.scaled(&low, UNIT * UNIT, UNIT * UNIT / 2.0));
+        let midpoints = self.graph.zip(LaneOp::Add, &coarse, &fine);
+        self.file.write(dst, midpoints.as_flattened());
+    }
+
+    /// `integer * factor + offset` for 16-bit integers.
+    fn scaled(&mut self, integers: &[Half], factor: f32, offset: f32) -> Vec<Word> {
+        let singles = self.graph.map(LaneOp::FromSigned, &low_halves(integers));
+        let products = self.graph.zip(LaneOp::Mul, &singles, &[constant(factor.to_bits())]);
+        self.graph.zip(LaneOp::Add, &products, &[constant(offset.to_bits())])
     }
 
     fn pairwise(&mut self, op: PairwiseOp, lanes: u8, dst: ARegs, x: ARegs) {

@@ -10,12 +10,14 @@ mod file;
 mod gather;
 mod graph;
 mod lower;
+mod need;
 mod schedule;
 mod tables;
 
-pub(crate) use arithmetic::{Arithmetic, Specials};
+pub(crate) use arithmetic::{Arithmetic, LARGEST_HALF, Specials};
 pub(crate) use file::{AuxFile, Cells};
 pub(crate) use gather::Gatherer;
 pub(crate) use graph::{Graph, Half, Load, Word};
-pub(crate) use lower::{Lowering, Need, need};
+pub(crate) use lower::Lowering;
+pub(crate) use need::{Need, draws, need};
 pub(crate) use schedule::Schedule;

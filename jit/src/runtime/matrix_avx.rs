@@ -11,6 +11,7 @@ use ipujit_tile::Context;
 
 use super::Frame;
 use super::matrix::Slot;
+use crate::lanes::LARGEST_HALF;
 
 /// The routine for steps like `step`, with 512-bit vectors if `is_wide`.
 pub(crate) fn routine(step: MatrixStep, is_wide: bool) -> *const () {
@@ -38,6 +39,7 @@ unsafe extern "C" fn run_avx2<const SLIC: bool, const SINGLE: bool, const BOTH_S
     slots: *mut Slot,
     count: usize,
     engines: u32,
+    must_fit: u32,
 ) -> u32 {
     let dots = |input: &[f64; 4], column: &Column, set: usize| {
         let four_units = |quarter: usize| {
@@ -49,7 +51,7 @@ unsafe extern "C" fn run_avx2<const SLIC: bool, const SINGLE: bool, const BOTH_S
     let form =
         Form { is_slic: SLIC, is_single: SINGLE, both_sets: BOTH_SETS, engines: if ALL_ENGINES { 4 } else { engines } };
     // SAFETY: as the caller promises.
-    unsafe { form.run(frame, context, slots, count, dots) }
+    unsafe { form.run(frame, context, slots, count, must_fit != 0, dots) }
 }
 
 /// # Safety
@@ -66,6 +68,7 @@ unsafe extern "C" fn run_avx512<
     slots: *mut Slot,
     count: usize,
     engines: u32,
+    must_fit: u32,
 ) -> u32 {
     let dots = |input: &[f64; 4], column: &Column, set: usize| {
         let x = |i: usize| _mm512_set1_pd(input[i]);
@@ -76,7 +79,7 @@ unsafe extern "C" fn run_avx512<
     let form =
         Form { is_slic: SLIC, is_single: SINGLE, both_sets: BOTH_SETS, engines: if ALL_ENGINES { 4 } else { engines } };
     // SAFETY: as the caller promises.
-    unsafe { form.run(frame, context, slots, count, dots) }
+    unsafe { form.run(frame, context, slots, count, must_fit != 0, dots) }
 }
 
 /// What all steps of a batch share. Once inlined it is constant, and the tests on it vanish.
@@ -109,6 +112,7 @@ impl Form {
         context: &mut Context,
         slots: *mut Slot,
         count: usize,
+        must_fit: bool,
         dots: impl Fn(&[f64; 4], &Column, usize) -> __m256,
     ) -> u32 {
         // SAFETY: the caller vouches for the slots, the frame and the host's features. `doubles` is the only
@@ -123,7 +127,8 @@ impl Form {
             let (sums, staged): ([__m256; 2], [__m256; 2]) = (cast(context.sums), cast(context.staged));
             let [mut low, mut high] =
                 [0, 1].map(|set| Set { sums: sums[set], staged: staged[set], probe: cast([0; 8]) });
-            for slot in std::slice::from_raw_parts_mut(slots, count) {
+            let slots = std::slice::from_raw_parts_mut(slots, count);
+            for slot in &mut *slots {
                 let (phase, [first, second]) = (slot.phase as usize, slot.partials);
                 if let Some(singles) = singles {
                     // An f32 input is half as wide, so the sets take turns to shift.
@@ -142,7 +147,8 @@ impl Form {
                         [step(&mut low, 0, first), if self.both_sets { step(&mut high, 1, second) } else { 0 }];
                 }
             }
-            if _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(low.probe, high.probe)) != 0 {
+            let is_finite = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(low.probe, high.probe)) == 0;
+            if !is_finite || must_fit && !slots.iter().all(fits_in_halves) {
                 return 1;
             }
             (context.sums, context.staged) = (cast([low.sums, high.sums]), cast([low.staged, high.staged]));
@@ -170,6 +176,12 @@ impl Form {
         set.sums = within(self.engines, sums, set.sums);
         output
     }
+}
+
+/// Whether no way of narrowing the slot's results can raise a flag.
+fn fits_in_halves(slot: &Slot) -> bool {
+    let magnitudes = cast::<_, [u32; 4]>(slot.partials).map(|bits| bits << 1 >> 1);
+    magnitudes.into_iter().fold(0, u32::max) <= LARGEST_HALF
 }
 
 /// `inside` for the units of the first `engines`, and `outside` for the rest.

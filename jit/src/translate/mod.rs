@@ -11,6 +11,7 @@ mod main_file;
 mod main_lane;
 mod memory;
 mod plan;
+mod random;
 mod state;
 mod streams;
 mod transaction;

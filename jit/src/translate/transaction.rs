@@ -5,14 +5,15 @@
 
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, StackSlotData, StackSlotKind, Value};
-use ipujit_ir::{AuxOp, MatrixStep};
+use ipujit_ir::{AuxOp, Format, MatrixStep};
 
 use super::memory::{Proof, Store};
+use super::random::Generator;
 use super::state::{Cost, State};
 use super::{Translator, plan};
 use crate::Optimisation;
 use crate::emitter::CHECKED;
-use crate::lanes::{Arithmetic, Cells, Gatherer, Graph, Half, Load, Lowering, Schedule, Specials, Word};
+use crate::lanes::{Arithmetic, Cells, Gatherer, Graph, Half, Load, Lowering, Schedule, Specials, Word, draws};
 use crate::runtime::{self, Exit, matrix};
 use crate::target::Treatment;
 
@@ -46,6 +47,7 @@ pub(super) struct Transaction<'t, 'a> {
     /// The block that declines, once a check has needed it.
     decline: Option<Block>,
     graph: Graph,
+    generator: Generator,
     batch: Vec<(MatrixStep, [Vec<Word>; 2])>,
     /// Where the matrix routine finds its batch.
     slots: Option<Value>,
@@ -85,6 +87,7 @@ impl Translator<'_> {
             fallback,
             decline: None,
             graph: Graph::default(),
+            generator: Generator::default(),
             batch: Vec::new(),
             slots,
             meaning: None,
@@ -123,7 +126,9 @@ impl Transaction<'_, '_> {
         }
         let loads = self.main_lane(bundle.main_op(), step);
         self.graph.begin_bundle(step.index);
-        let mut lowering = Lowering { graph: &mut self.graph, file: &mut self.state.aux };
+        let draws = treatment != Treatment::Meaning && draws(bundle.aux_op(), target.variant.stochastic);
+        let dice = draws.then(|| self.generator.draw(&mut self.translator.emit));
+        let mut lowering = Lowering { graph: &mut self.graph, file: &mut self.state.aux, dice };
         match (treatment, bundle.aux_op(), self.slots) {
             (Treatment::Meaning, op, _) => {
                 self.meaning = Some(op);
@@ -162,6 +167,7 @@ impl Transaction<'_, '_> {
         if let Some(op) = self.meaning {
             self.call_meaning(op);
         }
+        self.generator.commit(&mut self.translator.emit);
         for (value, pointer) in stores {
             self.translator.emit.ins().store(CHECKED, value, pointer.base, pointer.offset);
         }
@@ -193,7 +199,9 @@ impl Transaction<'_, '_> {
         }
         let step = self.batch[0].0;
         let is_wide = target.features.wide_vectors && target.options.has(Optimisation::WideVectors);
-        let arguments = [slots, emit.long(self.batch.len() as i64), emit.word(step.engines.into())];
+        let narrows = self.batch.iter().any(|(step, _)| step.result == Format::F16);
+        let must_fit = emit.word((narrows && target.variant.flags_matter).into());
+        let arguments = [slots, emit.long(self.batch.len() as i64), emit.word(step.engines.into()), must_fit];
         self.call(matrix::routine(step, is_wide), &arguments);
     }
 

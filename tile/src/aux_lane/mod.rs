@@ -8,6 +8,7 @@ mod matrix;
 mod prepared;
 mod random;
 
+pub use self::random::PROBABILITY_MASK;
 pub use accumulate::{ALL_ENGINES, SET_UNITS, shift};
 use ipujit_ir::AuxOp;
 pub(crate) use prepared::Prepared;

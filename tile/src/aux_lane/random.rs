@@ -6,6 +6,9 @@ use ipujit_ir::{ARegs, Format, Shape};
 
 use crate::Context;
 
+/// The probability of `rmask` is in units of 2^-16, and has 17 bits so that it can be certain.
+pub const PROBABILITY_MASK: u32 = 0x1_ffff;
+
 #[inline(never)]
 pub(super) fn bits(context: &mut Context, dst: ARegs) {
     let [bits, _] = context.fpu.prng.draw();
@@ -30,9 +33,8 @@ pub(super) fn mask(context: &mut Context, shape: Shape, dst: ARegs, x: ARegs, ke
     }
 }
 
-/// The probability is in units of 2^-16, and has 17 bits so that it can be certain.
 fn mask_lanes<T: Pod, const N: usize>(context: &mut Context, dst: ARegs, x: ARegs, keep: ARegs) {
-    let (x, keep) = (context.read::<[T; N]>(x), context.read::<u32>(keep) & 0x1_ffff);
+    let (x, keep) = (context.read::<[T; N]>(x), context.read::<u32>(keep) & PROBABILITY_MASK);
     let dice: [u16; 8] = bytemuck::cast(context.fpu.prng.draw());
     let kept: [T; N] = std::array::from_fn(|lane| if u32::from(dice[lane]) < keep { x[lane] } else { T::zeroed() });
     context.write(dst, kept);

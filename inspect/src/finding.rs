@@ -81,7 +81,7 @@ pub struct Finding {
 
 impl Finding {
     /// Whether both are of one kind and on one line.
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    pub fn is_like(&self, other: &Self) -> bool {
         (self.kind, self.line, &self.file) == (other.kind, other.line, &other.file)
     }
 }

@@ -1,8 +1,8 @@
 //! The sanitizer, profiler and tracer of ipujit.
 //!
 //! Each is an [`Observer`](ipujit_tile::Observer) of the reference interpreter, so a plain run pays nothing for them.
-//! Make one for a tile from its program and the [`Region`](ipujit_tile::Region)s that were loaded into it, run the vertices under
-//! [`Observed`](ipujit_tile::Observed), and call `finish`.
+//! Make one for a tile from its program and the [`Region`](ipujit_tile::Region)s that were loaded into it, run the
+//! vertices under [`Observed`](ipujit_tile::Observed), and call `finish`.
 
 mod finding;
 mod lines;

@@ -14,7 +14,7 @@ use crate::{Error, Finding, Job, Machine, Result};
 #[non_exhaustive]
 #[must_use]
 pub struct Sanitized {
-    /// Each kind of mistake at each instruction, once.
+    /// Each kind of mistake on each source line, once.
     pub findings: Vec<Finding>,
     /// The fault or wrong result that ended the search, if any. The findings often explain it.
     pub error: Option<Error>,
@@ -35,10 +35,10 @@ impl Job {
     /// Runs the job under the sanitizer: in its own layout, and then in the [placements](Job::placement)
     /// numbered 1 to `placements`. The result is an error only if the job is bad or is cancelled.
     pub fn sanitize(&self, placements: u64) -> Result<Sanitized> {
-        let mut report = Sanitized::default();
+        let (mut report, mut seen) = (Sanitized::default(), Vec::new());
         for round in 0..=placements {
             let mut machine = Machine::new(if round == 0 { self.clone() } else { self.clone().placement(round) })?;
-            let outcome = machine.sanitize(&mut report.findings).and_then(|()| machine.check());
+            let outcome = machine.sanitize(&mut seen, &mut report.findings).and_then(|()| machine.check());
             if round == 0 {
                 (report.steps, report.cycles) = (machine.steps(), machine.cycles());
             }
@@ -50,7 +50,8 @@ impl Job {
         Ok(report)
     }
 
-    /// Lets loads reach this many bytes beyond either end of a tensor before the sanitizer reports them. The default is 24.
+    /// Lets loads reach this many bytes beyond either end of a tensor before the sanitizer reports them. The default is
+    /// 24.
     pub fn allow_over_read(mut self, bytes: u32) -> Self {
         self.sanitizer.over_read = bytes;
         self
@@ -58,8 +59,8 @@ impl Job {
 }
 
 impl Machine {
-    /// Adds to `findings` those of all tiles, unless an earlier layout has shown them.
-    fn sanitize(&mut self, findings: &mut Vec<Finding>) -> Result<()> {
+    /// Adds to `findings` those of all tiles, unless `seen` has them from an earlier layout.
+    fn sanitize(&mut self, seen: &mut Vec<ipujit_inspect::Finding>, findings: &mut Vec<Finding>) -> Result<()> {
         let by_tile = Mutex::new(BTreeMap::new());
         let outcome = self.on_each_tile(|setup, id, tile| {
             let mut sanitizer = Sanitizer::new(setup.job.program.ir(), &setup.layout.regions, &setup.job.sanitizer);
@@ -80,9 +81,9 @@ impl Machine {
             first_tiles.resize(merged.len(), tile);
         }
         for (found, tile) in merged.into_iter().zip(first_tiles) {
-            let new = Finding::of_sanitizer(found, &self.setup.job, tile);
-            if !findings.iter().any(|old| (&old.kind, &old.file, old.line) == (&new.kind, &new.file, new.line)) {
-                findings.push(new);
+            if !seen.iter().any(|earlier| earlier.is_like(&found)) {
+                seen.push(found.clone());
+                findings.push(Finding::of_sanitizer(found, &self.setup.job, tile));
             }
         }
         outcome

@@ -22,7 +22,8 @@ pub enum Region {
 pub struct Buffer {
     pub(crate) form: Form,
     pub(crate) data: Option<Tensor>,
-    /// Instead of `data`, the bytes of every element. They are repeated only in tile memory, once they are known to fit.
+    /// Instead of `data`, the bytes of every element. They are repeated only in tile memory, once they are known to
+    /// fit.
     pub(crate) fill: Option<Vec<u8>>,
     pub(crate) expected: Option<Tensor>,
     pub(crate) tolerance: Tolerance,

@@ -8,3 +8,5 @@ pub const NAN_F16: u16 = 0x7ece;
 pub const SHIFT_MASK: u32 = 31;
 /// What `abs` gives for the least integer.
 pub const ABS_OF_MINIMUM: u32 = 0x7fff_ffff;
+/// How many top bits of its random word a lane is rounded with, under stochastic rounding.
+pub const NOISE_BITS: u32 = 24;

@@ -1,6 +1,7 @@
 //! Turns values that are known when a program is decoded into constants, for the compiler to fold.
 
-/// Evaluates `$body` with the constant `$name` set to whichever of `$choice` equals `$value`, and `$other` if none does.
+/// Evaluates `$body` with the constant `$name` set to whichever of `$choice` equals `$value`, and `$other` if none
+/// does.
 macro_rules! specialise {
     ($value:expr, $name:ident: $type:ty = [$($choice:expr),+ $(,)?] => $body:expr, else $other:expr) => {
         match $value {

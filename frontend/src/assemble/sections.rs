@@ -155,7 +155,8 @@ impl<'a> Assembler<'a, '_> {
         self.align_to(alignment, fill, most)
     }
 
-    /// Pads with `fill`, or without one with `nop`s in code and zeros in data, unless more than `most` bytes are needed.
+    /// Pads with `fill`, or without one with `nop`s in code and zeros in data, unless more than `most` bytes are
+    /// needed.
     pub(super) fn align_to(&mut self, alignment: u64, fill: Option<u8>, most: u64) -> Result<(), Diagnostic> {
         if !alignment.is_power_of_two() || alignment > MEMORY_BYTES as u64 {
             return Err(Diagnostic::error(format!(

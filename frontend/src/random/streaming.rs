@@ -59,7 +59,8 @@ impl Routine<'_> {
         self.pipelined(trips, &traffic, &steps);
     }
 
-    /// Writes a loop with one bundle for each step of `arithmetic`, at times with a copy before it to fill the pipeline.
+    /// Writes a loop with one bundle for each step of `arithmetic`, at times with a copy before it to fill the
+    /// pipeline.
     fn pipelined(&mut self, trips: u32, traffic: &Traffic, arithmetic: &[String]) {
         let bundles = traffic.transfers.iter().cycle().zip(arithmetic);
         let write = |routine: &mut Self| bundles.clone().for_each(|(main, aux)| routine.bundle(main, aux));

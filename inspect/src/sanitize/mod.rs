@@ -91,8 +91,8 @@ impl<'a> Sanitizer<'a> {
     /// Asks for a second pass, if one is needed, and gets ready for it: the caller must then run the same vertices
     /// again from the same loaded tile. The sanitizer may interrupt that run.
     ///
-    /// A load can race with a store that runs after it. Only with that known in advance can the loaded data be followed,
-    /// to see whether it is used.
+    /// A load can race with a store that runs after it. Only with that known in advance can the loaded data be
+    /// followed, to see whether it is used.
     pub fn rewind(&mut self) -> bool {
         if self.first_pass.is_some() || self.checker.late_stores.last_epoch.is_none() {
             return false;

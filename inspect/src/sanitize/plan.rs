@@ -1,7 +1,8 @@
 //! The short way through an ordinary instruction.
 //!
 //! Nearly all instructions touch only defined registers and whole, defined words that no other context is changing.
-//! They change no shadow and can draw no finding, which a mask worked out in advance and a few cells are enough to tell.
+//! They change no shadow and can draw no finding, which a mask worked out in advance and a few cells are enough to
+//! tell.
 
 use arrayvec::ArrayVec;
 use ipujit_ir::layout::bank;

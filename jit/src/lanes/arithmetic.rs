@@ -10,7 +10,8 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32X4, I32X4};
 use cranelift_codegen::ir::{InstBuilder, Value};
 use ipujit_ir::{BitOp, Relation, Rounding};
-use ipujit_tile::guess::NAN_F32;
+use ipujit_tile::guess::{NAN_F32, NOISE_BITS};
+use ipujit_tile::number::{LARGEST_HALF, LEAST_NORMAL_HALF};
 
 use super::graph::LaneOp;
 use super::tables;
@@ -19,8 +20,6 @@ use crate::emitter::Emitter;
 // Magnitudes as bits, which order as the numbers do.
 const INFINITY: u32 = f32::INFINITY.to_bits();
 const LARGEST_SINGLE: u32 = f32::MAX.to_bits();
-pub(crate) const LARGEST_HALF: u32 = 65504f32.to_bits();
-const LEAST_NORMAL_HALF: u32 = (127 - 14) << 23;
 const ROUNDS_TO_LARGEST_HALF: u32 = 65520f32.to_bits() - 1;
 const SIGN: u32 = 1 << 31;
 
@@ -196,7 +195,8 @@ fn bits(emit: &mut Emitter, op: BitOp, x: Value, y: Value) -> Value {
     }
 }
 
-/// Stochastic rounding, in exact steps: counts the half's last places in `x`, and adds one if the noise is below the rest.
+/// Stochastic rounding, in exact steps. It counts the half's last places in `x`, and adds one if the noise is below
+/// what is left over.
 fn dither(emit: &mut Emitter, x: Value, dice: Value) -> Value {
     // The upper bound keeps a finite value finite. All beyond it overflow anyway.
     let [exponents, lowest, highest] =
@@ -214,8 +214,8 @@ fn dither(emit: &mut Emitter, x: Value, dice: Value) -> Value {
     let dropped = emit.ins().fsub(places, below);
 
     let dice = emit.cast(I32X4, dice);
-    let noise = emit.ins().ushr_imm_u(dice, 8);
-    let (noise, unit) = (emit.ins().fcvt_from_sint(F32X4, noise), single(emit, (127 - 24) << 23));
+    let noise = emit.ins().ushr_imm_u(dice, i64::from(32 - NOISE_BITS));
+    let (noise, unit) = (emit.ins().fcvt_from_sint(F32X4, noise), single(emit, (127 - NOISE_BITS) << 23));
     let noise = emit.ins().fmul(noise, unit);
     let goes_up = emit.ins().fcmp(FloatCC::LessThan, noise, dropped);
     let step = bits(emit, BitOp::And, goes_up, last_place);

@@ -116,11 +116,11 @@ impl Lowering<'_> {
 
     fn write_through(&mut self, narrow: LaneOp, format: Format, dst: ARegs, singles: &[Word]) {
         let words = match (format, self.dice) {
-            (Format::F16, Some(dice)) => {
+            (Format::F16, Some(dice)) if narrow == LaneOp::Narrow => {
                 let rounded = self.graph.zip(LaneOp::Dither, singles, dice.as_chunks().0);
                 self.graph.map(narrow, &rounded)
             }
-            (Format::F16, None) => self.graph.map(narrow, singles),
+            (Format::F16, _) => self.graph.map(narrow, singles),
             _ => singles.to_vec(),
         };
         self.write_lanes(format, dst, &words);

@@ -14,7 +14,7 @@ mod need;
 mod schedule;
 mod tables;
 
-pub(crate) use arithmetic::{Arithmetic, LARGEST_HALF, Specials};
+pub(crate) use arithmetic::{Arithmetic, Specials};
 pub(crate) use file::{AuxFile, Cells};
 pub(crate) use gather::Gatherer;
 pub(crate) use graph::{Graph, Half, Load, Word};

@@ -1,4 +1,4 @@
-//! What each auxiliary operation asks of the host, and of the random generator.
+//! What each auxiliary operation takes to compile.
 
 use ipujit_ir::{AuxOp, Csr, FloatOp, FloatUnaryOp, Format, Pattern, Rounding};
 
@@ -11,7 +11,7 @@ pub(crate) enum Need {
     Singles,
     /// Exact conversions to and from f16.
     Halves,
-    /// Rounding to f16, in the way that the mode says.
+    /// Those conversions, and under stochastic rounding a draw from the generator.
     Rounding,
     /// A table of results, which knows nothing of flags.
     Table,

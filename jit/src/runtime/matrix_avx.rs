@@ -8,10 +8,10 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 use ipujit_ir::{Format, MatrixFlow, MatrixStep};
 use ipujit_tile::Context;
+use ipujit_tile::number::LARGEST_HALF;
 
 use super::Frame;
 use super::matrix::Slot;
-use crate::lanes::LARGEST_HALF;
 
 /// The routine for steps like `step`, with 512-bit vectors if `is_wide`.
 pub(crate) fn routine(step: MatrixStep, is_wide: bool) -> *const () {

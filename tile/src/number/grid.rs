@@ -1,5 +1,6 @@
 //! Rounding to the values of a narrow format, to nearest or stochastically.
 
+use crate::guess::NOISE_BITS;
 use crate::{FpMode, Fpu};
 
 /// The finite magnitudes of a format.
@@ -42,8 +43,8 @@ impl Grid {
 }
 
 impl Fpu {
-    /// What one instruction rounds its lanes with. Under `ESR` it draws once: each of up to four lanes takes the top 24
-    /// bits of a 32-bit word, and each of eight lanes takes 16 bits. That division is a guess.
+    /// What one instruction rounds its lanes with. Under `ESR` it draws once: each of up to four lanes takes the top
+    /// of a 32-bit word, and each of eight lanes takes 16 bits. That division is a guess.
     pub(super) fn noise<const N: usize>(&mut self) -> [Noise; N] {
         if self.mode.control & FpMode::STOCHASTIC == 0 {
             return [None; N];
@@ -51,7 +52,10 @@ impl Fpu {
         let bits = self.prng.draw();
         std::array::from_fn(|lane| {
             Some(match N {
-                ..=4 => f64::from(bytemuck::cast::<_, [u32; 4]>(bits)[lane] >> 8) * power_of_two(-24),
+                ..=4 => {
+                    f64::from(bytemuck::cast::<_, [u32; 4]>(bits)[lane] >> (32 - NOISE_BITS))
+                        / f64::from(1 << NOISE_BITS)
+                }
                 _ => f64::from(bytemuck::cast::<_, [u16; 8]>(bits)[lane]) * power_of_two(-16),
             })
         })

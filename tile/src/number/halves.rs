@@ -15,7 +15,9 @@ const GRID: Grid = Grid { fraction_bits: 10, least_exponent: -14, largest: f16::
 const LEAST_THAT_OVERFLOWS: f32 = 65520.0;
 const EXPONENT: u32 = 0x7c00;
 /// The least normal half, as f32 bits.
-const LEAST_NORMAL: u32 = (127 - 14) << 23;
+pub const LEAST_NORMAL_HALF: u32 = (127 - 14) << 23;
+/// The largest half, as f32 bits.
+pub const LARGEST_HALF: u32 = 65504f32.to_bits();
 /// The difference of the two formats' biases, as an f32 exponent.
 const REBIAS: u32 = (127 - 15) << 23;
 const QUIET: u16 = 1 << 9;
@@ -58,7 +60,7 @@ fn careful_widen<const N: usize>(halves: [f16; N], infinity: fn(f32) -> f32) -> 
 #[inline(always)]
 fn widen_finite(bits: u32) -> f32 {
     // A subnormal is read as though it had the least exponent and a leading one, which is then taken off.
-    let (bias, leading_one) = if bits & EXPONENT == 0 { (LEAST_NORMAL, LEAST_NORMAL) } else { (REBIAS, 0) };
+    let (bias, leading_one) = if bits & EXPONENT == 0 { (LEAST_NORMAL_HALF, LEAST_NORMAL_HALF) } else { (REBIAS, 0) };
     let value = f32::from_bits(((bits & 0x7fff) << 13) + bias) - f32::from_bits(leading_one);
     f32::from_bits(value.to_bits() | (bits & 0x8000) << 16)
 }
@@ -68,10 +70,10 @@ fn widen_finite(bits: u32) -> f32 {
 fn narrow_finite(value: f32) -> u32 {
     // Adding a power of two whose last place is the half's makes the host do the rounding.
     let power = f32::from_bits(value.to_bits() & 0xff << 23);
-    let exponent = if power > f32::from_bits(LEAST_NORMAL) { power.to_bits() } else { LEAST_NORMAL };
+    let exponent = if power > f32::from_bits(LEAST_NORMAL_HALF) { power.to_bits() } else { LEAST_NORMAL_HALF };
     let rounder = exponent + (13 << 23);
     let units = (value.abs() + f32::from_bits(rounder)).to_bits() - rounder;
-    (((exponent - LEAST_NORMAL) >> 13) + units) | (value.to_bits() >> 16) & 0x8000
+    (((exponent - LEAST_NORMAL_HALF) >> 13) + units) | (value.to_bits() >> 16) & 0x8000
 }
 
 #[inline(always)]

@@ -16,6 +16,7 @@ use bytemuck::Zeroable;
 use elementary::elementary;
 pub use fp8::Fp8;
 pub use fpu::{FpMode, Fpu};
+pub use halves::{LARGEST_HALF, LEAST_NORMAL_HALF};
 pub(crate) use halves::{exact_halves, half_operands, symmetric_uniform, widen};
 pub(crate) use integer::with_slot;
 pub use integer::{int, int_unary, pack, permute, slot};

@@ -220,7 +220,7 @@ impl Program {
             Engine::Interp => Box::new(Interpreter),
             Engine::Jit => Box::new(self.jit()?.engine(Policy::Eager)),
             Engine::Auto => match self.jit() {
-                Ok(jit) => Box::new(jit.engine(Policy::WhenHot)),
+                Ok(jit) => Box::new(jit.engine(Policy::AUTO)),
                 // Cranelift does not know this host.
                 Err(_) => Box::new(Interpreter),
             },

@@ -24,14 +24,14 @@ pub(crate) struct Start {
 }
 
 impl Start {
-    /// How often the interpreter has run the code from here.
+    /// The steps that compiling here would have saved the interpreter.
     pub(crate) fn heat(&self) -> u32 {
         self.heat.load(Ordering::Relaxed)
     }
 
     /// Threads may lose each other's counts, which changes only when code is compiled.
-    pub(crate) fn warm(&self, executions: u32) {
-        self.heat.store(self.heat().saturating_add(executions), Ordering::Relaxed);
+    pub(crate) fn warm(&self, steps: u32) {
+        self.heat.store(self.heat().saturating_add(steps), Ordering::Relaxed);
     }
 
     fn coverage(&self) -> Coverage {

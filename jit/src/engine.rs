@@ -11,8 +11,8 @@ use crate::region::UNCHECKED_STEPS;
 use crate::runtime::Exit;
 use crate::target::{Target, Variant};
 
-/// Executions of a bundle that cost the interpreter about as much as compiling it does.
-const HOT: u32 = 12_000;
+/// What passing from compiled code to the interpreter and back costs, in interpreted steps.
+const HANDOVER_STEPS: u64 = 10;
 
 /// So that a loop which declines on every trip costs no more than interpreting it.
 const STEPS_AFTER_DECLINE: u64 = 64;
@@ -23,8 +23,13 @@ const STEPS_AFTER_DECLINE: u64 = 64;
 pub enum Policy {
     /// When it is first reached.
     Eager,
-    /// Once the interpreter has run it often, and without the paths that it has never taken.
-    WhenHot,
+    /// Once the interpreter has spent this many steps on it, and without the paths that it has never taken.
+    WhenHot(u32),
+}
+
+impl Policy {
+    /// Waits until interpreting a loop has cost about as much as compiling it will.
+    pub const AUTO: Self = Self::WhenHot(120_000);
 }
 
 pub(crate) struct JitEngine<'a> {
@@ -46,8 +51,11 @@ impl JitEngine<'_> {
             let target = self.jit.target(Variant::of(core));
             let starts = self.jit.cache.starts(&target);
             let interpret = |core: &mut Core, at_least: u64| {
-                let until = core.context.steps + at_least;
-                interp::run_until(core, |core| core.context.steps >= until && self.arrive(starts, core))
+                let (until, mut last) = (core.context.steps + at_least, core.context.steps);
+                interp::run_until(core, |core| {
+                    let spent = core.context.steps - std::mem::replace(&mut last, core.context.steps);
+                    core.context.steps >= until && self.arrive(starts, core, spent)
+                })
             };
             let stop = match self.enter(target, starts, core) {
                 None => interpret(core, 0),
@@ -66,11 +74,11 @@ impl JitEngine<'_> {
     /// Runs compiled code from the context's `pc`, if there is any or should be.
     fn enter(&self, target: Target, starts: &[Start], core: &mut Core) -> Option<Exit> {
         let index = core.context.pc as usize;
-        if !self.arrive(starts, core) {
+        if !self.arrive(starts, core, HANDOVER_STEPS) {
             return None;
         }
         if starts[index].entry.get().is_none() {
-            let compiled = self.jit.cache.compile(target, index, self.policy == Policy::WhenHot);
+            let compiled = self.jit.cache.compile(target, index, self.policy != Policy::Eager);
             // A user is better served by the interpreter than by an error, and the statistics count it.
             debug_assert!(compiled.is_ok(), "{:?}", compiled.err());
         }
@@ -78,22 +86,21 @@ impl JitEngine<'_> {
         Some(starts[index].entry.get()?.map_or(Exit::Interpret, |entry| unsafe { entry.run(core) }))
     }
 
-    /// Counts an arrival at the context's `pc`, and says whether compiled code should take over there.
+    /// Counts the steps `spent` on the way to the context's `pc`, and says whether compiled code should take over there.
     #[inline]
-    fn arrive(&self, starts: &[Start], core: &Core) -> bool {
+    fn arrive(&self, starts: &[Start], core: &Core, spent: u64) -> bool {
         let (context, index) = (&core.context, core.context.pc as usize);
         // A loop is entered only at its `rpt`.
         if context.repeat.remaining != 0 {
             return false;
         }
         let start = &starts[index];
-        if self.policy == Policy::Eager || start.entry.get().is_some() {
-            return true;
-        }
-        start.warm(match *core.code.program().bundles[index].main_op() {
-            MainOp::Repeat { count, .. } => (context.operand(count) & REPEAT_COUNT_MASK).max(1),
-            _ => 1,
-        });
-        start.heat() >= HOT
+        let (Policy::WhenHot(hot), None) = (self.policy, start.entry.get()) else { return true };
+        let coming = match *core.code.program().bundles[index].main_op() {
+            MainOp::Repeat { count, bundles } => (context.operand(count) & REPEAT_COUNT_MASK) * u32::from(bundles),
+            _ => 0,
+        };
+        start.warm(spent as u32 + coming);
+        start.heat() >= hot
     }
 }

@@ -9,6 +9,9 @@ use crate::common::Guest;
 use crate::report::{assert_passes, jit_matches_interpreter};
 use crate::{coverage, subject};
 
+/// Random programs are short, and should pass from one engine to the other on the way.
+const SOON_HOT: Policy = Policy::WhenHot(200);
+
 /// Compares one setting of the JIT on `seeds`, and returns on how many of them it compiled code.
 fn compare(options: Options, policy: Policy, seeds: impl IntoIterator<Item = u64>) -> usize {
     let compiled = Cell::new(0);
@@ -54,7 +57,7 @@ fn engines_agree_with_all_optimisations_off() {
 
 #[test]
 fn engines_agree_when_only_hot_code_is_compiled() {
-    assert!(compare(Options::default(), Policy::WhenHot, 400_000..400_060) >= 5, "little became hot");
+    assert!(compare(Options::default(), SOON_HOT, 400_000..400_060) >= 20, "little became hot");
 }
 
 /// The seed decides the setting, so `SEEDS=7..8` repeats a failure of seed 7.
@@ -63,7 +66,7 @@ fn engines_agree_when_only_hot_code_is_compiled() {
 fn engines_agree_in_a_long_run() {
     let mut settings = vec![(Options::default(), Policy::Eager); Optimisation::ALL.len()];
     settings.extend(Optimisation::ALL.map(|optimisation| (Options::default().without(optimisation), Policy::Eager)));
-    settings.extend([(all_off(), Policy::Eager), (Options::default(), Policy::WhenHot)]);
+    settings.extend([(all_off(), Policy::Eager), (Options::default(), SOON_HOT)]);
     let compare_one = |seed: u64| {
         let (options, policy) = settings[(seed % settings.len() as u64) as usize];
         compare(options, policy, [seed])

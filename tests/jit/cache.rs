@@ -4,6 +4,8 @@ use ipujit_jit::Policy;
 
 use crate::common::Guest;
 
+const WHEN_HOT: Policy = Policy::WhenHot(50_000);
+
 /// Counts to `$m0` in `$m1`, past a path that is never taken.
 const COUNT: &str = "
     bri 2f
@@ -27,16 +29,16 @@ fn count(guest: &Guest, policy: Policy, to: u32) {
 fn threads_and_later_runs_share_one_compilation() {
     let guest = Guest::worker(COUNT);
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| count(&guest, Policy::Eager, 100)))));
-    count(&guest, Policy::WhenHot, 100_000);
+    count(&guest, WHEN_HOT, 100_000);
     assert_eq!(guest.jit.statistics().functions, 1);
 }
 
 #[test]
 fn only_hot_paths_are_compiled_when_hot() {
     let guest = Guest::worker(COUNT);
-    count(&guest, Policy::WhenHot, 100);
+    count(&guest, WHEN_HOT, 100);
     assert_eq!(guest.jit.statistics().functions, 0);
-    count(&guest, Policy::WhenHot, 100_000);
+    count(&guest, WHEN_HOT, 100_000);
     assert!((3..10).contains(&guest.jit.statistics().bundles), "{:?}", guest.jit.statistics());
 }
 
@@ -51,9 +53,9 @@ fn a_long_function_is_compiled_once_in_bounded_pieces() {
 #[test]
 fn a_long_repeat_is_compiled_before_its_first_trip() {
     let guest = Guest::worker("{ rpt $m0, 0; fnop }\n{ add $m1, $m1, 1; fnop }\nexitz $mzero");
-    count(&guest, Policy::WhenHot, 100);
+    count(&guest, WHEN_HOT, 100);
     assert_eq!(guest.jit.statistics().functions, 0);
-    count(&guest, Policy::WhenHot, 60_000);
+    count(&guest, WHEN_HOT, 60_000);
     assert_eq!(guest.jit.statistics().functions, 1);
 }
 

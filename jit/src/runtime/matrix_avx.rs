@@ -96,7 +96,7 @@ struct Form {
 struct Set {
     sums: __m256,
     staged: __m256,
-    /// Zero until a sum is not finite, and NaN from then on.
+    /// The total of all sums so far, which stays finite only if they do.
     probe: __m256,
 }
 
@@ -147,7 +147,8 @@ impl Form {
                         [step(&mut low, 0, first), if self.both_sets { step(&mut high, 1, second) } else { 0 }];
                 }
             }
-            let is_finite = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(low.probe, high.probe)) == 0;
+            let (low_probe, high_probe) = (_mm256_sub_ps(low.probe, low.probe), _mm256_sub_ps(high.probe, high.probe));
+            let is_finite = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(low_probe, high_probe)) == 0;
             if !is_finite || must_fit && !slots.iter().all(fits_in_halves) {
                 return 1;
             }
@@ -172,7 +173,7 @@ impl Form {
             leaving
         });
         let sums = _mm256_add_ps(set.sums, terms);
-        set.probe = _mm256_or_ps(set.probe, within(self.engines, _mm256_sub_ps(sums, sums), _mm256_setzero_ps()));
+        set.probe = _mm256_add_ps(set.probe, within(self.engines, sums, _mm256_setzero_ps()));
         set.sums = within(self.engines, sums, set.sums);
         output
     }

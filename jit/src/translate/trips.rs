@@ -22,6 +22,9 @@ use crate::emitter::Emitter;
 use crate::lanes::{Cells, Gatherer};
 use crate::target::{Target, Treatment};
 
+/// Each gather of a transaction keeps its offset in a host register until all have been checked.
+const MOST_GATHERS: usize = 8;
+
 /// How the state that a body touches gets from one trip to the next.
 struct Carried {
     /// Main registers that are block parameters. Inductions are not: they follow from the trip's number.
@@ -125,6 +128,8 @@ impl Translator<'_> {
     fn fusion(&self, body: &Body) -> Option<usize> {
         let bundles = body.facts.body.clone();
         let trips = (LONGEST_TRANSACTION / bundles.len()).min(if bundles.len() <= 2 { 8 } else { 4 });
+        let gathers = body.facts.streams.iter().filter(|stream| matches!(stream.walk, Walk::Gather(_))).count();
+        let trips = MOST_GATHERS.checked_div(gathers).map_or(trips, |most| trips.min(most.max(1)));
         let trips = 1 << trips.checked_ilog2()?;
         let is_one_transaction = |trips| {
             let fused: Vec<usize> = bundles.clone().cycle().take(trips * bundles.len()).collect();

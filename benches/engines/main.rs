@@ -19,6 +19,9 @@ use clap::Parser;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+/// A shared host can be slow for seconds on end, so each workload is measured at several moments.
+const ROUNDS: usize = 5;
+
 #[derive(Parser)]
 struct Arguments {
     /// Keep only the workloads whose name or group contains one of these.
@@ -31,15 +34,22 @@ struct Arguments {
 fn main() -> Result<()> {
     let Arguments { words, .. } = Arguments::parse();
     let wanted = |text: &str| words.is_empty() || words.iter().any(|word| text.contains(word));
-    let mut results = Vec::new();
-    for workload in workloads::all().into_iter().filter(|workload| wanted(&workload.name) || wanted(workload.group)) {
-        eprintln!("measuring {}", workload.name);
-        let times = (workload.measure)()?;
-        results.push(report::Row { group: workload.group, name: workload.name, times });
-    }
-    if results.is_empty() {
+    let mut workloads = workloads::all();
+    workloads.retain(|workload| wanted(&workload.name) || wanted(workload.group));
+    if workloads.is_empty() {
         eprintln!("no workload's name or group contains any of {words:?}");
         std::process::exit(2);
+    }
+    let mut results: Vec<report::Row> = Vec::new();
+    for round in 1..=ROUNDS {
+        eprintln!("round {round} of {ROUNDS}");
+        for (position, workload) in workloads.iter().enumerate() {
+            let times = (workload.measure)()?;
+            match results.get_mut(position) {
+                Some(row) => row.times.keep_least(times),
+                None => results.push(report::Row { group: workload.group, name: workload.name.clone(), times }),
+            }
+        }
     }
     report::print(&results);
     Ok(())

@@ -23,6 +23,18 @@ pub(crate) struct Times {
     pub(crate) tuned: Option<Duration>,
 }
 
+impl Times {
+    pub(crate) fn keep_least(&mut self, other: Self) {
+        for (kept, new) in [(&mut self.jit, other.jit), (&mut self.interpreter, other.interpreter)] {
+            kept.compile = kept.compile.min(new.compile);
+            kept.one_shot = kept.one_shot.min(new.one_shot);
+            kept.steady = kept.steady.min(new.steady);
+        }
+        self.plain = self.plain.min(other.plain);
+        self.tuned = self.tuned.min(other.tuned);
+    }
+}
+
 pub(crate) fn measure<E: Example>(example: &E, tuned: Option<Tuned<E>>) -> Result<Times> {
     // The job expects the plain code's result, and `bench` checks it.
     let job = example.demo()?.job()?;

@@ -52,3 +52,12 @@ spin:
   ld32 $m1, $m0, 0
   brnz $m1, 1b
   exitz $mzero
+
+// Loads from two tensors at once, so they must lie in different banks.
+.globl load_both
+load_both:
+  ld32 $m0, $mvertex_base, 0
+  ld32 $m1, $mvertex_base, 1
+  tapack $m2:3, $m0, $m1, $mzero
+  ld2x64pace $a0:1, $a2:3, $m2:3+=, $mzero, 0
+  exitz $mzero

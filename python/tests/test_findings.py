@@ -53,7 +53,15 @@ def test_findings_say_where(program):
     assert "`x[3]`" in undefined.notes[0]
     assert (stray.kind, stray.worker, stray.tensor, stray.element, stray.count) == ("out-of-bounds-write", 3, "y", 3, 1)
     assert "st32 $a1, $m2, $m3" in repr([stray])
-    assert sanitize(scale(program, X, X, count=4), placements=2)[1].count == 3
+    assert sanitize(scale(program, X, X, count=4), placements=2)[1].count == 1
+
+
+def test_placements_expose_a_bank_conflict(program):
+    job = Job(program, {"a": X, "b": X}, [Vertex("load_both", "worker", [ptr("a"), ptr("b")])])
+    assert sanitize(job) == []
+    [conflict] = sanitize(job, placements=20)
+    assert conflict.kind == "memory-conflict"
+    assert conflict.placement in range(1, 21)
 
 
 def test_over_reads_can_be_allowed(program):

@@ -48,7 +48,8 @@ fn settings(input: &mut Unstructured) -> Result<(Options, Policy)> {
     let off = input.arbitrary::<u16>()? & input.arbitrary::<u16>()? & input.arbitrary::<u16>()?;
     let switches = Optimisation::ALL.into_iter().enumerate().filter(|(bit, _)| off >> bit & 1 == 1);
     let options = switches.fold(Options::default(), |options, (_, optimisation)| options.without(optimisation));
-    Ok((options, if input.arbitrary::<u8>()? == 1 { Policy::WhenHot(input.arbitrary::<u8>()?.into()) } else { Policy::Eager }))
+    let waits = input.arbitrary::<u8>()? == 1;
+    Ok((options, if waits { Policy::WhenHot(input.arbitrary::<u8>()?.into()) } else { Policy::Eager }))
 }
 
 fn edit(case: &mut Case, input: &mut Unstructured) -> Result<()> {

@@ -2,7 +2,8 @@
 
 use ipujit_ir::Access;
 
-use super::decode::{Action, Aux, Flow, Outcome, action};
+use super::Flow;
+use super::decode::{Action, Aux, Outcome, action};
 use super::port::Addressing::{self, Gather, Indexed, Slot, Stepped};
 use super::port::Direction::{self, LoadAux, LoadMain, StoreAux, StoreMain};
 use super::port::{self, Form, Plan, Port, Window};

@@ -4,21 +4,10 @@ use std::fmt;
 
 use ipujit_ir::{AuxOp, Bundle, MReg, MainOp, Mode, Operand};
 
-use super::main_lane;
 use super::port::{self, Form, Port};
+use super::{Flow, main_lane};
 use crate::aux_lane::Prepared;
-use crate::{Context, Core, FaultKind, Stop, legality, timing};
-
-/// Where control goes after a bundle.
-#[repr(u32)]
-pub(super) enum Flow {
-    Next,
-    /// Past the body of a `rpt` with no trips.
-    Skip(u16),
-    /// To the bundle with this index.
-    Branch(u32),
-    Stop(Stop),
-}
+use crate::{Context, Core, FaultKind, legality, timing};
 
 pub(super) type Outcome = Result<Flow, FaultKind>;
 

@@ -6,8 +6,8 @@
 use ipujit_ir::layout::{MEMORY_BASE, REPEAT_COUNT_MASK, RETURN_ADDRESS};
 use ipujit_ir::{Bundle, Condition, IntOp, MReg, MainOp, Mode};
 
-use super::access;
-use super::decode::{Action, Aux, Flow, Outcome, Source, action};
+use super::decode::{Action, Aux, Outcome, Source, action};
+use super::{Flow, access};
 use crate::{Context, Core, FaultKind, Repeat, Stop, csr, number};
 
 /// The zone of `sync` that covers this tile's workers alone.

@@ -1,12 +1,13 @@
 //! The reference interpreter.
 
 mod access;
+mod bundle;
 mod decode;
 mod main_lane;
 mod observed;
 mod port;
 
-use decode::Flow;
+pub use bundle::{Flow, addresses, execute};
 pub(crate) use decode::{Decoded, decode};
 use ipujit_ir::Mode;
 pub use observed::Observed;
@@ -40,40 +41,10 @@ pub fn run_until(core: &mut Core, mut leave: impl FnMut(&Core) -> bool) -> Optio
     loop {
         match advance(core, bundles, &mut stop) {
             Progress::Stopped => return stop,
-            Progress::AtLandmark if leave(core) || run_whole_trips(core, bundles, &mut leave) => return None,
+            Progress::AtLandmark if leave(core) => return None,
             Progress::AtLandmark | Progress::Onward => {}
         }
     }
-}
-
-/// At the top of a `rpt` body, runs trips and counts each at once, which is quicker. The last trip, and one that meets
-/// a fault or the step limit, are left to [`advance`]. Gives whether `leave` said yes.
-#[inline(always)]
-fn run_whole_trips(core: &mut Core, bundles: &[Decoded], leave: &mut impl FnMut(&Core) -> bool) -> bool {
-    let Repeat { remaining, first, end } = core.context.repeat;
-    if remaining <= 1 {
-        return false;
-    }
-    let cost = |run: &[Decoded]| (run.len() as u64, run.iter().map(|bundle| u64::from(bundle.stalls)).sum::<u64>());
-    let body = &bundles[first as usize..end as usize];
-    let (steps, stalls) = cost(body);
-    let trips = u64::from(remaining - 1).min((core.limit_at - core.context.steps) / steps);
-    for _ in 0..trips {
-        if let Some(done) = body.iter().position(|bundle| !matches!((bundle.action)(core), Ok(Flow::Next))) {
-            let (steps, stalls) = cost(&body[..done]);
-            core.context.steps += steps;
-            core.context.stalls += stalls;
-            core.context.pc += done as u32;
-            return false;
-        }
-        core.context.steps += steps;
-        core.context.stalls += stalls;
-        core.context.repeat.remaining -= 1;
-        if leave(core) {
-            return true;
-        }
-    }
-    false
 }
 
 enum Progress {
@@ -95,7 +66,7 @@ fn advance(core: &mut Core, bundles: &[Decoded], stop: &mut Option<Stop>) -> Pro
     }
     let pc = core.context.pc;
     let bundle = &bundles[pc as usize];
-    let outcome = (bundle.action)(core);
+    let outcome = execute(core);
     let context = &mut *core.context;
     let mut complete = |next, taken: bool| {
         context.steps += 1;

@@ -1,8 +1,6 @@
 //! The interpreter with an observer.
 
-use arrayvec::ArrayVec;
-
-use super::{Decoded, Progress, advance};
+use super::{Progress, addresses, advance};
 use crate::{Core, Engine, Event, FaultKind, Observer, Stop};
 
 /// The interpreter, telling an observer of all that it does.
@@ -12,7 +10,6 @@ pub struct Observed<'a, O: ?Sized>(pub &'a mut O);
 impl<O: Observer + ?Sized> Engine for Observed<'_, O> {
     fn resume(&mut self, core: &mut Core) -> Stop {
         let (bundles, mut stop) = (core.code.decoded(core.context.id.mode()), None);
-        let mut addresses = ArrayVec::new();
         loop {
             if self.0.has_seen_enough() {
                 return Stop::Fault(FaultKind::Interrupted);
@@ -21,7 +18,7 @@ impl<O: Observer + ?Sized> Engine for Observed<'_, O> {
                 return Stop::Fault(FaultKind::StepLimit);
             }
             let index = core.context.pc;
-            find_addresses(&bundles[index as usize], core, &mut addresses);
+            let addresses = addresses(core);
             self.0.before(core, &addresses);
             let stopped = matches!(advance(core, bundles, &mut stop), Progress::Stopped);
             if !(stopped && matches!(stop, Some(Stop::Fault(_)))) {
@@ -35,17 +32,5 @@ impl<O: Observer + ?Sized> Engine for Observed<'_, O> {
 
     fn event(&mut self, event: Event) {
         self.0.event(event);
-    }
-}
-
-/// The address of each access that `bundle` is about to make, valid or not.
-#[inline(always)]
-fn find_addresses(bundle: &Decoded, core: &Core, addresses: &mut ArrayVec<u32, 3>) {
-    addresses.clear();
-    for (form, port) in &bundle.ports {
-        addresses.push(port.locate(*form, core.context).0);
-    }
-    if bundle.loads_weights {
-        addresses.push(core.shared.weight_pointer);
     }
 }

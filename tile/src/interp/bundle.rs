@@ -1,0 +1,33 @@
+//! The meaning of a bundle as a whole.
+
+use arrayvec::ArrayVec;
+
+use crate::{Core, FaultKind, Stop};
+
+/// Where control goes after a bundle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Flow {
+    /// To the next bundle, or round again at the end of a `rpt` body.
+    Next,
+    /// Past the body of a `rpt` with no trips, which has this many bundles.
+    Skip(u16),
+    /// To the bundle with this index.
+    Branch(u32),
+    /// To the scheduler.
+    Stop(Stop),
+}
+
+/// Runs both lanes of the bundle at `pc`, without counting it or moving `pc`. After a fault nothing has changed.
+#[inline]
+pub fn execute(core: &mut Core) -> Result<Flow, FaultKind> {
+    (core.code.decoded(core.context.id.mode())[core.context.pc as usize].action)(core)
+}
+
+/// The address of each access that the bundle at `pc` is about to make, valid or not, in the IR's order.
+#[inline]
+pub fn addresses(core: &Core) -> ArrayVec<u32, 3> {
+    let bundle = &core.code.decoded(core.context.id.mode())[core.context.pc as usize];
+    let ports = bundle.ports.iter().map(|(form, port)| port.locate(*form, core.context).0);
+    ports.chain(bundle.loads_weights.then_some(core.shared.weight_pointer)).collect()
+}

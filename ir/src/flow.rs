@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use crate::{Bundle, Condition, IntOp, MainOp, Operand, Program};
+use crate::{AuxOp, Bundle, Condition, Failure, IntOp, MainOp, Operand, Program};
 
 /// One way out of a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,23 @@ impl MainOp {
                 | Self::Fail(_)
         )
     }
+
+    /// Whether it may stand in the body of a `rpt`, as all but the control and system instructions may.
+    pub const fn is_repeatable(&self) -> bool {
+        match self {
+            Self::GetCsr { .. } | Self::PutCsr { .. } => false,
+            // These stand for an instruction of any kind, and fault for themselves with the better message.
+            Self::Fail(Failure::Unsupported | Failure::Invalid) => true,
+            _ => !self.is_control(),
+        }
+    }
+}
+
+impl AuxOp {
+    /// Whether it may stand in the body of a `rpt`, as all but the system instructions may.
+    pub const fn is_repeatable(&self) -> bool {
+        !matches!(self, Self::GetCsr { .. } | Self::PutCsr { .. })
+    }
 }
 
 /// The ways out of the bundle at `index`. The return from the end of a `rpt` body to its start
@@ -60,7 +77,7 @@ pub fn successors(program: &Program, index: usize) -> ArrayVec<Successor, 2> {
         MainOp::Branch { when: Condition::Always, target } => ArrayVec::from_iter([jump(target)]),
         MainOp::Branch { target, .. } => [next, jump(target)].into(),
         MainOp::Call { target, .. } => [next, jump(Operand::Constant(target))].into(),
-        MainOp::Repeat { .. } => match repeat_body(program, index) {
+        MainOp::Repeat { .. } => match repeat_body(&program.bundles, index) {
             Some(body) => [next, Successor::Jump(body.end)].into(),
             None => ArrayVec::new(),
         },
@@ -68,12 +85,12 @@ pub fn successors(program: &Program, index: usize) -> ArrayVec<Successor, 2> {
     }
 }
 
-/// The body of the `rpt` at `index`, unless it leaves the program or changes the flow, so that the `rpt` faults.
-pub(crate) fn repeat_body(program: &Program, index: usize) -> Option<Range<usize>> {
-    let MainOp::Repeat { bundles: length @ 1.., .. } = *program.bundles[index].main_op() else { return None };
+/// The body of the `rpt` at `index`, unless it leaves the program or holds what it may not, so that the `rpt` faults.
+pub fn repeat_body(bundles: &[Bundle], index: usize) -> Option<Range<usize>> {
+    let MainOp::Repeat { bundles: length @ 1.., .. } = *bundles[index].main_op() else { return None };
     let body = index + 1..index + 1 + usize::from(length);
-    let plain = |bundle: &Bundle| !bundle.main_op().is_control() || matches!(bundle.main_op(), MainOp::Fail(_));
-    (body.end < program.bundles.len() && program.bundles[body.clone()].iter().all(plain)).then_some(body)
+    let is_repeatable = |bundle: &Bundle| bundle.main_op().is_repeatable() && bundle.aux_op().is_repeatable();
+    (body.end < bundles.len() && bundles[body.clone()].iter().all(is_repeatable)).then_some(body)
 }
 
 /// The bundle whose address this one loads as a constant, as it might for `run`, `runall` or `br`.

@@ -27,7 +27,7 @@ pub use aux_op::{
 pub use csr::Csr;
 pub use effects::{Effects, LaneFormats, Resource, StateSet};
 pub use expr::{Atom, Expr};
-pub use flow::{Successor, reachable, successors};
+pub use flow::{Successor, reachable, repeat_body, successors};
 pub use loops::{Induction, Loop, LoopKind, Place, Progression, Stream, Walk};
 pub use main_op::{Access, Address, Condition, Failure, IntOp, IntUnaryOp, MainOp, Pattern, Stride, Transfer};
 pub use print::{DumpFormat, counted, dump};

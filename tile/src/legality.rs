@@ -1,6 +1,6 @@
 //! Which bundles a context may run, whatever its registers hold.
 
-use ipujit_ir::{Access, Address, AuxOp, Bundle, Failure, MainOp, Mode, Transfer};
+use ipujit_ir::{Access, Address, Bundle, MainOp, Mode, Transfer, repeat_body};
 
 use crate::{FaultKind, csr};
 
@@ -12,11 +12,7 @@ pub(crate) fn certain_fault(bundles: &[Bundle], index: usize, mode: Mode) -> Opt
         _ if !exists_in(bundle, mode) => Some(FaultKind::WrongMode),
         MainOp::Memory(accesses) if shares_a_destination(accesses) => Some(FaultKind::SameDestination),
         &MainOp::PutCsr { csr, .. } if !csr::is_writable(mode, csr) => Some(FaultKind::InvalidCsr { csr, write: true }),
-        MainOp::Repeat { bundles: length, .. } => {
-            let body = bundles[index + 1..].get(..usize::from(*length));
-            let valid = body.is_some_and(|body| !body.is_empty() && body.iter().all(may_be_repeated));
-            (!valid).then_some(FaultKind::InvalidRepeatBody)
-        }
+        MainOp::Repeat { .. } if repeat_body(bundles, index).is_none() => Some(FaultKind::InvalidRepeatBody),
         _ => None,
     }
 }
@@ -44,30 +40,4 @@ fn needs_a_worker(access: &Access) -> bool {
 fn shares_a_destination(accesses: &[Access]) -> bool {
     let mut loads = accesses.iter().filter(|access| matches!(access.transfer, Transfer::LoadAux(_)));
     loads.next().zip(loads.next()).is_some_and(|(first, second)| first.transfer == second.transfer)
-}
-
-fn may_be_repeated(bundle: &Bundle) -> bool {
-    let main = match bundle.main_op() {
-        MainOp::Nop
-        | MainOp::Int { .. }
-        | MainOp::IntUnary { .. }
-        | MainOp::Permute { .. }
-        | MainOp::MoveIf { .. }
-        | MainOp::FromAux { .. }
-        | MainOp::Pack { .. }
-        | MainOp::Memory(_) => true,
-        // It faults for itself, with the better message.
-        MainOp::Fail(failure) => *failure == Failure::Unsupported,
-        MainOp::LoadWeights { .. }
-        | MainOp::GetCsr { .. }
-        | MainOp::PutCsr { .. }
-        | MainOp::Branch { .. }
-        | MainOp::Call { .. }
-        | MainOp::Repeat { .. }
-        | MainOp::Exit { .. }
-        | MainOp::Run { .. }
-        | MainOp::RunAll { .. }
-        | MainOp::Sync { .. } => false,
-    };
-    main && !matches!(bundle.aux_op(), AuxOp::GetCsr { .. } | AuxOp::PutCsr { .. })
 }

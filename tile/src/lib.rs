@@ -4,9 +4,6 @@
 //! every other engine must match: [`interp`] holds the meaning of the main lane, [`aux_lane`] that of the auxiliary
 //! lane, and [`number`] the arithmetic of both.
 
-#[macro_use]
-mod specialise;
-
 pub mod aux_lane;
 mod code;
 pub mod csr;

@@ -2,105 +2,131 @@
 //!
 //! Words in f32 enter and leave the chains as raw bits. Adding to a sum consumes it, and so does narrowing it to f16.
 
+use std::array::from_fn;
 use std::ops::Range;
 
-use ipujit_ir::{ARegs, Chain, Format, MatrixFlow, MatrixStep, Shape, Term};
-use ipujit_tile::aux_lane::{ALL_ENGINES, SET_UNITS, shift};
+use ipujit_ir::{ARegs, Chain, Format, MatrixStep, Shape};
+use ipujit_tile::aux_lane::dataflow::{self, Datapath, MatrixUnit, first_unit};
 
 use super::Step;
-use super::aux_lane::Lanes;
 use super::report::Detail;
 use super::shadow::{Shadow, Source};
 use crate::FindingKind;
 
-impl Step<'_, '_> {
-    pub(super) fn accumulate(&mut self, term: Term, shape: Shape, x: ARegs, y: ARegs) {
-        let (x, y) = (self.lanes(x, shape), self.lanes(y, shape));
-        for unit in 0..usize::from(term.sums(shape)) {
-            let (of_x, of_y) = match term {
-                Term::PairDot => (2 * unit..=2 * unit + 1, 2 * unit..=2 * unit + 1),
-                Term::Outer => (unit % 2..=unit % 2, unit / 2..=unit / 2),
-                Term::Value | Term::Magnitude | Term::Square | Term::Product => (unit..=unit, unit..=unit),
-            };
-            let sum = self.registers.sums[unit];
-            self.registers.sums[unit] = self.compute(x[of_x].iter().chain(&y[of_y]).chain([&sum]));
+/// The shadows of the accumulators, as one operation sees them.
+pub(super) struct Accumulators<'x, 's, 'a> {
+    step: &'x mut Step<'s, 'a>,
+    /// Whether the operation is a step of the matrix unit.
+    is_matrix: bool,
+}
+
+impl Accumulators<'_, '_, '_> {
+    /// A word that is converted to or from f16.
+    fn convert(&mut self, word: &Shadow) -> Shadow {
+        if self.is_matrix { self.step.add_in_unit(word, &Shadow::DEFINED) } else { self.step.compute([word]) }
+    }
+}
+
+impl Datapath for Accumulators<'_, '_, '_> {
+    type Word = Shadow;
+    const ZERO: Shadow = Shadow::DEFINED;
+
+    fn get<const N: usize>(&self, chain: Chain) -> [Shadow; N] {
+        let words = if chain.staged { &self.step.registers.staged } else { &self.step.registers.sums };
+        from_fn(|unit| words[first_unit(chain.set) + unit])
+    }
+
+    fn set<const N: usize>(&mut self, chain: Chain, first: usize, shadows: [Shadow; N]) {
+        let words = if chain.staged { &mut self.step.registers.staged } else { &mut self.step.registers.sums };
+        words[first_unit(chain.set) + first..][..N].copy_from_slice(&shadows);
+    }
+
+    fn operands<const N: usize>(&mut self, format: Format, x: ARegs) -> [Shadow; N] {
+        let lanes = self.step.lanes(x, Shape { format, lanes: N as u8 });
+        from_fn(|lane| lanes[lane])
+    }
+
+    fn read_partials<const N: usize>(&mut self, format: Format, x: ARegs) -> [Shadow; N] {
+        match format {
+            Format::F16 => self.operands(format, x).map(|half| self.convert(&half)),
+            _ => from_fn(|word| self.step.registers.a[x.indices()][word]),
         }
     }
 
-    pub(super) fn blend(&mut self, shape: Shape, dst: ARegs, x: ARegs, y: ARegs) {
-        let (x, y, scale) = (self.lanes(x, shape), self.lanes(y, shape), self.registers.scale);
-        let blended: Lanes = x.iter().zip(&y).map(|(x, y)| self.compute([x, y, &scale])).collect();
-        self.read_sums(shape.format, blended.len(), dst);
-        self.registers.sums[..blended.len()].copy_from_slice(&blended);
-    }
-
-    pub(super) fn read_sums(&mut self, format: Format, count: usize, dst: ARegs) {
-        let sums: Lanes = self.registers.sums[..count].iter().copied().collect();
-        self.write_results(format, dst, &sums, Self::convert);
-    }
-
-    pub(super) fn shift(&mut self, format: Format, chain: Chain, dst: ARegs, x: ARegs) {
-        let input = self.read_partials(format, x, Self::convert);
-        let words = if chain.staged { &mut self.registers.staged } else { &mut self.registers.sums };
-        let output = shift(words, chain.set, ALL_ENGINES, [input[0], input[1]]);
-        self.write_results(format, dst, &output, Self::convert);
-    }
-
-    pub(super) fn drain(&mut self, stage: bool, dst: ARegs) {
-        let registers = &mut *self.registers;
-        if stage {
-            registers.staged[..SET_UNITS].copy_from_slice(&registers.sums[..SET_UNITS]);
+    fn write_results<const N: usize>(&mut self, format: Format, dst: ARegs, words: [Shadow; N]) {
+        if format != Format::F16 {
+            return self.step.registers.set_group(dst, |position| words[position]);
         }
-        let output = shift(&mut registers.staged, 0, ALL_ENGINES, [Shadow::DEFINED; 2]);
-        registers.set_group(dst, |position| output[position]);
+        let halves = words.map(|word| self.convert(&word));
+        self.step.write_lanes(dst, format, &halves);
     }
 
-    pub(super) fn interleave(&mut self, phase: u8, dst: ARegs, x: ARegs, y: ARegs) {
-        let rows = [self.registers.pair(x), self.registers.pair(y)];
-        self.drain(false, dst);
-        for engine in 0..usize::from(ALL_ENGINES) {
-            let halves = Shadow::gather(|byte| (&rows[byte / 2][engine / 2], engine % 2 * 2 + byte % 2));
-            self.registers.sums[2 * engine + usize::from(phase & 1)] = halves;
-        }
+    fn zip_halves(&self, x: ARegs, y: ARegs) -> [Shadow; 4] {
+        let rows = [x, y].map(|row| self.step.registers.pair(row));
+        from_fn(|half| Shadow::gather(|byte| (&rows[byte / 2][half / 2], half % 2 * 2 + byte % 2)))
+    }
+
+    fn magnitudes<const N: usize>(&mut self, x: [Shadow; N]) -> [Shadow; N] {
+        x
+    }
+
+    fn add<const N: usize>(&mut self, x: [Shadow; N], y: [Shadow; N]) -> [Shadow; N] {
+        from_fn(|lane| self.step.compute([&y[lane], &x[lane]]))
+    }
+
+    fn multiply<const N: usize>(&mut self, x: [Shadow; N], y: [Shadow; N]) -> [Shadow; N] {
+        from_fn(|lane| self.step.compute([&x[lane], &y[lane]]))
+    }
+
+    fn pair_dots<const N: usize>(&mut self, x: [[Shadow; 2]; N], y: [[Shadow; 2]; N]) -> [Shadow; N] {
+        from_fn(|pair| self.step.compute(x[pair].iter().chain(&y[pair])))
+    }
+
+    fn weigh<const N: usize>(&mut self, _: Format, x: [Shadow; N], y: [Shadow; N]) -> [Shadow; N] {
+        let scale = self.step.registers.scale;
+        from_fn(|lane| self.step.compute([&x[lane], &y[lane], &scale]))
+    }
+}
+
+impl MatrixUnit for Accumulators<'_, '_, '_> {
+    /// Every lane goes into every product, so one shadow stands for them all.
+    type Input = Shadow;
+
+    fn input(&mut self, _: Format, x: ARegs) -> Shadow {
+        let words = self.step.registers.pair(x);
+        words[..x.count.into()].iter().fold(Shadow::DEFINED, |all, word| self.step.add_in_unit(&all, word))
+    }
+
+    fn add_products<const N: usize>(
+        &mut self,
+        step: MatrixStep,
+        set: u8,
+        input: &Shadow,
+        sums: [Shadow; N],
+    ) -> [Shadow; N] {
+        from_fn(|unit| {
+            let mut sum = self.step.add_in_unit(&sums[unit], input);
+            for word in weights_of_unit(step, first_unit(set) + unit) {
+                self.step.check_weight_is_ready(word);
+                if self.step.weights.words[word].undefined != 0 {
+                    sum = self.step.add_weight(&sum, word);
+                }
+            }
+            sum
+        })
+    }
+}
+
+impl<'s, 'a> Step<'s, 'a> {
+    pub(super) fn accumulators(&mut self) -> Accumulators<'_, 's, 'a> {
+        Accumulators { step: self, is_matrix: false }
     }
 
     pub(super) fn matrix(&mut self, step: MatrixStep, dst: ARegs, x: ARegs, partials: ARegs) {
-        let words = if step.input == Format::F32 { 1 } else { 2 };
-        let input = self.registers.pair(x)[..words].iter().fold(Shadow::DEFINED, |sum, word| self.add(&sum, word));
-        if step.flow == MatrixFlow::Amp && step.phase == 0 {
-            for unit in units_of(step) {
-                std::mem::swap(&mut self.registers.sums[unit], &mut self.registers.staged[unit]);
-            }
-        }
-        self.exchange(step, dst, partials);
-        for unit in units_of(step) {
-            let mut sum = self.add(&{ self.registers.sums[unit] }, &input);
-            for word in weights_of_unit(step, unit) {
-                self.check_weight_is_ready(word);
-                if self.weights.words[word].undefined != 0 {
-                    sum = self.add_weight(&sum, word);
-                }
-            }
-            self.registers.sums[unit] = sum;
-        }
+        dataflow::matrix_step(&mut Accumulators { step: self, is_matrix: true }, step, dst, x, partials);
         if step.input == Format::F32 {
             self.registers.scale = Shadow::unset(Source::Scale);
         }
-    }
-
-    /// Shifts partial sums in and results out. With f32 input the sets take turns.
-    fn exchange(&mut self, step: MatrixStep, dst: ARegs, partials: ARegs) {
-        let turn = step.phase % 2;
-        let sets = if step.input == Format::F32 { turn..step.sets.min(turn + 1) } else { 0..step.sets };
-        if sets.is_empty() {
-            return self.define(dst);
-        }
-        let convert = |this: &mut Self, word: &Shadow| this.add(word, &Shadow::DEFINED);
-        let input = self.read_partials(step.partials, partials, convert);
-        let chain = if step.flow == MatrixFlow::Amp { &mut self.registers.staged } else { &mut self.registers.sums };
-        let pairs = sets.zip(input.as_chunks().0);
-        let output: Lanes = pairs.flat_map(|(set, &pair)| shift(chain, set, step.engines, pair)).collect();
-        self.write_results(step.result, dst, &output, convert);
     }
 
     /// Arithmetic in the matrix unit.
@@ -108,7 +134,7 @@ impl Step<'_, '_> {
     /// Its pipeline runs on into a neighbour's partial sums and drops what comes of them. Old or new, those are numbers
     /// that cannot trap, so a racing load is only passed on here, and is reported if the sum is ever stored.
     #[inline]
-    fn add(&mut self, sum: &Shadow, term: &Shadow) -> Shadow {
+    fn add_in_unit(&mut self, sum: &Shadow, term: &Shadow) -> Shadow {
         let mut result = Shadow::DEFINED;
         for operand in [sum, term].into_iter().filter(|operand| operand.undefined != 0) {
             let is_only_raced = operand.bits_from(|source| source.race().is_none()) == 0;
@@ -123,15 +149,11 @@ impl Step<'_, '_> {
 
     /// A weight that has been reported counts as defined, or every later step would report it again.
     fn add_weight(&mut self, sum: &Shadow, word: usize) -> Shadow {
-        let product = self.add(&{ self.weights.words[word] }, &Shadow::DEFINED);
+        let product = self.add_in_unit(&{ self.weights.words[word] }, &Shadow::DEFINED);
         if product.undefined == 0 {
             self.weights.excuse(word);
         }
-        self.add(sum, &product)
-    }
-
-    fn convert(&mut self, word: &Shadow) -> Shadow {
-        self.compute([word])
+        self.add_in_unit(sum, &product)
     }
 
     #[inline]
@@ -144,34 +166,11 @@ impl Step<'_, '_> {
             });
         }
     }
-
-    /// The words that enter a chain.
-    fn read_partials(&mut self, format: Format, x: ARegs, widen: impl Fn(&mut Self, &Shadow) -> Shadow) -> Lanes {
-        if format != Format::F16 {
-            return self.registers.pair(x).into_iter().collect();
-        }
-        self.lanes(x, Shape { format, lanes: 2 * x.count }).iter().map(|half| widen(self, half)).collect()
-    }
-
-    /// Writes words that have left the accumulators.
-    fn write_results(
-        &mut self,
-        format: Format,
-        dst: ARegs,
-        words: &[Shadow],
-        narrow: impl Fn(&mut Self, &Shadow) -> Shadow,
-    ) {
-        if format != Format::F16 {
-            return self.registers.set_group(dst, |position| words[position]);
-        }
-        let halves: Lanes = words.iter().map(|word| narrow(self, word)).collect();
-        self.write_lanes(dst, format, &halves);
-    }
 }
 
 /// The units that take part in a step.
 fn units_of(step: MatrixStep) -> impl Iterator<Item = usize> {
-    (0..usize::from(step.sets)).flat_map(move |set| (set * SET_UNITS..).take(2 * usize::from(step.engines)))
+    (0..step.sets).flat_map(move |set| (first_unit(set)..).take(2 * usize::from(step.engines)))
 }
 
 /// The 32-bit words of weights by which one unit multiplies.

@@ -6,6 +6,7 @@
 
 use arrayvec::ArrayVec;
 use ipujit_ir::{ARegs, AuxOp, AuxOperand, BitOp, Broadcast, FloatOp, FloatUnaryOp, Format, PairwiseOp, Shape};
+use ipujit_tile::aux_lane::dataflow;
 
 use super::Step;
 use super::checker::Use;
@@ -41,12 +42,16 @@ impl Step<'_, '_> {
                 let to = if op == PairwiseOp::Sum { Format::F32 } else { Format::F16 };
                 self.unary(Shape { format: Format::F16, lanes }, 2, to, dst, x);
             }
-            AuxOp::Accumulate { term, shape, x, y } => self.accumulate(term, shape, x, y),
-            AuxOp::Blend { shape, dst, x, y } => self.blend(shape, dst, x, y),
-            AuxOp::ReadSums { dst } => self.read_sums(Format::F16, 4, dst),
-            AuxOp::Shift { format, chain, dst, x } => self.shift(format, chain, dst, x),
-            AuxOp::Drain { stage, dst } => self.drain(stage, dst),
-            AuxOp::Interleave { phase, dst, x, y } => self.interleave(phase, dst, x, y),
+            AuxOp::Accumulate { term, shape, x, y } => {
+                dataflow::accumulate(&mut self.accumulators(), term, shape, x, y)
+            }
+            AuxOp::Blend { shape, dst, x, y } => dataflow::blend(&mut self.accumulators(), shape.format, dst, x, y),
+            AuxOp::ReadSums { dst } => dataflow::read_sums(&mut self.accumulators(), dst),
+            AuxOp::Shift { format, chain, dst, x } => {
+                dataflow::shift_through(&mut self.accumulators(), format, chain, dst, x)
+            }
+            AuxOp::Drain { stage, dst } => dataflow::drain(&mut self.accumulators(), stage, dst),
+            AuxOp::Interleave { phase, dst, x, y } => dataflow::interleave(&mut self.accumulators(), phase, dst, x, y),
             AuxOp::Matrix { step, dst, x, partials } => self.matrix(step, dst, x, partials),
             AuxOp::RandomMask { shape, dst, x, keep } => {
                 self.checker.consume(&self.registers.a[keep.indices().start], 0x1_ffff, Use::Arithmetic);

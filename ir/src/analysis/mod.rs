@@ -55,7 +55,7 @@ pub fn loop_at(program: &Program, index: usize) -> Option<Loop> {
 
 fn opened_by(program: &Program, index: usize) -> Option<(LoopKind, Range<usize>)> {
     let MainOp::Repeat { count, .. } = *program.bundles[index].main_op() else { return None };
-    Some((LoopKind::Repeat(count), repeat_body(program, index)?))
+    Some((LoopKind::Repeat(count), repeat_body(&program.bundles, index)?))
 }
 
 fn closed_by(program: &Program, last: usize) -> Option<(LoopKind, Range<usize>)> {

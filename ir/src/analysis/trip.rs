@@ -253,7 +253,7 @@ struct Region {
 fn regions(program: &Program, work: &Range<usize>) -> Vec<Region> {
     let mut regions: Vec<Region> = Vec::new();
     for index in work.clone() {
-        let mut cycle = repeat_body(program, index).map(|body| index..body.end);
+        let mut cycle = repeat_body(&program.bundles, index).map(|body| index..body.end);
         for successor in successors(program, index) {
             match successor {
                 Successor::Jump(target) if (work.start..=index).contains(&target) => cycle = Some(target..index + 1),

@@ -2,12 +2,12 @@
 
 use ipujit_ir::{
     ARegs, AuxOp, AuxOperand, BitOp, Broadcast, FloatOp, FloatUnaryOp, Format, MatrixStep, PairwiseOp, Pattern,
-    Relation, Shape, Term,
+    Relation, Shape,
 };
-use ipujit_tile::aux_lane::{PROBABILITY_MASK, shift};
+use ipujit_tile::aux_lane::{PROBABILITY_MASK, dataflow};
 
-use super::file::{AuxFile, STAGED, SUMS, TAS};
-use super::graph::{Graph, Half, LaneOp, Load, Word, ZERO, constant};
+use super::file::{AuxFile, TAS};
+use super::graph::{Graph, Half, LaneOp, Load, Word, constant};
 
 const ONE: Word = constant(1f32.to_bits());
 const MAGNITUDE: Word = constant(0x7fff_ffff);
@@ -48,25 +48,12 @@ impl Lowering<'_> {
                 let singles = self.singles(from, x);
                 self.write_as(to, dst, &singles);
             }
-            AuxOp::Accumulate { term, shape, x, y } => self.accumulate(term, shape, x, y),
-            AuxOp::Blend { shape, dst, x, y } => self.blend(shape, dst, x, y),
-            AuxOp::ReadSums { dst } => self.write_as(Format::F16, dst, &self.file.get(SUMS..SUMS + 4)),
-            AuxOp::Shift { format, chain, dst, x } => {
-                let input = self.operands(Shape { format, lanes: 2 }, x);
-                let output = self.shift(if chain.staged { STAGED } else { SUMS }, chain.set, [input[0], input[1]]);
-                self.write_as(format, dst, &output);
-            }
-            AuxOp::Drain { stage, dst } => {
-                if stage {
-                    self.file.set(STAGED, &self.file.get(SUMS..SUMS + 8));
-                }
-                self.drain(dst);
-            }
-            AuxOp::Interleave { phase, dst, x, y } => {
-                let (x, y) = (self.halves(x), self.halves(y));
-                self.drain(dst);
-                (0..4).for_each(|k| self.file.set(SUMS + 2 * k + usize::from(phase), &[[x[k], y[k]]]));
-            }
+            AuxOp::Accumulate { term, shape, x, y } => dataflow::accumulate(self, term, shape, x, y),
+            AuxOp::Blend { shape, dst, x, y } => dataflow::blend(self, shape.format, dst, x, y),
+            AuxOp::ReadSums { dst } => dataflow::read_sums(self, dst),
+            AuxOp::Shift { format, chain, dst, x } => dataflow::shift_through(self, format, chain, dst, x),
+            AuxOp::Drain { stage, dst } => dataflow::drain(self, stage, dst),
+            AuxOp::Interleave { phase, dst, x, y } => dataflow::interleave(self, phase, dst, x, y),
             AuxOp::GetCsr { dst, .. } => self.file.write(dst, self.file.get(TAS..TAS + 1).as_flattened()),
             AuxOp::PutCsr { x, .. } => self.file.set(TAS, &self.file.read(x)),
             _ => unreachable!("{op:?} needs its meaning"),
@@ -76,7 +63,7 @@ impl Lowering<'_> {
     /// The input of a matrix step as two raw words, and its partials as four f32.
     pub(crate) fn matrix_operands(&mut self, step: MatrixStep, x: ARegs, partials: ARegs) -> [Vec<Word>; 2] {
         let filled = |words: Vec<Word>, count| words.into_iter().cycle().take(count).collect();
-        [filled(self.file.read(x), 2), filled(self.operands(matrix_shape(step.partials, step), partials), 4)]
+        [filled(self.file.read(x), 2), filled(self.finite_singles(matrix_shape(step.partials, step), partials), 4)]
     }
 
     /// Takes the results of a matrix step from the four f32 of `output`.
@@ -85,7 +72,7 @@ impl Lowering<'_> {
         self.write_as(step.result, dst, &(0..lanes).map(|lane| output.word(lane)).collect::<Vec<_>>());
     }
 
-    fn halves(&self, registers: ARegs) -> Vec<Half> {
+    pub(super) fn halves(&self, registers: ARegs) -> Vec<Half> {
         self.file.read(registers).into_flattened()
     }
 
@@ -101,16 +88,16 @@ impl Lowering<'_> {
     }
 
     /// The same, for arithmetic whose result stays f32. There an infinite f16 counts as a NaN.
-    fn operands(&mut self, shape: Shape, registers: ARegs) -> Vec<Word> {
+    pub(super) fn finite_singles(&mut self, shape: Shape, registers: ARegs) -> Vec<Word> {
         let singles = self.singles(shape, registers);
         if shape.format == Format::F16 { self.graph.map(LaneOp::Finite, &singles) } else { singles }
     }
 
-    fn widen(&mut self, halves: &[Half]) -> Vec<Word> {
+    pub(super) fn widen(&mut self, halves: &[Half]) -> Vec<Word> {
         self.graph.map(LaneOp::Widen, &low_halves(halves))
     }
 
-    fn write_as(&mut self, format: Format, dst: ARegs, singles: &[Word]) {
+    pub(super) fn write_as(&mut self, format: Format, dst: ARegs, singles: &[Word]) {
         self.write_through(LaneOp::Narrow, format, dst, singles);
     }
 
@@ -175,7 +162,7 @@ impl Lowering<'_> {
         self.write_through(narrow, shape.format, dst, &result);
     }
 
-    fn magnitude(&mut self, singles: &[Word]) -> Vec<Word> {
+    pub(super) fn magnitude(&mut self, singles: &[Word]) -> Vec<Word> {
         self.graph.zip(LaneOp::Bits(BitOp::And), singles, &[MAGNITUDE])
     }
 
@@ -233,7 +220,7 @@ impl Lowering<'_> {
         let shape = Shape { format: Format::F16, lanes };
         match op {
             PairwiseOp::Sum => {
-                let x = self.operands(shape, x);
+                let x = self.finite_singles(shape, x);
                 let sums = self.pairs(LaneOp::Add, &x);
                 self.file.write(dst, sums.as_flattened());
             }
@@ -247,58 +234,9 @@ impl Lowering<'_> {
 
     /// Combines neighbours. The tile adds exact products of halves in f64 and then rounds, which for two
     /// terms gives what one f32 addition does.
-    fn pairs(&mut self, op: LaneOp, lanes: &[Word]) -> Vec<Word> {
+    pub(super) fn pairs(&mut self, op: LaneOp, lanes: &[Word]) -> Vec<Word> {
         let (even, odd): (Vec<_>, Vec<_>) = lanes.chunks(2).map(|pair| (pair[0], pair[1])).unzip();
         self.graph.zip(op, &even, &odd)
-    }
-
-    fn accumulate(&mut self, term: Term, shape: Shape, x: ARegs, y: ARegs) {
-        let x = self.operands(shape, x);
-        let terms = match term {
-            Term::Value => x,
-            Term::Magnitude => self.magnitude(&x),
-            Term::Square => self.graph.zip(LaneOp::Mul, &x, &x),
-            Term::Outer => {
-                let y = self.operands(shape, y);
-                self.graph.zip(LaneOp::Mul, &x.repeat(2), &[y[0], y[0], y[1], y[1]])
-            }
-            Term::Product | Term::PairDot => {
-                let y = self.operands(shape, y);
-                let products = self.graph.zip(LaneOp::Mul, &x, &y);
-                if term == Term::PairDot { self.pairs(LaneOp::Add, &products) } else { products }
-            }
-        };
-        let sums = self.graph.zip(LaneOp::Add, &self.file.get(SUMS..SUMS + terms.len()), &terms);
-        self.file.set(SUMS, &sums);
-    }
-
-    fn blend(&mut self, shape: Shape, dst: ARegs, x: ARegs, y: ARegs) {
-        let (x, mut y) = (self.operands(shape, x), self.operands(shape, y));
-        let mut weights = self.file.get(TAS..TAS + 1);
-        if shape.format == Format::F16 {
-            let singles = self.widen(weights.as_flattened());
-            weights = self.graph.map(LaneOp::Finite, &singles);
-            y = self.graph.zip(LaneOp::Mul, &y, &weights[1..]);
-        }
-        let x = self.graph.zip(LaneOp::Mul, &x, &weights[..1]);
-        let blended = self.graph.zip(LaneOp::Add, &x, &y);
-        self.write_as(shape.format, dst, &self.file.get(SUMS..SUMS + blended.len()));
-        self.file.set(SUMS, &blended);
-    }
-
-    fn drain(&mut self, dst: ARegs) {
-        let output = self.shift(STAGED, 0, [ZERO; 2]);
-        self.file.write(dst, output.as_flattened());
-    }
-
-    /// Shifts one set of the sixteen cells from `first`.
-    fn shift(&mut self, first: usize, set: u8, input: [Word; 2]) -> [Word; 2] {
-        let cells = self.file.get(first..first + 16);
-        let mut chain = std::array::from_fn(|unit| cells[unit]);
-        let output = shift(&mut chain, set, 4, input);
-        let start = 8 * usize::from(set);
-        self.file.set(first + start, &chain[start..start + 8]);
-        output
     }
 }
 

@@ -5,6 +5,7 @@
 //! new name. [`schedule`] packs the lanes into host vectors, [`gather`] moves operands into place, and
 //! [`arithmetic`] emits each packed operation.
 
+mod accumulators;
 mod arithmetic;
 mod file;
 mod gather;

@@ -4,24 +4,28 @@ use ipujit_ir::{ARegs, AuxOperand, BitOp, Pattern};
 
 use crate::{Context, number};
 
-#[inline]
 pub(super) fn bitwise(context: &mut Context, op: BitOp, dst: ARegs, x: ARegs, y: AuxOperand) {
-    with_lanes!(dst.count, N in [1, 2, 4] => {
-        let y = match y {
-            AuxOperand::Registers(y) => context.read(y),
-            AuxOperand::Constant(word) => [word; N],
-        };
-        let result = number::zip(context.read(x), y, |x: u32, y| match op {
-            BitOp::And => x & y,
-            BitOp::AndNot => x & !y,
-            BitOp::Or => x | y,
-            BitOp::Xor => x ^ y,
-        });
-        context.write(dst, result);
-    })
+    match dst.count {
+        1 => bitwise_words::<1>(context, op, dst, x, y),
+        2 => bitwise_words::<2>(context, op, dst, x, y),
+        _ => bitwise_words::<4>(context, op, dst, x, y),
+    }
 }
 
-#[inline(always)]
+fn bitwise_words<const N: usize>(context: &mut Context, op: BitOp, dst: ARegs, x: ARegs, y: AuxOperand) {
+    let y = match y {
+        AuxOperand::Registers(y) => context.read(y),
+        AuxOperand::Constant(word) => [word; N],
+    };
+    let result = number::zip(context.read(x), y, |x: u32, y| match op {
+        BitOp::And => x & y,
+        BitOp::AndNot => x & !y,
+        BitOp::Or => x | y,
+        BitOp::Xor => x ^ y,
+    });
+    context.write(dst, result);
+}
+
 pub(super) fn permute(context: &mut Context, pattern: Pattern, dst: ARegs, x: ARegs, y: ARegs) {
     if let Pattern::Words(_) = pattern {
         context.write(dst, number::permute(pattern, context.read(x), context.read(y)));

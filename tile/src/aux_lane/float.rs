@@ -8,7 +8,7 @@ use crate::number::{Arithmetic, class, exact_halves, half_operands, map, max, mi
 use crate::{Context, Fpu};
 
 /// How the lanes of a format get into f32 and back.
-pub(super) trait Lane: Pod {
+trait Lane: Pod {
     /// The lanes as arithmetic reads them.
     fn operands<const N: usize>(lanes: [Self; N]) -> [f32; N];
     /// Arithmetic on `operands`.
@@ -17,59 +17,78 @@ pub(super) trait Lane: Pod {
     fn values<const N: usize>(lanes: [Self; N]) -> [f32; N];
     /// Results that were chosen among `values`.
     fn chosen<const N: usize>(values: [f32; N]) -> [Self; N];
+    /// A function of one lane.
+    fn function(fpu: &mut Fpu, op: FloatUnaryOp, x: Self) -> Self;
+    /// The lane's bits as an unsigned integer, mapped evenly into the range from -1/2 to 1/2.
+    fn symmetric_uniform(self) -> Self;
     /// All ones or all zeros.
     fn mask(set: bool) -> Self;
 }
 
 impl Lane for f32 {
-    #[inline(always)]
+    #[inline]
     fn operands<const N: usize>(lanes: [Self; N]) -> [f32; N] {
         lanes
     }
 
-    #[inline(always)]
+    #[inline]
     fn arithmetic<const N: usize>(fpu: &mut Fpu, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [Self; N] {
         fpu.arithmetic(op, x, y)
     }
 
-    #[inline(always)]
+    #[inline]
     fn values<const N: usize>(lanes: [Self; N]) -> [f32; N] {
         lanes
     }
 
-    #[inline(always)]
+    #[inline]
     fn chosen<const N: usize>(values: [f32; N]) -> [Self; N] {
         values
     }
 
-    #[inline(always)]
+    #[inline]
+    fn function(fpu: &mut Fpu, op: FloatUnaryOp, x: Self) -> Self {
+        fpu.function(op, x)
+    }
+
+    fn symmetric_uniform(self) -> Self {
+        symmetric_uniform(self.to_bits(), 32)
+    }
+
     fn mask(set: bool) -> Self {
         Self::from_bits(u32::from(set).wrapping_neg())
     }
 }
 
 impl Lane for f16 {
-    #[inline(always)]
+    #[inline]
     fn operands<const N: usize>(lanes: [Self; N]) -> [f32; N] {
         half_operands(lanes)
     }
 
-    #[inline(always)]
+    #[inline]
     fn arithmetic<const N: usize>(fpu: &mut Fpu, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [Self; N] {
         fpu.half_arithmetic(op, x, y)
     }
 
-    #[inline(always)]
+    #[inline]
     fn values<const N: usize>(lanes: [Self; N]) -> [f32; N] {
         widen(lanes)
     }
 
-    #[inline(always)]
+    #[inline]
     fn chosen<const N: usize>(values: [f32; N]) -> [Self; N] {
         exact_halves(values)
     }
 
-    #[inline(always)]
+    fn function(fpu: &mut Fpu, op: FloatUnaryOp, x: Self) -> Self {
+        fpu.half_function(op, x)
+    }
+
+    fn symmetric_uniform(self) -> Self {
+        Self::from_f32(symmetric_uniform(self.to_bits().into(), 16))
+    }
+
     fn mask(set: bool) -> Self {
         Self::from_bits(u16::from(set).wrapping_neg())
     }
@@ -77,15 +96,15 @@ impl Lane for f16 {
 
 type FirstSource = (ARegs, Option<Broadcast>);
 
-#[inline(always)]
 pub(super) fn binary(context: &mut Context, op: FloatOp, shape: Shape, dst: ARegs, x: FirstSource, y: ARegs) {
-    match shape.format {
-        Format::F16 => with_lanes!(shape.lanes, N in [2, 4] => binary_lanes::<f16, N>(context, op, dst, x, y)),
-        _ => with_lanes!(shape.lanes, N in [1, 2] => binary_lanes::<f32, N>(context, op, dst, x, y)),
+    match (shape.format, shape.lanes) {
+        (Format::F16, 2) => binary_lanes::<f16, 2>(context, op, dst, x, y),
+        (Format::F16, _) => binary_lanes::<f16, 4>(context, op, dst, x, y),
+        (_, 1) => binary_lanes::<f32, 1>(context, op, dst, x, y),
+        (_, _) => binary_lanes::<f32, 2>(context, op, dst, x, y),
     }
 }
 
-#[inline(always)]
 fn binary_lanes<T: Lane, const N: usize>(context: &mut Context, op: FloatOp, dst: ARegs, x: FirstSource, y: ARegs) {
     let x: [T; N] = match x {
         (x, None) => context.read(x),
@@ -113,34 +132,32 @@ fn binary_lanes<T: Lane, const N: usize>(context: &mut Context, op: FloatOp, dst
     context.write(dst, result);
 }
 
-#[inline(always)]
 fn select<T: Lane, const N: usize>(fpu: &mut Fpu, op: impl Fn(f32, f32) -> f32, x: [f32; N], y: [f32; N]) -> [T; N] {
     T::chosen(zip(x, y, |x, y| fpu.select(&op, x, y)))
 }
 
-#[inline(always)]
 pub(super) fn unary(context: &mut Context, op: FloatUnaryOp, shape: Shape, dst: ARegs, x: ARegs) {
-    match (op, shape.format) {
-        (FloatUnaryOp::Class, _) => context.write(dst, classify(context, shape, x)),
-        (FloatUnaryOp::SymmetricUniform, Format::F16) => with_lanes!(shape.lanes, N in [2, 4] => {
-            context.write(dst, context.read::<[u16; N]>(x).map(|n| f16::from_f32(symmetric_uniform(n.into(), 16))))
-        }),
-        (FloatUnaryOp::SymmetricUniform, _) => with_lanes!(shape.lanes, N in [1, 2] => {
-            context.write(dst, context.read::<[u32; N]>(x).map(|n| symmetric_uniform(n, 32)))
-        }),
-        (_, Format::F16) => with_lanes!(shape.lanes, N in [2, 4] => {
-            let result = context.read::<[f16; N]>(x).map(|x| context.fpu.half_function(op, x));
-            context.write(dst, result);
-        }),
-        _ => with_lanes!(shape.lanes, N in [1, 2] => {
-            let result = map(context.read::<[f32; N]>(x), #[inline(always)] |x| context.fpu.function(op, x));
-            context.write(dst, result);
-        }),
+    if op == FloatUnaryOp::Class {
+        return context.write(dst, classify(context, shape, x));
+    }
+    match (shape.format, shape.lanes) {
+        (Format::F16, 2) => unary_lanes::<f16, 2>(context, op, dst, x),
+        (Format::F16, _) => unary_lanes::<f16, 4>(context, op, dst, x),
+        (_, 1) => unary_lanes::<f32, 1>(context, op, dst, x),
+        (_, _) => unary_lanes::<f32, 2>(context, op, dst, x),
     }
 }
 
+fn unary_lanes<T: Lane, const N: usize>(context: &mut Context, op: FloatUnaryOp, dst: ARegs, x: ARegs) {
+    let x: [T; N] = context.read(x);
+    let result = match op {
+        FloatUnaryOp::SymmetricUniform => map(x, T::symmetric_uniform),
+        _ => map(x, |x| T::function(&mut context.fpu, op, x)),
+    };
+    context.write(dst, result);
+}
+
 /// Subnormals are told apart from zeros here, even in f32.
-#[inline(never)]
 fn classify(context: &Context, shape: Shape, x: ARegs) -> [u8; 4] {
     let first = usize::from(x.first);
     let bytes: &[u8] = bytemuck::cast_slice(&context.a[first..]);
@@ -161,20 +178,24 @@ fn classify(context: &Context, shape: Shape, x: ARegs) -> [u8; 4] {
     codes
 }
 
-#[inline(never)]
 pub(super) fn pairwise(context: &mut Context, op: PairwiseOp, lanes: u8, dst: ARegs, x: ARegs) {
-    with_lanes!(lanes / 2, N in [1, 2] => {
-        let pairs: [[f16; 2]; N] = context.read(x);
-        let (even, odd) = (pairs.map(|pair| pair[0]), pairs.map(|pair| pair[1]));
-        match op {
-            PairwiseOp::Sum => {
-                let sums = context.fpu.arithmetic(Arithmetic::Add, half_operands(even), half_operands(odd));
-                context.write(dst, sums);
-            }
-            PairwiseOp::Max => {
-                let larger: [f16; N] = select(&mut context.fpu, max, widen(even), widen(odd));
-                context.write(dst, larger);
-            }
+    match lanes {
+        2 => combine_pairs::<1>(context, op, dst, x),
+        _ => combine_pairs::<2>(context, op, dst, x),
+    }
+}
+
+fn combine_pairs<const N: usize>(context: &mut Context, op: PairwiseOp, dst: ARegs, x: ARegs) {
+    let pairs: [[f16; 2]; N] = context.read(x);
+    let (even, odd) = (pairs.map(|pair| pair[0]), pairs.map(|pair| pair[1]));
+    match op {
+        PairwiseOp::Sum => {
+            let sums = context.fpu.arithmetic(Arithmetic::Add, half_operands(even), half_operands(odd));
+            context.write(dst, sums);
         }
-    })
+        PairwiseOp::Max => {
+            let larger: [f16; N] = select(&mut context.fpu, max, widen(even), widen(odd));
+            context.write(dst, larger);
+        }
+    }
 }

@@ -9,14 +9,12 @@ use crate::Context;
 /// The probability of `rmask` is in units of 2^-16, and has 17 bits so that it can be certain.
 pub const PROBABILITY_MASK: u32 = 0x1_ffff;
 
-#[inline(never)]
 pub(super) fn bits(context: &mut Context, dst: ARegs) {
     let [bits, _] = context.fpu.prng.draw();
     if dst.count == 1 { context.write(dst, bits as u32) } else { context.write(dst, bits) }
 }
 
 /// Each value is the centred sum of twelve uniform five-bit fields, which either format holds exactly.
-#[inline(never)]
 pub(super) fn gaussian(context: &mut Context, format: Format, dst: ARegs) {
     let values = context.fpu.prng.draw().map(|bits| {
         let sum: u64 = (0..12).map(|field| (bits >> (5 * field)) & 31).sum();
@@ -25,11 +23,12 @@ pub(super) fn gaussian(context: &mut Context, format: Format, dst: ARegs) {
     if format == Format::F16 { context.write(dst, values.map(f16::from_f32)) } else { context.write(dst, values) }
 }
 
-#[inline(never)]
 pub(super) fn mask(context: &mut Context, shape: Shape, dst: ARegs, x: ARegs, keep: ARegs) {
-    match shape.format {
-        Format::F16 => with_lanes!(shape.lanes, N in [2, 4] => mask_lanes::<u16, N>(context, dst, x, keep)),
-        _ => with_lanes!(shape.lanes, N in [1, 2] => mask_lanes::<u32, N>(context, dst, x, keep)),
+    match (shape.format, shape.lanes) {
+        (Format::F16, 2) => mask_lanes::<u16, 2>(context, dst, x, keep),
+        (Format::F16, _) => mask_lanes::<u16, 4>(context, dst, x, keep),
+        (_, 1) => mask_lanes::<u32, 1>(context, dst, x, keep),
+        (_, _) => mask_lanes::<u32, 2>(context, dst, x, keep),
     }
 }
 

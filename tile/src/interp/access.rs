@@ -1,106 +1,152 @@
-//! Bundles that load and store.
+//! The meaning of loads and stores.
 
-use ipujit_ir::Access;
+use bytemuck::Pod;
+use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END, stride_field};
+use ipujit_ir::{Access, Address, AuxOp, Stride, Transfer};
 
-use super::Flow;
-use super::decode::{Action, Aux, Outcome, action};
-use super::port::Addressing::{self, Gather, Indexed, Slot, Stepped};
-use super::port::Direction::{self, LoadAux, LoadMain, StoreAux, StoreMain};
-use super::port::{self, Form, Plan, Port, Window};
-use crate::{Core, Shared};
+use super::main_lane::run_aux;
+use crate::number::{slot, with_slot};
+use crate::{Context, Core, FaultKind, Memory, Shared};
 
-/// Any store must come last, so that the loads see memory as it was.
-#[inline(always)]
-fn execute<const N: usize>(forms: [Form; N], ports: &[Port; N], aux: &impl Aux, core: &mut Core) -> Outcome {
-    let mut plans = [Plan::default(); N];
-    for i in 0..N {
-        plans[i] = ports[i].plan(forms[i], core.context);
-        ports[i].check(forms[i], plans[i])?;
-    }
-    aux.run(core)?;
-    for i in 0..N {
-        ports[i].step(forms[i], plans[i], core.context);
-    }
-    for i in 0..N {
-        ports[i].transfer(forms[i], plans[i], core.context, &mut core.shared.memory);
-    }
-    Ok(Flow::Next)
+/// Where an access goes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Target {
+    pub(super) address: u32,
+    /// What its pointer becomes, if it has one.
+    stepped: u32,
 }
 
-/// Every action is [`execute`]. The common forms get a copy of their own, for speed.
-pub(super) fn action_for(accesses: &[Access], aux: impl Aux) -> Action {
-    let mut accesses = accesses.to_vec();
-    accesses.sort_by_key(|access| access.transfer.is_store());
-    let (forms, ports): (Vec<_>, Vec<_>) = accesses.iter().map(port::decode).unzip();
-    match (&*forms, &*ports) {
-        (&[form], &[port]) => one(form, [port], aux),
-        (&[a, b], &[first, second]) => two([a, b], [first, second], aux),
-        (&[a, b, c], &[first, second, third]) => three([a, b, c], [first, second, third], aux),
+/// Runs a bundle that makes `accesses`.
+#[inline]
+pub(super) fn execute(accesses: &[Access], aux: &AuxOp, core: &mut Core) -> Result<(), FaultKind> {
+    match accesses {
+        [a] => execute_all([a], aux, core),
+        [a, b] => execute_all([a, b], aux, core),
+        [a, b, c] => execute_all([a, b, c], aux, core),
         _ => unreachable!("the verifier allows one to three accesses"),
     }
 }
 
-fn general<const N: usize>(forms: [Form; N], ports: [Port; N], aux: impl Aux) -> Action {
-    action(move |core| execute(forms, &ports, &aux, core))
-}
-
-const fn paced(slot: u8) -> Form {
-    Form(Slot(slot), if slot == 2 { StoreAux } else { LoadAux }, 8)
-}
-
-fn one(form @ Form(addressing, direction, width): Form, ports: [Port; 1], aux: impl Aux) -> Action {
-    specialise!(
-        addressing,
-        WHERE: Addressing = [Indexed, Stepped] => specialise!(
-            (direction, width),
-            WHAT: (Direction, u8) = [
-                (LoadMain, 2),
-                (LoadMain, 4),
-                (StoreMain, 4),
-                (LoadAux, 2),
-                (LoadAux, 4),
-                (LoadAux, 8),
-                (LoadAux, 16),
-                (StoreAux, 4),
-                (StoreAux, 8),
-            ] => action(move |core| execute([Form(WHERE, WHAT.0, WHAT.1)], &ports, &aux, core)),
-            else general([form], ports, aux)
-        ),
-        else specialise!(
-            form,
-            FORM: Form = [paced(2)] => action(move |core| execute([FORM], &ports, &aux, core)),
-            else general([form], ports, aux)
-        )
-    )
-}
-
-fn two(forms: [Form; 2], ports: [Port; 2], aux: impl Aux) -> Action {
-    const fn gather(width: u8) -> [Form; 2] {
-        [Form(Gather { high: false }, LoadAux, width), Form(Stepped, LoadMain, 2)]
+/// All sources are read first. Then pointers step, so a load into one wins. The loads do not see the store.
+#[inline]
+fn execute_all<const N: usize>(accesses: [&Access; N], aux: &AuxOp, core: &mut Core) -> Result<(), FaultKind> {
+    let (mut targets, mut to_store) = ([Target::default(); N], None);
+    for (access, target) in accesses.into_iter().zip(&mut targets) {
+        *target = locate(access, core.context);
+        check(target.address, access.width, access.interleaved_only)?;
+        if let Some(value) = stored_value(access, core.context) {
+            to_store = Some((target.address, access.width, value));
+        }
     }
-    specialise!(
-        forms,
-        FORMS: [Form; 2] = [[paced(0), paced(1)], [paced(0), paced(2)], gather(2), gather(4), gather(8)] => {
-            action(move |core| execute(FORMS, &ports, &aux, core))
-        },
-        else general(forms, ports, aux)
-    )
+    run_aux(aux, core)?;
+    for (access, target) in accesses.into_iter().zip(targets) {
+        step(access, target.stepped, core.context);
+    }
+    for (access, target) in accesses.into_iter().zip(targets) {
+        load(access, target.address, core.context, &core.shared.memory);
+    }
+    match to_store {
+        Some((address, 4, value)) => write(&mut core.shared.memory, address, value as u32),
+        Some((address, _, value)) => write(&mut core.shared.memory, address, value),
+        None => {}
+    }
+    Ok(())
 }
 
-fn three(forms: [Form; 3], ports: [Port; 3], aux: impl Aux) -> Action {
-    specialise!(
-        forms,
-        FORMS: [Form; 3] = [[paced(0), paced(1), paced(2)]] => action(move |core| execute(FORMS, &ports, &aux, core)),
-        else general(forms, ports, aux)
-    )
+#[inline]
+pub(super) fn locate(access: &Access, context: &Context) -> Target {
+    let advance = |from: u32, steps: u32| from.wrapping_add(steps.wrapping_mul(access.width.into()));
+    let (address, stepped) = match access.address {
+        Address::Indexed { base, delta, index } => {
+            (advance(context.get(base).wrapping_add(context.get(delta)), context.operand(index)), 0)
+        }
+        Address::Stepped { base, pointer, step } => {
+            let pointer = context.get(pointer);
+            (context.get(base).wrapping_add(pointer), advance(pointer, context.operand(step)))
+        }
+        Address::Packed { pair, slot: index, stride } => {
+            let address = slot(context.pair(pair), index);
+            let steps = match stride {
+                Stride::Unit => 1,
+                Stride::Field(strides, field) => stride_field(context.get(strides), field) as u32,
+            };
+            (address, advance(address, steps))
+        }
+        Address::Gather { base, deltas, high } => {
+            let delta = if high { context.get(deltas) >> 16 } else { context.get(deltas) & 0xffff };
+            (context.get(base).wrapping_add(delta), 0)
+        }
+    };
+    Target { address, stepped }
+}
+
+/// An address that is both outside memory and misaligned counts as outside.
+#[inline]
+fn check(address: u32, width: u8, interleaved_only: bool) -> Result<(), FaultKind> {
+    if !(MEMORY_BASE..MEMORY_END).contains(&address) {
+        Err(FaultKind::InvalidAddress { address, width })
+    } else if address & (u32::from(width) - 1) != 0 {
+        Err(FaultKind::Misaligned { address, width })
+    } else if interleaved_only && address < INTERLEAVED_BASE {
+        Err(FaultKind::NotInterleaved { address, width })
+    } else {
+        Ok(())
+    }
+}
+
+#[inline]
+fn stored_value(access: &Access, context: &Context) -> Option<u64> {
+    match access.transfer {
+        Transfer::StoreMain(x) => Some(context.get(x).into()),
+        Transfer::StoreAux(x) if access.width == 4 => Some(context.read::<u32>(x).into()),
+        Transfer::StoreAux(x) => Some(context.read(x)),
+        Transfer::LoadMain(_) | Transfer::LoadMainSigned(_) | Transfer::LoadAux(_) => None,
+    }
+}
+
+#[inline]
+fn step(access: &Access, stepped: u32, context: &mut Context) {
+    match access.address {
+        Address::Stepped { pointer, .. } => context.set(pointer, stepped),
+        Address::Packed { pair, slot, .. } => context.set_pair(pair, with_slot(context.pair(pair), slot, stepped)),
+        Address::Indexed { .. } | Address::Gather { .. } => {}
+    }
+}
+
+#[inline]
+fn load(access: &Access, address: u32, context: &mut Context, memory: &Memory) {
+    match (access.transfer, access.width) {
+        (Transfer::LoadAux(dst), 1) => context.write(dst, read::<u8>(memory, address)),
+        (Transfer::LoadAux(dst), 2) => context.write(dst, read::<u16>(memory, address)),
+        (Transfer::LoadAux(dst), 4) => context.write(dst, read::<u32>(memory, address)),
+        (Transfer::LoadAux(dst), 8) => context.write(dst, read::<u64>(memory, address)),
+        (Transfer::LoadAux(dst), _) => context.write(dst, read::<u128>(memory, address)),
+        (Transfer::LoadMain(dst), 1) => context.set(dst, read::<u8>(memory, address).into()),
+        (Transfer::LoadMain(dst), 2) => context.set(dst, read::<u16>(memory, address).into()),
+        (Transfer::LoadMainSigned(dst), 1) => context.set(dst, read::<i8>(memory, address) as u32),
+        (Transfer::LoadMainSigned(dst), 2) => context.set(dst, read::<i16>(memory, address) as u32),
+        (Transfer::LoadMain(dst) | Transfer::LoadMainSigned(dst), _) => context.set(dst, read(memory, address)),
+        (Transfer::StoreMain(_) | Transfer::StoreAux(_), _) => {}
+    }
 }
 
 /// Like every 128-bit load, that of two weights must be from the interleaved region.
-pub(super) fn load_weights(shared: &mut Shared, first: u8, count: u8) -> Outcome {
-    Window::new(8 * count, count > 1).check(shared.weight_pointer, 8 * count)?;
+pub(super) fn load_weights(shared: &mut Shared, first: u8, count: u8) -> Result<(), FaultKind> {
+    check(shared.weight_pointer, 8 * count, count > 1)?;
     for index in first..first + count {
-        shared.weights.set(index.into(), port::load(&shared.memory, shared.weight_pointer));
+        shared.weights.set(index.into(), read(&shared.memory, shared.weight_pointer));
         shared.weight_pointer += 8;
     }
-    Ok(Flow::Next)
+    Ok(())
+}
+
+#[inline]
+fn read<T: Pod>(memory: &Memory, address: u32) -> T {
+    bytemuck::pod_read_unaligned(memory.get(address, size_of::<T>()).expect("the address was checked"))
+}
+
+#[inline]
+fn write<T: Pod>(memory: &mut Memory, address: u32, value: T) {
+    let place = memory.get_mut(address, size_of::<T>()).expect("the address was checked");
+    place.copy_from_slice(bytemuck::bytes_of(&value));
 }

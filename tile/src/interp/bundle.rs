@@ -1,7 +1,9 @@
 //! The meaning of a bundle as a whole.
 
 use arrayvec::ArrayVec;
+use ipujit_ir::MainOp;
 
+use super::{Decoded, access, main_lane};
 use crate::{Core, FaultKind, Stop};
 
 /// Where control goes after a bundle.
@@ -21,13 +23,24 @@ pub enum Flow {
 /// Runs both lanes of the bundle at `pc`, without counting it or moving `pc`. After a fault nothing has changed.
 #[inline]
 pub fn execute(core: &mut Core) -> Result<Flow, FaultKind> {
-    (core.code.decoded(core.context.id.mode())[core.context.pc as usize].action)(core)
+    let bundle = fetch(core);
+    match bundle.fault {
+        Some(fault) => Err(fault),
+        None => main_lane::execute(&bundle.main, &bundle.aux, core),
+    }
 }
 
 /// The address of each access that the bundle at `pc` is about to make, valid or not, in the IR's order.
 #[inline]
 pub fn addresses(core: &Core) -> ArrayVec<u32, 3> {
-    let bundle = &core.code.decoded(core.context.id.mode())[core.context.pc as usize];
-    let ports = bundle.ports.iter().map(|(form, port)| port.locate(*form, core.context).0);
-    ports.chain(bundle.loads_weights.then_some(core.shared.weight_pointer)).collect()
+    match &fetch(core).main {
+        MainOp::Memory(accesses) => accesses.iter().map(|each| access::locate(each, core.context).address).collect(),
+        MainOp::LoadWeights { .. } => ArrayVec::from_iter([core.shared.weight_pointer]),
+        _ => ArrayVec::new(),
+    }
+}
+
+#[inline]
+fn fetch<'a>(core: &Core<'a>) -> &'a Decoded {
+    &core.code.decoded(core.context.id.mode())[core.context.pc as usize]
 }

@@ -5,7 +5,6 @@ mod bundle;
 mod decode;
 mod main_lane;
 mod observed;
-mod port;
 
 pub use bundle::{Flow, addresses, execute};
 pub(crate) use decode::{Decoded, decode};

@@ -6,7 +6,7 @@ use ipujit_ir::{FloatUnaryOp, Rounding};
 ///
 /// # Panics
 /// On `Class` and `SymmetricUniform`, which are functions of bits and not of a value.
-#[inline(always)]
+#[inline]
 pub(crate) fn elementary(op: FloatUnaryOp, x: f32) -> f64 {
     let wide = f64::from(x);
     match op {

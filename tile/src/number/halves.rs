@@ -24,18 +24,18 @@ const QUIET: u16 = 1 << 9;
 const SIGNALLING_NAN: f32 = f32::from_bits(0x7fa0_0000);
 
 /// The exact values of `halves`. A signalling NaN stays signalling.
-#[inline(always)]
+#[inline]
 pub(crate) fn widen<const N: usize>(halves: [f16; N]) -> [f32; N] {
     widen_with(halves, |infinity| infinity)
 }
 
 /// `halves` as arithmetic reads them: an infinity is as invalid as a signalling NaN.
-#[inline(always)]
+#[inline]
 pub(crate) fn half_operands<const N: usize>(halves: [f16; N]) -> [f32; N] {
     widen_with(halves, |_| SIGNALLING_NAN)
 }
 
-#[inline(always)]
+#[inline]
 fn widen_with<const N: usize>(halves: [f16; N], infinity: fn(f32) -> f32) -> [f32; N] {
     let bits = map(halves, |half| u32::from(half.to_bits()));
     if all(bits, |bits| bits & EXPONENT != EXPONENT) {
@@ -57,7 +57,7 @@ fn careful_widen<const N: usize>(halves: [f16; N], infinity: fn(f32) -> f32) -> 
 // The `half` crate's conversions are calls that pick a host instruction each time. The next two functions do the
 // same for finite values, inline and without branches, which is markedly faster.
 
-#[inline(always)]
+#[inline]
 fn widen_finite(bits: u32) -> f32 {
     // A subnormal is read as though it had the least exponent and a leading one, which is then taken off.
     let (bias, leading_one) = if bits & EXPONENT == 0 { (LEAST_NORMAL_HALF, LEAST_NORMAL_HALF) } else { (REBIAS, 0) };
@@ -66,7 +66,7 @@ fn widen_finite(bits: u32) -> f32 {
 }
 
 /// To nearest. `value` must not overflow.
-#[inline(always)]
+#[inline]
 fn narrow_finite(value: f32) -> u32 {
     // Adding a power of two whose last place is the half's makes the host do the rounding.
     let power = f32::from_bits(value.to_bits() & 0xff << 23);
@@ -76,13 +76,13 @@ fn narrow_finite(value: f32) -> u32 {
     (((exponent - LEAST_NORMAL_HALF) >> 13) + units) | (value.to_bits() >> 16) & 0x8000
 }
 
-#[inline(always)]
+#[inline]
 fn nearest<const N: usize>(values: [f32; N]) -> [f16; N] {
     map(map(values, narrow_finite), |bits| f16::from_bits(bits as u16))
 }
 
 /// Halves again, from results that `min` or `max` chose among widened halves.
-#[inline(always)]
+#[inline]
 pub(crate) fn exact_halves<const N: usize>(values: [f32; N]) -> [f16; N] {
     if all(values, f32::is_finite) {
         return nearest(values);
@@ -92,7 +92,7 @@ pub(crate) fn exact_halves<const N: usize>(values: [f32; N]) -> [f16; N] {
 
 impl Fpu {
     /// The result of a conversion to f32, given the output of [`widen`] or [`half_operands`].
-    #[inline(always)]
+    #[inline]
     pub(crate) fn quieten<const N: usize>(&mut self, values: [f32; N]) -> [f32; N] {
         if all(values, |value| !value.is_nan()) {
             return values;
@@ -102,13 +102,13 @@ impl Fpu {
     }
 
     /// One instruction's results as halves: to nearest, or stochastically under `ESR`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn narrow<const N: usize>(&mut self, values: [f32; N]) -> [f16; N] {
         if self.narrows_plainly(values) { nearest(values) } else { self.careful_narrow(values) }
     }
 
     /// [`Fpu::arithmetic`] on widened halves, and then [`Fpu::narrow`]. No such result needs flushing.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn half_arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f16; N] {
         let host = zip(x, y, |x, y| op.apply(x, y));
         if self.narrows_plainly(host) {
@@ -118,7 +118,7 @@ impl Fpu {
         self.careful_narrow(values)
     }
 
-    #[inline(always)]
+    #[inline]
     fn narrows_plainly<const N: usize>(&self, values: [f32; N]) -> bool {
         all(values, |value| value.abs() < LEAST_THAT_OVERFLOWS) && self.mode.control & FpMode::STOCHASTIC == 0
     }

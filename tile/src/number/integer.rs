@@ -6,7 +6,7 @@ use ipujit_ir::{IntOp, IntUnaryOp, Pattern};
 use crate::guess::{ABS_OF_MINIMUM, SHIFT_MASK};
 
 /// A two-operand integer operation.
-#[inline(always)]
+#[inline]
 pub fn int(op: IntOp, x: u32, y: u32) -> u32 {
     let (signed_x, signed_y) = (x as i32, y as i32);
     match op {
@@ -43,7 +43,7 @@ pub fn int_unary(op: IntUnaryOp, x: u32) -> u32 {
 }
 
 /// The lanes that `pattern` picks. Operands and result are 64 bits for words, and otherwise 32.
-#[inline(always)]
+#[inline]
 pub fn permute(pattern: Pattern, x: u64, y: u64) -> u64 {
     match pattern {
         Pattern::Bytes(lanes) => pick(lanes, 8, x, y),
@@ -52,7 +52,7 @@ pub fn permute(pattern: Pattern, x: u64, y: u64) -> u64 {
     }
 }
 
-#[inline(always)]
+#[inline]
 fn pick<const N: usize>(lanes: [u8; N], bits: usize, x: u64, y: u64) -> u64 {
     lanes.map(usize::from).into_iter().rev().fold(0, |result, lane| {
         let source = if lane < N { x } else { y };
@@ -67,7 +67,7 @@ pub fn pack(addresses: [u32; 3]) -> [u32; 2] {
 }
 
 /// Address 0, 1 or 2 of a pair.
-#[inline(always)]
+#[inline]
 pub fn slot([low, high]: [u32; 2], index: u8) -> u32 {
     PACKED_ADDRESS_MASK
         & match index {
@@ -78,7 +78,7 @@ pub fn slot([low, high]: [u32; 2], index: u8) -> u32 {
 }
 
 /// A pair with address 0, 1 or 2 replaced by the low 21 bits of `address`. The pair's top bit is kept.
-#[inline(always)]
+#[inline]
 pub(crate) fn with_slot([low, high]: [u32; 2], index: u8, address: u32) -> [u32; 2] {
     const MASK: u32 = PACKED_ADDRESS_MASK;
     let address = address & MASK;

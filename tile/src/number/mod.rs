@@ -36,16 +36,13 @@ pub(crate) fn lanes<T: Zeroable + Copy, const N: usize>(mut lane: impl FnMut(usi
 }
 
 /// Applies `op` to each lane.
-#[inline(always)]
+#[inline]
 pub(crate) fn map<T: Copy, U: Zeroable + Copy, const N: usize>(x: [T; N], mut op: impl FnMut(T) -> U) -> [U; N] {
-    lanes(
-        #[inline(always)]
-        |lane| op(x[lane]),
-    )
+    lanes(|lane| op(x[lane]))
 }
 
 /// Applies `op` to each pair of lanes.
-#[inline(always)]
+#[inline]
 pub(crate) fn zip<T: Copy, U: Zeroable + Copy, const N: usize>(
     x: [T; N],
     y: [T; N],
@@ -55,7 +52,7 @@ pub(crate) fn zip<T: Copy, U: Zeroable + Copy, const N: usize>(
 }
 
 /// Whether every lane passes. It does not stop early, so that the host can test them all at once.
-#[inline(always)]
+#[inline]
 pub(crate) fn all<T: Copy, const N: usize>(x: [T; N], test: impl Fn(T) -> bool) -> bool {
     x.iter().fold(true, |all, &lane| all & test(lane))
 }

@@ -21,7 +21,7 @@ pub(crate) fn max(x: f32, y: f32) -> f32 {
 }
 
 /// One quiet NaN gives the other operand. Two NaNs, or a signalling one, give NaN.
-#[inline(always)]
+#[inline]
 fn choose(x: f32, y: f32, prefer_first: impl Fn(f32, f32) -> bool) -> f32 {
     let (x, y) = (flush(x), flush(y));
     match (x.is_nan(), y.is_nan()) {
@@ -48,7 +48,7 @@ pub(crate) fn class(category: FpCategory, value: f32) -> u8 {
 
 impl Fpu {
     /// [`min`] or [`max`], with its flag.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn select(&mut self, op: impl Fn(f32, f32) -> f32, x: f32, y: f32) -> f32 {
         let result = op(x, y);
         if result.is_nan() {
@@ -66,7 +66,7 @@ impl Fpu {
     }
 
     /// Whether the relation holds. Any NaN is invalid, even a quiet one.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn compare(&mut self, relation: Relation, x: f32, y: f32) -> bool {
         let (x, y) = (flush(x), flush(y));
         if x.is_nan() || y.is_nan() {

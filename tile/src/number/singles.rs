@@ -20,7 +20,7 @@ pub(crate) enum Arithmetic {
 }
 
 impl Arithmetic {
-    #[inline(always)]
+    #[inline]
     pub(super) fn apply<T>(self, x: T, y: T) -> T
     where
         T: std::ops::Add<Output = T>
@@ -38,7 +38,7 @@ impl Arithmetic {
 }
 
 /// An operand as it is read: a subnormal is a zero of the same sign.
-#[inline(always)]
+#[inline]
 pub(crate) fn flush(value: f32) -> f32 {
     let bits = value.to_bits();
     let dropped = if bits & EXPONENT == 0 { u32::MAX >> 1 } else { 0 };
@@ -66,13 +66,13 @@ pub(crate) fn round(exact: f64) -> f32 {
 
 /// The sum of the products of f16 or FP8 operands, added from left to right in f64 and then rounded. The products are
 /// exact, and the result can neither overflow nor be subnormal. The width of hardware's adder is not public.
-#[inline(always)]
+#[inline]
 pub(crate) fn dot<const N: usize>(x: [f64; N], y: [f64; N]) -> f32 {
     (1..N).fold(x[0] * y[0], |sum, lane| sum + x[lane] * y[lane]) as f32
 }
 
 /// Whether the host's own f32 result needs no flush, no change of NaN and no flag.
-#[inline(always)]
+#[inline]
 fn is_ordinary(result: f32) -> bool {
     let magnitude = result.abs();
     (magnitude <= f32::MAX) & ((magnitude > f32::MIN_POSITIVE) | (magnitude == 0.0))
@@ -80,7 +80,7 @@ fn is_ordinary(result: f32) -> bool {
 
 impl Fpu {
     /// `op` on each pair of lanes.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn arithmetic<const N: usize>(&mut self, op: Arithmetic, x: [f32; N], y: [f32; N]) -> [f32; N] {
         let (x, y) = (map(x, flush), map(y, flush));
         let host = zip(x, y, |x, y| op.apply(x, y));
@@ -94,14 +94,14 @@ impl Fpu {
     }
 
     /// A function of one f32.
-    #[inline(always)]
+    #[inline]
     pub fn function(&mut self, op: FloatUnaryOp, x: f32) -> f32 {
         let x = flush(x);
         self.deliver(elementary(op, x), [x])
     }
 
     /// Rounds a result, and raises the flags that it calls for.
-    #[inline(always)]
+    #[inline]
     fn deliver<const N: usize>(&mut self, exact: f64, operands: [f32; N]) -> f32 {
         let result = round(exact);
         if !result.is_finite() {
@@ -131,7 +131,7 @@ impl Fpu {
     }
 
     /// [`dot`], with its flag and the one NaN.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn dot<const N: usize>(&mut self, x: [f32; N], y: [f32; N]) -> f32 {
         let result = dot(x.map(f64::from), y.map(f64::from));
         if result.is_nan() {

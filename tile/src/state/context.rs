@@ -130,13 +130,13 @@ impl Context {
     }
 
     /// Reads a main register.
-    #[inline(always)]
+    #[inline]
     pub fn get(&self, register: MReg) -> u32 {
         self.m[register.index()]
     }
 
     /// Writes a main register, unless it is read-only.
-    #[inline(always)]
+    #[inline]
     pub fn set(&mut self, register: MReg, value: u32) {
         if register.is_writable() {
             self.m[register.index()] = value;
@@ -144,13 +144,13 @@ impl Context {
     }
 
     /// Reads a pair of main registers, low first.
-    #[inline(always)]
+    #[inline]
     pub fn pair(&self, pair: MPair) -> [u32; 2] {
         self.m.as_chunks().0[pair.low().index() / 2]
     }
 
     /// Writes a pair of main registers, unless it is read-only.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn set_pair(&mut self, pair: MPair, value: [u32; 2]) {
         if pair.low().is_writable() {
             self.m.as_chunks_mut().0[pair.low().index() / 2] = value;
@@ -158,7 +158,7 @@ impl Context {
     }
 
     /// Reads a main register or a constant.
-    #[inline(always)]
+    #[inline]
     pub fn operand(&self, operand: Operand) -> u32 {
         match operand {
             Operand::Register(register) => self.get(register),
@@ -167,13 +167,13 @@ impl Context {
     }
 
     /// Reads the low end of a group of auxiliary registers as a `T` of 1, 2, 4, 8 or 16 bytes.
-    #[inline(always)]
+    #[inline]
     pub fn read<T: Pod>(&self, group: ARegs) -> T {
         bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&self.a)[offset::<T>(group)..][..size_of::<T>()])
     }
 
     /// Writes a group of auxiliary registers, unless it is read-only. A `T` narrower than a register is repeated.
-    #[inline(always)]
+    #[inline]
     pub fn write<T: Pod>(&mut self, group: ARegs, value: T) {
         if group.is_writable() {
             let place = &mut bytemuck::bytes_of_mut(&mut self.a)[offset::<T>(group)..][..size_of::<T>().max(4)];
@@ -185,7 +185,7 @@ impl Context {
 }
 
 /// Where a group starts in the register file. Groups are aligned already: the mask only spares a bounds check.
-#[inline(always)]
+#[inline]
 fn offset<T>(group: ARegs) -> usize {
     (usize::from(group.first & 15) * 4) & !(size_of::<T>() - 1)
 }

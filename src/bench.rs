@@ -43,8 +43,8 @@ impl Job {
     }
 
     fn cold_run(&self) -> Result<(Machine, Timing)> {
-        let program = self.program.cold();
-        let mut machine = Machine::new(Self { program: program.clone(), ..self.clone() })?;
+        let mut machine = Machine::new(Self { program: self.program.cold(), ..self.clone() })?;
+        let program = machine.setup.job.program.clone();
         let one_shot = time(|| machine.run())?;
         machine.check()?;
         let (compile, compile_failures) = match (self.engine, program.jit()) {

@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use ipujit_frontend::{Diagnostic, Options, Source, assemble_with_warnings};
+use ipujit_frontend::{Diagnostic, Linker, Options, Source};
 use ipujit_inspect::Lines;
 use ipujit_ir::{Symbol, SymbolKind};
 use ipujit_jit::{Jit, Optimisation, Policy};
@@ -112,14 +112,16 @@ impl Assembler {
         let switch_off = |options: ipujit_jit::Options, name: &String| name.parse().map(|each| options.without(each));
         let jit_options =
             self.without.iter().try_fold(ipujit_jit::Options::default(), switch_off).map_err(Error::input)?;
-        let (ir, warnings) =
-            assemble_with_warnings(&self.sources, &self.options(), &self.wanted).map_err(Error::assembly)?;
+        let linker = Linker::gather(&self.sources, &self.options(), &self.wanted).map_err(Error::assembly)?;
+        let (ir, warnings) = linker.link(&[]).map_err(Error::assembly)?;
         Ok(Program {
             code: Arc::new(Code::new(Arc::new(ir))),
+            linker: Arc::new(linker),
             warnings: warnings.into(),
             has_library: self.has_library(),
             jit_options,
             jit: Arc::default(),
+            relinked: Arc::default(),
         })
     }
 
@@ -165,11 +167,17 @@ impl Assembler {
 #[derive(Clone)]
 pub struct Program {
     pub(crate) code: Arc<Code>,
+    linker: Arc<Linker>,
     warnings: Arc<[Diagnostic]>,
     has_library: bool,
     jit_options: ipujit_jit::Options,
     jit: Arc<OnceLock<Result<Jit>>>,
+    /// The latest result of [`Program::providing`], so that jobs with one layout share host code.
+    relinked: Arc<Mutex<Option<(Symbols, Program)>>>,
 }
+
+/// Names, with the addresses that they stand for.
+pub(crate) type Symbols = Vec<(String, u32)>;
 
 impl Program {
     /// Assembles one file with the default settings.
@@ -203,7 +211,21 @@ impl Program {
 
     /// The same program, with nothing compiled yet.
     pub(crate) fn cold(&self) -> Self {
-        Self { jit: Arc::default(), ..self.clone() }
+        Self { jit: Arc::default(), relinked: Arc::default(), ..self.clone() }
+    }
+
+    /// The same program, linked again with these addresses for symbols that it does not define.
+    pub(crate) fn providing(&self, symbols: &Symbols) -> Result<Self> {
+        if symbols.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut latest = self.relinked.lock().expect("nothing panics under this lock");
+        if let Some((_, program)) = latest.as_ref().filter(|(known, _)| known == symbols) {
+            return Ok(program.clone());
+        }
+        let (ir, _) = self.linker.link(symbols).map_err(Error::assembly)?;
+        let program = Self { code: Arc::new(Code::new(Arc::new(ir))), ..self.cold() };
+        Ok(latest.insert((symbols.clone(), program)).1.clone())
     }
 
     pub(crate) fn ir(&self) -> &ipujit_ir::Program {

@@ -13,6 +13,7 @@ mod library;
 mod limits;
 mod lines;
 mod link;
+mod linker;
 mod listing;
 mod object;
 mod options;
@@ -27,6 +28,7 @@ use ipujit_ir::Program;
 
 pub use diagnostic::{Diagnostic, nearest};
 pub use isa::{Form, instruction_reference};
+pub use linker::Linker;
 pub use listing::listing;
 pub use options::{Options, Source};
 
@@ -53,13 +55,7 @@ pub fn assemble_with_warnings(
     options: &Options,
     wanted: &[String],
 ) -> Result<(Program, Vec<Diagnostic>), Diagnostic> {
-    let mut room = link::Room::default();
-    let unit = |source| assemble::unit(source, options).and_then(|object| room.admit(object));
-    let mut objects = sources.iter().map(unit).collect::<Result<_, _>>()?;
-    let mut warnings = Vec::new();
-    library::complete(&mut objects, sources, wanted, options, &mut warnings)?;
-    let program = link::link(objects, wanted, options, &mut warnings)?;
-    Ok((program, warnings))
+    Linker::gather(sources, options, wanted)?.link(&[])
 }
 
 /// The text of `source` after the C preprocessor, without comments or blank lines.

@@ -72,11 +72,12 @@ pub(crate) fn vector_list(spans: Vec<Bound<Field>>, align: Option<u32>) -> PyRes
 
 /// Reads a sequence of fields and NumPy scalars.
 pub(crate) fn fields(given: &Bound<PyAny>) -> PyResult<Vec<ipujit::Field>> {
-    let read = |member: Bound<PyAny>| match member.cast::<Field>() {
-        Ok(field) => Ok(field.get().field.clone()),
-        Err(_) => number(&member),
-    };
-    given.try_iter()?.map(|member| read(member?)).collect()
+    given.try_iter()?.map(|member| field(&member?)).collect()
+}
+
+/// Reads a field or a NumPy scalar.
+pub(crate) fn field(given: &Bound<PyAny>) -> PyResult<ipujit::Field> {
+    given.cast::<Field>().map_or_else(|_| number(given), |field| Ok(field.get().field.clone()))
 }
 
 fn number(scalar: &Bound<PyAny>) -> PyResult<ipujit::Field> {

@@ -9,7 +9,7 @@ use pyo3::types::{PyMapping, PyType};
 
 use crate::array;
 use crate::error::{OrRaise, bad_attribute, bad_input, noted, wrong_type};
-use crate::field::fields;
+use crate::field::{field, fields};
 use crate::program::Program;
 
 /// Extracts an attribute, and names it in any error.
@@ -44,7 +44,11 @@ pub(crate) fn vertex(given: &Bound<PyAny>) -> PyResult<Vertex> {
         return Err(wrong_type(given, "a `Vertex`"));
     }
     let (kind, state) = (get!(given, kind as String).parse().or_raise()?, fields(&get!(given, state as Bound<PyAny>))?);
-    Ok(Vertex::new(kind, get!(given, entry as String), state).lockstep(get!(given, lockstep as bool)))
+    let mut vertex = Vertex::new(kind, get!(given, entry as String), state);
+    for (name, value) in items(&get!(given, registers as Bound<PyMapping>))? {
+        vertex = vertex.register(name, field(&value)?);
+    }
+    Ok(vertex.lockstep(get!(given, lockstep as bool)))
 }
 
 fn described(given: &Bound<PyAny>) -> PyResult<Job> {
@@ -75,6 +79,7 @@ fn buffer(given: &Bound<PyAny>) -> PyResult<Buffer> {
     let mut buffer = contents(given)?.tolerance(tolerance);
     buffer = get!(given, address as Option<u32>).into_iter().fold(buffer, Buffer::address);
     buffer = get!(given, align as Option<u32>).into_iter().fold(buffer, Buffer::align);
+    buffer = get!(given, symbol as Option<String>).into_iter().fold(buffer, Buffer::symbol);
     buffer = match get!(given, region as Option<i64>) {
         None => buffer,
         Some(0) => buffer.region(Region::Plain),

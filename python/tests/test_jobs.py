@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from ipujit import Buffer, InputError, Job, Mismatch, Vertex, ptr, run, span, symbol, vector_list
+from ipujit import Buffer, InputError, Job, Mismatch, Vertex, assemble, ptr, run, span, symbol, vector_list
 
 X = np.arange(12, dtype=np.float32)
 ADDRESS = 0x60000
@@ -141,3 +141,14 @@ def test_a_job_file(root, engine, tmp_path):
     path.write_text("tile = 2")
     with pytest.raises(InputError, match=r"(?s)job\.toml:1.*did you mean `tiles`"):
         run(str(path))
+
+
+def test_a_routine_takes_registers_and_names_a_tensor(engine):
+    text = """
+    .extern base
+    .globl f
+    f: setzi $m0, base; ld32 $m0, $m0, 0; add $m0, $m0, $m3; st32 $m0, $m2, 0; exitz $mzero
+    """
+    tensors = {"x": Buffer(np.int32([50]), symbol="base"), "y": np.int32([0])}
+    routine = Vertex("f", "worker", registers={"m2": ptr("y"), "m3": np.int8(-8)})
+    assert run(Job(assemble(text=text), tensors, [routine]), engine=engine)["y"] == [42]

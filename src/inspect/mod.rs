@@ -22,6 +22,9 @@ fn kernel_error(outcome: Result<()>) -> Result<Option<Error>> {
 
 impl Setup {
     fn observe(&self, id: usize, tile: &mut Tile, tool: &mut impl Observer) -> Result<()> {
-        self.run_with(id, |launch| self.launch(tile, launch, &mut Observed(&mut *tool)))
+        self.layout.calls.iter().try_for_each(|&call| {
+            call.arguments.announce(tool);
+            self.call(id, tile, call, &mut Observed(&mut *tool))
+        })
     }
 }

@@ -45,7 +45,7 @@ impl Job {
     pub fn profile(&self, tile: usize) -> Result<Profile> {
         let mut machine = Machine::new(self.clone())?;
         let tile = machine.tile_index(tile)?;
-        let mut profiler = Profiler::new(self.program.ir(), &machine.setup.layout.regions);
+        let mut profiler = Profiler::new(machine.setup.job.program.ir(), &machine.setup.layout.regions);
         let outcome = machine.setup.observe(tile, &mut machine.tiles[tile], &mut profiler);
         let error = kernel_error(outcome.and_then(|()| machine.check_tiles(tile..tile + 1)))?;
         let state = &machine.tiles[tile];

@@ -56,7 +56,8 @@ impl Job {
         }
         let mut machine = Machine::new(self.clone())?;
         let tile = machine.tile_index(tile)?;
-        let mut tracer = Tracer::new(program, &machine.setup.layout.regions, filter.0, BufWriter::new(out));
+        let mut tracer =
+            Tracer::new(machine.setup.job.program.ir(), &machine.setup.layout.regions, filter.0, BufWriter::new(out));
         let outcome = machine.setup.observe(tile, &mut machine.tiles[tile], &mut tracer);
         let is_done = tracer.is_done();
         tracer.finish().map_err(|cause| Error::input(format!("cannot write the trace: {cause}")))?;

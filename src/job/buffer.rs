@@ -31,6 +31,7 @@ pub struct Buffer {
     pub(crate) align: Option<u32>,
     pub(crate) region: Option<Region>,
     pub(crate) sharded: bool,
+    pub(crate) symbol: Option<String>,
     pub(crate) site: Site,
 }
 
@@ -52,6 +53,7 @@ impl Buffer {
             align: None,
             region: None,
             sharded: false,
+            symbol: None,
             site: Site::default(),
         }
     }
@@ -95,6 +97,12 @@ impl Buffer {
     #[must_use]
     pub fn sharded(self) -> Self {
         Self { sharded: true, ..self }
+    }
+
+    /// Lets code name its address, as if a source had defined the global symbol `name` there.
+    #[must_use]
+    pub fn symbol(self, name: impl Into<String>) -> Self {
+        Self { symbol: Some(name.into()), ..self }
     }
 
     /// The type and shape of what each of `tiles` tiles holds.

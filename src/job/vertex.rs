@@ -1,8 +1,8 @@
 //! Vertices, and the fields of their state.
 
-use crate::Element;
 use crate::error::Site;
 use crate::named::named_enum;
+use crate::{DType, Element};
 
 named_enum! {
     /// How a vertex is started. Poplar takes this from the vertex's C++ base class.
@@ -22,6 +22,7 @@ pub struct Vertex {
     pub(crate) kind: VertexKind,
     pub(crate) entry: String,
     pub(crate) state: Vec<Field>,
+    pub(crate) registers: Vec<(String, Field)>,
     pub(crate) lockstep: bool,
     pub(crate) site: Site,
 }
@@ -29,7 +30,14 @@ pub struct Vertex {
 impl Vertex {
     /// A launch of the global code symbol `entry`, whose state is laid out like a C struct.
     pub fn new(kind: VertexKind, entry: impl Into<String>, state: impl IntoIterator<Item = Field>) -> Self {
-        Self { kind, entry: entry.into(), state: state.into_iter().collect(), lockstep: false, site: Site::default() }
+        Self {
+            kind,
+            entry: entry.into(),
+            state: state.into_iter().collect(),
+            registers: vec![],
+            lockstep: false,
+            site: Site::default(),
+        }
     }
 
     /// A [`VertexKind::Worker`] vertex.
@@ -45,6 +53,14 @@ impl Vertex {
     /// A [`VertexKind::Supervisor`] vertex.
     pub fn supervisor(entry: impl Into<String>, state: impl IntoIterator<Item = Field>) -> Self {
         Self::new(VertexKind::Supervisor, entry, state)
+    }
+
+    /// Sets a register, such as `m2` or `a0`, before the entry starts: for a routine that takes arguments there.
+    /// A field of eight bytes fills the next register too.
+    #[must_use]
+    pub fn register(mut self, name: impl Into<String>, value: Field) -> Self {
+        self.registers.push((name.into(), value));
+        self
     }
 
     /// Makes its workers take turns bundle by bundle, as on hardware, for a kernel that relies on
@@ -115,7 +131,7 @@ pub struct Field {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Content {
-    Value(Vec<u8>),
+    Value(DType, Vec<u8>),
     Pointer(Pointer, Slice),
     Length { name: String, axis: Option<usize> },
     Symbol(String),
@@ -125,7 +141,7 @@ pub(crate) enum Content {
 impl Field {
     /// A number, of the size of its Rust type.
     pub fn value<T: Element>(value: T) -> Self {
-        Self::new(Content::Value(T::to_bytes(&[value]).to_vec()))
+        Self::new(Content::Value(T::DTYPE, T::to_bytes(&[value]).to_vec()))
     }
 
     /// The 32-bit address of `target`.

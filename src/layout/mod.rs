@@ -1,6 +1,7 @@
 //! Where everything in a job lies in tile memory. All tiles of a job share one layout.
 
 mod apart;
+mod arguments;
 mod place;
 mod space;
 mod state;
@@ -11,9 +12,11 @@ use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
 use ipujit_tile::{Region, RegionKind};
 
 use crate::error::Site;
+use crate::program::Symbols;
 use crate::tensor::Form;
 use crate::{Error, Job, Program, Result, Vertex, VertexKind};
 use apart::Claims;
+use arguments::Arguments;
 use place::Request;
 use space::{Alignment, Space};
 use state::Record;
@@ -34,6 +37,7 @@ pub(crate) struct Call {
     pub(crate) kind: VertexKind,
     pub(crate) entry: u32,
     pub(crate) state: u32,
+    pub(crate) arguments: Arguments,
     pub(crate) lockstep: bool,
 }
 
@@ -54,6 +58,8 @@ pub(crate) struct Layout {
     pub(crate) records: Vec<(u32, Vec<u8>)>,
     /// The job's vertices in order.
     pub(crate) calls: Vec<Call>,
+    /// The names by which code knows tensors.
+    pub(crate) symbols: Symbols,
     targets: HashMap<String, Target>,
     free: Space,
 }
@@ -64,7 +70,8 @@ impl Layout {
         let mut free = Space::whole_memory();
         free.remove(&(MEMORY_BASE..job.program.ir().end));
         free.remove(&ipujit_tile::stacks::RESERVED);
-        let mut layout = Self { regions: vec![], records: vec![], calls: vec![], targets: HashMap::new(), free };
+        let mut layout =
+            Self { regions: vec![], records: vec![], calls: vec![], symbols: vec![], targets: HashMap::new(), free };
         layout.add_tensors(job)?;
         layout.add_structs(job)?;
         for vertex in &job.vertices {
@@ -101,7 +108,9 @@ impl Layout {
         let state =
             self.reserve(format!("state of {}", vertex.entry), record.bytes).map_err(|error| error.at(&vertex.site))?;
         record.fill(self.regions.len() - 1, self, program)?;
-        Ok(Call { kind: vertex.kind, entry, state, lockstep: vertex.lockstep })
+        let arguments = Arguments::new(vertex, self, program)?;
+        let state = arguments.in_place_of_state().unwrap_or(state);
+        Ok(Call { kind: vertex.kind, entry, state, arguments, lockstep: vertex.lockstep })
     }
 
     fn add_tensors(&mut self, job: &Job) -> Result<()> {
@@ -126,11 +135,27 @@ impl Layout {
         for ((request, form), address) in requests.iter().zip(forms).zip(addresses) {
             let region =
                 Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());
+            if let Some(symbol) = &request.buffer.symbol {
+                self.add_symbol(symbol, address).map_err(|error| error.at(&request.buffer.site))?;
+            }
             let is_defined = request.buffer.data.is_some() || request.buffer.fill.is_some();
             let region = if is_defined { region } else { region.without_data() };
             self.regions.push(if request.buffer.expected.is_some() { region.with_expectation() } else { region });
         }
         Ok(())
+    }
+
+    fn add_symbol(&mut self, name: &str, address: u32) -> Result<()> {
+        if self.symbol(name).is_some() {
+            return Err(Error::input(format!("two tensors have the symbol `{name}`")));
+        }
+        self.symbols.push((name.to_owned(), address));
+        Ok(())
+    }
+
+    /// The address of the tensor that has this symbol.
+    fn symbol(&self, name: &str) -> Option<u32> {
+        self.symbols.iter().find(|(known, _)| known == name).map(|&(_, address)| address)
     }
 
     /// Structs may point to each other, so all get addresses before any is filled.

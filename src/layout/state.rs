@@ -52,9 +52,9 @@ impl<'a> Record<'a> {
     }
 }
 
-fn size_of(content: &Content) -> usize {
+pub(super) fn size_of(content: &Content) -> usize {
     match content {
-        Content::Value(bytes) => bytes.len(),
+        Content::Value(_, bytes) => bytes.len(),
         Content::Pointer(Pointer::Scaled32 | Pointer::Scaled64 | Pointer::Scaled128, _) => 2,
         Content::Pointer(Pointer::Plain | Pointer::ShortSpan, _) => WORD,
         Content::Length { .. } | Content::Symbol(_) => WORD,
@@ -62,11 +62,13 @@ fn size_of(content: &Content) -> usize {
     }
 }
 
-fn encode(content: &Content, layout: &mut Layout, program: &Program) -> Result<u64> {
+pub(super) fn encode(content: &Content, layout: &mut Layout, program: &Program) -> Result<u64> {
     match content {
-        Content::Value(bytes) => Ok(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))),
+        Content::Value(_, bytes) => Ok(bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))),
         Content::Length { name, axis } => length(name, *axis, layout).map(|length| length as u64),
-        Content::Symbol(name) => Ok(program.symbol(name)?.address.into()),
+        Content::Symbol(name) => {
+            layout.symbol(name).map_or_else(|| Ok(program.symbol(name)?.address), Ok).map(u64::from)
+        }
         Content::Pointer(encoding, slice) => pointer(*encoding, &Vector::find(slice, layout)?),
         Content::VectorList { vectors, align } => vector_list(vectors, *align, layout),
     }

@@ -17,7 +17,9 @@ impl Machine {
     /// Lays out `job` and loads it into fresh tiles. Nothing runs yet.
     pub fn new(mut job: Job) -> Result<Self> {
         job.settle()?;
-        let mut setup = Setup { layout: Layout::new(&job)?, pool: pool(&job)?, job };
+        let layout = Layout::new(&job)?;
+        job.program = job.program.providing(&layout.symbols)?;
+        let mut setup = Setup { layout, pool: pool(&job)?, job };
         let mut tiles: Vec<Tile> =
             (0..setup.job.tiles).map(|id| Tile::new(&setup.job.program.code, id as u32)).collect();
         // From the last tile down, so that a whole chip's data is never in memory twice.

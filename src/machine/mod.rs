@@ -45,7 +45,7 @@ impl Machine {
     pub fn repeat(&mut self, times: u64) -> Result<()> {
         self.on_each_tile(|setup, id, tile| {
             let mut engine = setup.job.program.executor(setup.job.engine)?;
-            let run_once = |_| setup.run_with(id, |launch| setup.launch(tile, launch, &mut engine));
+            let run_once = |_| setup.layout.calls.iter().try_for_each(|&call| setup.call(id, tile, call, &mut engine));
             (0..if setup.layout.calls.is_empty() { 0 } else { times }).try_for_each(run_once)
         })
     }
@@ -58,7 +58,7 @@ impl Machine {
         self.on_each_tile(|setup, id, tile| {
             load::write_records(&layout, tile);
             let mut engine = setup.job.program.executor(setup.job.engine)?;
-            setup.launch(tile, &setup.launch_of(call), &mut engine).map_err(|fault| setup.error(fault, call, id))
+            setup.call(id, tile, call, &mut engine)
         })
     }
 
@@ -125,24 +125,25 @@ impl Setup {
         }
     }
 
-    /// Hands each of the job's vertices to `launch`, which runs it on tile `id`.
-    pub(crate) fn run_with(&self, id: usize, mut launch: impl FnMut(&Launch) -> Result<(), Fault>) -> Result<()> {
-        let run = |&call| launch(&self.launch_of(call)).map_err(|fault| self.error(fault, call, id));
-        self.layout.calls.iter().try_for_each(run)
+    /// Runs one vertex on tile `id`.
+    pub(crate) fn call(
+        &self,
+        id: usize,
+        tile: &mut Tile,
+        call: Call,
+        engine: &mut dyn ipujit_tile::Engine,
+    ) -> Result<()> {
+        call.arguments.load(tile);
+        self.launch(tile, &self.launch_of(call), engine).map_err(|fault| self.error(fault, call, id))
     }
 
-    pub(crate) fn launch(
-        &self,
-        tile: &mut Tile,
-        launch: &Launch,
-        engine: &mut dyn ipujit_tile::Engine,
-    ) -> Result<(), Fault> {
+    fn launch(&self, tile: &mut Tile, launch: &Launch, engine: &mut dyn ipujit_tile::Engine) -> Result<(), Fault> {
         tile.launch_until(&self.job.program.code, launch, engine, || {
             self.job.cancel.as_ref().is_some_and(|wanted| (wanted.0)())
         })
     }
 
-    fn launch_of(&self, Call { kind, entry, state, lockstep }: Call) -> Launch {
+    fn launch_of(&self, Call { kind, entry, state, lockstep, .. }: Call) -> Launch {
         let kind = match kind {
             VertexKind::Worker => ipujit_tile::VertexKind::Worker,
             VertexKind::Multi => ipujit_tile::VertexKind::Multi,

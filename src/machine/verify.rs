@@ -24,6 +24,7 @@ impl Setup {
     fn verify(&self, id: usize, tile: &mut Tile, jit: &mut dyn Executor) -> Result<()> {
         for &call in &self.layout.calls {
             let launch = self.launch_of(call);
+            call.arguments.load(tile);
             let start = tile.clone();
             let Comparison { ending, difference } = self.compare(tile, &launch, jit)?;
             if let Some(difference) = difference {

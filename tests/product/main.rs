@@ -8,6 +8,7 @@ mod job_files;
 #[cfg(unix)]
 mod manual;
 mod placement;
+mod routines;
 mod state;
 mod support;
 mod tensors;

@@ -1,6 +1,8 @@
 //! Lets a tool watch the interpreter, bundle by bundle.
 
-use crate::{Core, Event};
+use ipujit_ir::StateSet;
+
+use crate::{ContextId, Core, Event};
 
 /// A watcher of a run.
 ///
@@ -11,6 +13,9 @@ pub trait Observer {
 
     /// The bundle with the index `bundle` has run and been counted.
     fn after(&mut self, _core: &Core, _bundle: u32, _addresses: &[u32]) {}
+
+    /// The host has put arguments in `registers`, for a routine that `context` is about to start.
+    fn given(&mut self, _context: ContextId, _registers: StateSet) {}
 
     /// A context has started, exited or synchronised.
     fn event(&mut self, _event: Event) {}

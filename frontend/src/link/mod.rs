@@ -9,6 +9,7 @@ mod rules;
 mod symbols;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use ipujit_ir::layout::{CODE_BASE, INTERLEAVED_BASE, MEMORY_BYTES, MEMORY_END};
 use ipujit_ir::{Data, Origin, OriginId, Program, SourceMap};
@@ -19,7 +20,7 @@ use crate::{Diagnostic, Options, isa, sdk};
 
 /// An object with its place in the program.
 struct Unit {
-    object: Object,
+    object: Arc<Object>,
     /// The address of each section. One that is not loaded has none.
     sections: Vec<Option<u32>>,
     /// The value of each external symbol.
@@ -36,8 +37,9 @@ struct Resolved {
 
 /// Links `objects`, and adds to `warnings`. Any of the `wanted` symbols that none defines is listed as missing.
 pub(crate) fn link(
-    objects: Vec<Object>,
+    objects: &[Arc<Object>],
     wanted: &[String],
+    provided: &[(String, u32)],
     options: &Options,
     warnings: &mut Vec<Diagnostic>,
 ) -> Result<Program, Diagnostic> {
@@ -50,10 +52,10 @@ pub(crate) fn link(
             "the code ends at {code_end:#x}, but a real tile executes only below {INTERLEAVED_BASE:#x}"
         )));
     }
-    let globals = Globals::resolve(&mut units, wanted)?;
-    for unit in &mut units {
+    let globals = Globals::resolve(&mut units, wanted, provided)?;
+    for unit in &units {
         let doubts = unit.doubts(&options.declared);
-        let mut found = std::mem::take(&mut unit.object.files.warnings);
+        let mut found = unit.object.files.warnings.clone();
         found.extend(doubts);
         for (section, base) in unit.loaded() {
             if section.kind == SectionKind::Code {
@@ -101,9 +103,9 @@ pub(crate) fn too_large() -> Diagnostic {
 }
 
 /// Gathers the sources of all objects into `sources`, with each file once.
-fn merge_sources(objects: Vec<Object>, sources: &mut SourceMap) -> Vec<Unit> {
+fn merge_sources(objects: &[Arc<Object>], sources: &mut SourceMap) -> Vec<Unit> {
     let mut by_name: HashMap<String, u32> = HashMap::new();
-    let mut merge = |object: Object| {
+    let mut merge = |object: Arc<Object>| {
         let mut files = Vec::new();
         for file in &object.files.map.files {
             let known = by_name.get(&file.name).copied().filter(|&known| sources.files[known as usize] == *file);
@@ -121,7 +123,7 @@ fn merge_sources(objects: Vec<Object>, sources: &mut SourceMap) -> Vec<Unit> {
         }));
         Unit { sections: vec![None; object.sections.len()], object, externals: Vec::new(), first_origin }
     };
-    objects.into_iter().map(&mut merge).collect()
+    objects.iter().cloned().map(&mut merge).collect()
 }
 
 /// Places either the code or the data sections from `next` onward, and gives the address after them.

@@ -26,7 +26,11 @@ pub(super) struct Globals {
 
 impl Globals {
     /// Gives every external symbol of `units` a value.
-    pub(super) fn resolve(units: &mut [Unit], wanted: &[String]) -> Result<Self, Diagnostic> {
+    pub(super) fn resolve(
+        units: &mut [Unit],
+        wanted: &[String],
+        provided: &[(String, u32)],
+    ) -> Result<Self, Diagnostic> {
         let mut globals = Self::default();
         for (unit, definitions) in units.iter().map(|unit| &unit.object.definitions).enumerate() {
             for (index, _) in
@@ -35,27 +39,30 @@ impl Globals {
                 globals.define(units, unit, index)?;
             }
         }
+        for (name, _) in provided {
+            globals.give_way(units, name)?;
+        }
+        let provided: HashMap<_, _> = provided.iter().map(|(name, address)| (name, *address)).collect();
         globals.spacing = globals.widest_spacing(units, wanted);
         for index in 0..units.len() {
             let unit = &units[index];
             let externals = unit.object.externals.iter().map(|external| {
-                let value = match globals.defined.get(&external.name) {
-                    Some(&(unit, index)) => Ok(Resolved {
+                let value = match (globals.defined.get(&external.name), provided.get(&external.name)) {
+                    (Some(&(unit, index)), _) => Ok(Resolved {
                         value: units[unit].value(units[unit].object.definitions[index].address),
                         missing: false,
                     }),
-                    None if external.binding == Some(Binding::Weak) => Ok(Resolved { value: 0, missing: false }),
-                    None if external.name.starts_with('$') => Err(unit.undefined(&external.name)),
-                    None => {
-                        globals.miss(&external.name).map(|address| Resolved { value: address.into(), missing: true })
-                    }
+                    (_, Some(&address)) => Ok(Resolved { value: address.into(), missing: false }),
+                    _ if external.binding == Some(Binding::Weak) => Ok(Resolved { value: 0, missing: false }),
+                    _ if external.name.starts_with('$') => Err(unit.undefined(&external.name)),
+                    _ => globals.miss(&external.name).map(|address| Resolved { value: address.into(), missing: true }),
                 };
                 value.map_err(|error| unit.object.files.locate(error, external.origin))
             });
             units[index].externals = externals.collect::<Result<_, _>>()?;
         }
         for name in wanted {
-            if !globals.defined.contains_key(name) {
+            if !globals.defined.contains_key(name) && !provided.contains_key(name) {
                 globals.miss(name)?;
             }
         }
@@ -79,6 +86,17 @@ impl Globals {
             }
         }
         Ok(())
+    }
+
+    /// Withdraws any definition of `name`, which is given an address from outside.
+    fn give_way(&mut self, units: &[Unit], name: &str) -> Result<(), Diagnostic> {
+        let Some((unit, index)) = self.defined.remove(name) else { return Ok(()) };
+        let (files, definition) = (&units[unit].object.files, &units[unit].object.definitions[index]);
+        if definition.binding == Binding::Weak {
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!("`{name}` is the symbol of a tensor, and a source defines it too"));
+        Err(files.locate(error, definition.origin))
     }
 
     /// Missing symbols lie far apart, so that an access at an offset from one is blamed on the right one.

@@ -21,7 +21,7 @@ mod word;
 use std::collections::BTreeMap;
 
 use arrayvec::ArrayVec;
-use ipujit_ir::{OriginId, Program};
+use ipujit_ir::{OriginId, Program, StateSet};
 use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer, Region};
 
 use self::checker::Checker;
@@ -198,6 +198,10 @@ impl Observer for Sanitizer<'_> {
     #[inline]
     fn has_seen_enough(&self) -> bool {
         self.is_done
+    }
+
+    fn given(&mut self, context: ContextId, registers: StateSet) {
+        self.contexts[context.index()].give(registers);
     }
 
     fn event(&mut self, event: Event) {

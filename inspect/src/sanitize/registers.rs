@@ -3,7 +3,7 @@
 use std::ops::BitOr;
 
 use ipujit_ir::layout::WEIGHTS;
-use ipujit_ir::{ARegs, Effects, MReg};
+use ipujit_ir::{ARegs, Effects, MReg, StateSet};
 use ipujit_tile::{Context, stacks};
 
 use super::checker::Checker;
@@ -73,6 +73,8 @@ pub(super) struct Registers {
     pub stack: StackBudget,
     /// The values of [`PRESERVED`] at the start of the vertex.
     preserved: [u32; 3],
+    /// Whether the host passed arguments in registers. Such code is no vertex, and `$m9` is its own.
+    is_routine: bool,
 }
 
 impl Registers {
@@ -90,9 +92,18 @@ impl Registers {
             scale: Shadow::unset(Source::Scale),
             stack: StackBudget::default(),
             preserved: [0; 3],
+            is_routine: false,
         };
         registers.review(RegisterSet(u64::MAX));
         registers
+    }
+
+    pub(super) fn give(&mut self, arguments: StateSet) {
+        for (file, given) in [(&mut self.m, arguments.main), (&mut self.a, arguments.aux)] {
+            (0..file.len()).filter(|index| given >> index & 1 != 0).for_each(|index| file[index] = Shadow::DEFINED);
+        }
+        self.is_routine = true;
+        self.review(RegisterSet(u32::MAX.into()));
     }
 
     pub(super) fn start(&mut self, context: &Context, declared: Option<u32>) {
@@ -104,21 +115,27 @@ impl Registers {
         for register in [MReg(0), MReg::LINK, MReg::STACK] {
             self.m[register.index()] = Shadow::DEFINED;
         }
-        self.m[FRAME_POINTER.index()] = callers_frame_pointer();
+        if !self.is_routine {
+            self.m[FRAME_POINTER.index()] = callers_frame_pointer();
+        }
         self.stack = StackBudget { top: stacks::stack(context.id).end, declared };
         self.preserved = PRESERVED.map(|(register, _)| context.get(register));
         self.review(RegisterSet(u16::MAX.into()));
     }
 
     /// Reports the registers that a returning supervisor has not restored.
-    pub(super) fn check_return(&self, context: &Context, checker: &mut Checker) {
+    pub(super) fn check_return(&mut self, context: &Context, checker: &mut Checker) {
+        let is_routine = std::mem::take(&mut self.is_routine);
         // The caller's `$m9` is often zero here, so an equal value alone would prove little.
         let is_lost = |register: MReg, value: u32| {
             let shadow = &self.m[register.index()];
             context.get(register) != value
                 || register == FRAME_POINTER && !shadow.is_copy_of(&callers_frame_pointer(), u32::MAX)
         };
-        let entries = PRESERVED.into_iter().zip(self.preserved);
+        let entries = PRESERVED
+            .into_iter()
+            .zip(self.preserved)
+            .filter(|&((register, _), _)| !is_routine || register != FRAME_POINTER);
         let lost: Vec<_> = entries.filter(|&((register, _), value)| is_lost(register, value)).collect();
         if !lost.is_empty() {
             checker.report(FindingKind::ClobberedRegister, |_| {

@@ -32,6 +32,8 @@ class Buffer:
     region: Literal[0, 1] | None = None
     sharded: bool = False
     """Whether it is split among the tiles along its first axis. Otherwise each tile gets a copy."""
+    symbol: str | None = None
+    """A name by which code can use its address."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,8 @@ class Vertex:
     state: Sequence[Field | np.generic] = ()
     """Laid out like a C struct. A number is a NumPy scalar, whose type gives its size."""
     _: KW_ONLY
+    registers: Mapping[str, Field | np.generic] = field(default_factory=dict)
+    """Values for registers such as `"m2"`, for a routine that takes its arguments there."""
     lockstep: bool = False
     """Whether the workers take turns bundle by bundle, as on hardware. It is slow."""
 

@@ -10,10 +10,13 @@ const SYMBOL: &str = "symbol";
 const VECTOR_LIST: &str = "vector_list";
 
 pub(super) fn vertex(node: Node) -> Result<Vertex> {
-    let table = node.table(&["entry", "kind", "state", "lockstep"])?;
+    let table = node.table(&["entry", "kind", "state", "registers", "lockstep"])?;
     let entry = table.required("entry")?;
     let kind = table.required("kind").map_err(|error| error.help("it is \"worker\", \"multi\" or \"supervisor\""))?;
-    let vertex = Vertex::new(kind.word()?, entry.text()?, table.list("state", field)?);
+    let mut vertex = Vertex::new(kind.word()?, entry.text()?, table.list("state", field)?);
+    for (name, _, value) in table.optional("registers", Node::entries)?.unwrap_or_default() {
+        vertex = vertex.register(name, field(value)?);
+    }
     Ok(Vertex { site: entry.site(), ..vertex.lockstep(table.optional("lockstep", Node::boolean)?.unwrap_or(false)) })
 }
 
@@ -54,7 +57,7 @@ pub(super) fn field(node: Node) -> Result<Field> {
 fn number(dtype: DType, node: Node) -> Result<Content> {
     let mut bytes = Vec::new();
     node.blame(dtype.encode(node.number()?, &mut bytes))?;
-    Ok(Content::Value(bytes))
+    Ok(Content::Value(dtype, bytes))
 }
 
 /// One member of a vector list: a name, or a span.

@@ -130,9 +130,11 @@ fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
     }
 
     let fields = vertices.iter().flat_map(|vertex| &vertex.state).chain(structs.iter().flat_map(|each| &each.fields));
+    let fields = fields.chain(vertices.iter().flat_map(|vertex| &vertex.registers).map(|(_, field)| field));
     let symbols = fields.filter_map(|field| if let Content::Symbol(name) = &field.content { Some(name) } else { None });
     let wanted = vertices.iter().map(|vertex| &vertex.entry).chain(symbols);
     let assembler = wanted.fold(sources(table, files, assembler)?, Assembler::want);
+    let assembler = tensors.iter().filter_map(|(_, buffer)| buffer.symbol.as_ref()).fold(assembler, Assembler::declare);
     let program = assembler.assemble().map_err(|error| match table.get("sources") {
         Some(node) => error.at(&node.site()),
         None => error,

@@ -5,8 +5,20 @@ use super::node::{Node, Table};
 use crate::tensor::{Form, read_npy};
 use crate::{Buffer, DType, Region, Result, Tensor, Tolerance};
 
-const KEYS: &[&str] =
-    &["file", "values", "fill", "dtype", "shape", "expect", "tolerance", "address", "align", "region", "sharded"];
+const KEYS: &[&str] = &[
+    "file",
+    "values",
+    "fill",
+    "dtype",
+    "shape",
+    "expect",
+    "tolerance",
+    "address",
+    "align",
+    "region",
+    "sharded",
+    "symbol",
+];
 
 pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
     let table = node.table(KEYS)?;
@@ -36,6 +48,7 @@ pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
     buffer.align = table.optional("align", Node::unsigned)?;
     buffer.region = table.optional("region", region)?;
     buffer.sharded = table.optional("sharded", Node::boolean)?.unwrap_or(false);
+    buffer.symbol = table.optional("symbol", Node::text)?.map(str::to_owned);
     Ok(buffer)
 }
 

@@ -18,7 +18,6 @@ mod listing;
 mod object;
 mod options;
 mod preprocess;
-pub mod random;
 mod scan;
 mod sdk;
 
@@ -31,6 +30,11 @@ pub use isa::{Form, instruction_reference};
 pub use linker::Linker;
 pub use listing::listing;
 pub use options::{Options, Source};
+
+/// The instruction table, for tools that write programs.
+pub mod table {
+    pub use crate::isa::{Class, Immediate, Instruction, Kind, Lane, MatrixFlags, Op, Spread, csr_operands};
+}
 
 /// Assembles and links `sources`.
 ///

@@ -14,7 +14,7 @@ mod report;
 #[path = "../../tests/differential/subject.rs"]
 mod subject;
 
-use ipujit_frontend::random::Case;
+use ipujit_generator::Case;
 use ipujit_jit::{Optimisation, Options, Policy};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::{Corpus, fuzz_target};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use ipujit_frontend::Form;
-use ipujit_frontend::random::Case;
+use ipujit_generator::Case;
 use ipujit_ir::{AuxOp, Failure, MainOp};
 use ipujit_tile::{Core, Interpreter, Observed, Observer};
 

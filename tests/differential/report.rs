@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ipujit_frontend::random::Case;
+use ipujit_generator::Case;
 use ipujit_ir::{DumpFormat, dump};
 use ipujit_jit::{Jit, Options, Policy};
 use ipujit_tile::{Core, Engine, Interpreter, Stop};

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use ipujit_frontend::random::{Case, InitialState, Start};
 use ipujit_frontend::{Diagnostic, Options, Source, assemble};
+use ipujit_generator::{Case, InitialState, Start};
 use ipujit_tile::{Engine, Fault, FpMode, Tile, VertexKind};
 
 use crate::common::Guest;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use ipujit_frontend::random::{Case, Start};
 use ipujit_frontend::{Options, Source, assemble};
+use ipujit_generator::{Case, Start};
 use ipujit_inspect::{FindingKind, Profiler, Sanitizer, TraceFilter, Tracer};
 use ipujit_ir::layout::MEMORY_END;
 use ipujit_tile::{Fault, Observed, Observer, Region, Tile, VertexKind};

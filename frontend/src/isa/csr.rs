@@ -25,7 +25,7 @@ pub(crate) fn csr_number(name: &str, target: Target) -> Option<Result<i64, Error
 }
 
 /// The operands by which an instruction in `lane` names the registers of `mode` on `arch`.
-pub(crate) fn csr_operands(lane: Lane, mode: Mode, arch: Arch) -> impl Iterator<Item = i64> {
+pub fn csr_operands(lane: Lane, mode: Mode, arch: Arch) -> impl Iterator<Item = i64> {
     let exists =
         move |availability: Availability| availability.on(arch) && availability.only.is_none_or(|only| only == mode);
     named()

@@ -7,7 +7,7 @@ use ipujit_ir::{Arch, Format, MatrixFlow};
 
 /// The family of flags that one AMP or SLIC instruction takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct MatrixFlags {
+pub struct MatrixFlags {
     pub(super) flow: MatrixFlow,
     pub(super) input: Format,
 }

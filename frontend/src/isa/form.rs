@@ -86,7 +86,8 @@ impl Form {
         &self.row.mnemonic
     }
 
-    pub(crate) fn operands(&self) -> &'static [Kind] {
+    /// The role of each operand.
+    pub fn operands(&self) -> &'static [Kind] {
         self.operands
     }
 
@@ -96,11 +97,12 @@ impl Form {
     }
 
     /// Whether its meaning is known.
-    pub(crate) fn is_supported(&self) -> bool {
+    pub fn is_supported(&self) -> bool {
         !matches!(self.real().row.meaning, Meaning::Unsupported(_))
     }
 
-    pub(crate) fn lane(&self) -> Lane {
+    /// The half of a bundle in which it runs.
+    pub fn lane(&self) -> Lane {
         match self.real().row.meaning {
             Meaning::Unsupported(lane) => lane,
             Meaning::Aux(_) => Lane::Aux,
@@ -115,11 +117,18 @@ impl Form {
         Availability { only: real.names_aux_register().then_some(Mode::Worker).or(listed.only), ..listed }
     }
 
-    pub(crate) fn class(&self) -> Class {
+    /// Whether code for `mode` on `arch` can use it.
+    pub fn exists(&self, arch: Arch, mode: Mode) -> bool {
+        self.availability().on(arch) && self.availability().only.is_none_or(|only| only == mode)
+    }
+
+    /// Where it may stand.
+    pub fn class(&self) -> Class {
         self.real().row.class
     }
 
-    pub(crate) fn can_bundle(&self) -> bool {
+    /// Whether it can be half of a bundle.
+    pub fn can_bundle(&self) -> bool {
         self.real().row.can_bundle
     }
 

@@ -11,14 +11,16 @@ use super::{Immediate, Kind, Lane, Spread, rules};
 
 /// The operation of either lane.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Op {
+pub enum Op {
+    /// Of the main lane.
     Main(MainOp),
+    /// Of the auxiliary lane.
     Aux(AuxOp),
 }
 
 /// One machine instruction. `Display` prints it in canonical form.
 #[derive(Clone, Debug)]
-pub(crate) struct Instruction {
+pub struct Instruction {
     pub(super) form: &'static Form,
     values: Vec<i64>,
     mode: Mode,
@@ -35,12 +37,12 @@ pub(crate) fn lower_bundle(main: &Instruction, aux: &Instruction) -> (MainOp, Au
 
 impl Instruction {
     /// `values` has, for each operand of `form`, its value or the number of its first register.
-    pub(crate) fn new(form: &'static Form, values: Vec<i64>, mode: Mode) -> Self {
+    pub fn new(form: &'static Form, values: Vec<i64>, mode: Mode) -> Self {
         Self { form, values, mode }
     }
 
     /// What it does. An instruction that can only fault is a main operation, whatever its lane.
-    pub(crate) fn lower(&self) -> Op {
+    pub fn lower(&self) -> Op {
         if rules::invalid_operands(self).is_some() {
             return Op::Main(MainOp::Fail(Failure::Invalid));
         }
@@ -51,6 +53,16 @@ impl Instruction {
             Meaning::Unsupported(_) => Op::Main(MainOp::Fail(Failure::Unsupported)),
             Meaning::Alias(_) | Meaning::LoadConstant => unreachable!("`{self}` has been expanded"),
         }
+    }
+
+    /// Whether both of its loads write one register, which the assembler refuses.
+    pub fn writes_twice(&self) -> bool {
+        rules::repeated_destination(self).is_some()
+    }
+
+    /// Whether it can be the main half of a bundle with `aux`.
+    pub fn bundles_with(&self, aux: &Self) -> bool {
+        rules::check_bundle(self, aux).is_ok()
     }
 
     /// The real instruction, if this is an alias.

@@ -22,16 +22,19 @@ use std::fmt::Display;
 
 use ipujit_ir::{Arch, Mode};
 
-pub(crate) use csr::{csr_number, csr_operands};
+pub(crate) use csr::csr_number;
+pub use csr::csr_operands;
+pub use flags::MatrixFlags;
 pub(crate) use flags::flag_constants;
 pub use form::Form;
 pub(crate) use form::{is_mnemonic, mnemonics};
-pub(crate) use instruction::{Instruction, Op, lower_bundle};
-pub(crate) use operand::{Immediate, Kind, Spread};
+pub(crate) use instruction::lower_bundle;
+pub use instruction::{Instruction, Op};
+pub use operand::{Immediate, Kind, Spread};
 pub use reference::instruction_reference;
 pub(crate) use register::with_sigil;
-pub(crate) use row::{Class, Lane};
-pub(crate) use rules::{check_bundle, check_repeatable, repeated_destination};
+pub use row::{Class, Lane};
+pub(crate) use rules::{check_bundle, check_repeatable};
 pub(crate) use statement::Statement;
 
 /// What instructions are assembled for.

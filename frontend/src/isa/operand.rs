@@ -9,7 +9,7 @@ use super::register::{File, Group, Suffix};
 
 /// The role of one operand. `M` kinds are main registers and `A` kinds are auxiliary registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     /// Written, and for `movz` possibly kept.
     MDst,
     /// Read as plain data.
@@ -58,15 +58,18 @@ pub(crate) enum Kind {
 
 /// The part of a register that a broadcast repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Spread {
+pub enum Spread {
+    /// All 32 bits.
     Word,
+    /// The lower 16.
     LowHalf,
+    /// The upper 16.
     HighHalf,
 }
 
 /// The role of an operand that is an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Immediate {
+pub enum Immediate {
     /// Plain data, from a minimum to a maximum.
     Value(i64, i64),
     /// A mask with bits only in the lowest twelve or only in the highest twelve.
@@ -198,8 +201,8 @@ impl Kind {
 }
 
 impl Immediate {
-    /// The least and greatest values. Unless the operand [`is_dense`](Self::is_dense), some between are refused.
-    pub(crate) fn range(self) -> RangeInclusive<i64> {
+    /// The least and greatest values. Some between may be refused.
+    pub fn range(self) -> RangeInclusive<i64> {
         match self {
             Self::Value(least, greatest) => least..=greatest,
             Self::LowOrHigh12 => i32::MIN.into()..=u32::MAX.into(),
@@ -220,7 +223,8 @@ impl Immediate {
         !matches!(self, Self::LowOrHigh12 | Self::Target | Self::Matrix(_))
     }
 
-    pub(crate) fn accepts(self, value: i64) -> bool {
+    /// Whether the operand can have `value`.
+    pub fn accepts(self, value: i64) -> bool {
         self.range().contains(&value)
             && match self {
                 Self::LowOrHigh12 => (0..4096).contains(&value) || value & LOW_20 == 0,

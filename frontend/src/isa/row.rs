@@ -6,16 +6,21 @@ use super::{Availability, Instruction, Kind};
 
 /// The half of a bundle in which an instruction runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lane {
+pub enum Lane {
+    /// Integers, memory and control flow.
     Main,
+    /// Floating point.
     Aux,
 }
 
 /// Decides where an instruction may stand. Only plain ones can be in the body of a `rpt`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub enum Class {
+    /// Computes, loads or stores.
     Plain,
+    /// Changes the flow.
     Control,
+    /// Acts on the machine itself.
     System,
 }
 

@@ -42,7 +42,7 @@ fn misaligned_group(instruction: &Instruction) -> Option<Error> {
 }
 
 /// The hardware raises an exception when the two loads of one instruction share a register.
-pub(crate) fn repeated_destination(instruction: &Instruction) -> Option<Error> {
+pub(super) fn repeated_destination(instruction: &Instruction) -> Option<Error> {
     let mut destinations = instruction.aux_destinations();
     let shared = destinations.next()?.overlap(destinations.next()?)?;
     Some(written_twice(format!("both loads of `{}` write `{shared}`", instruction.form.mnemonic())))

@@ -59,10 +59,9 @@ impl Case {
         let style = Style::new(&mut rng);
         let start = rng.pick(&[Start::OneWorker, Start::OneWorker, Start::AllWorkers, Start::Supervisor]);
         let state = InitialState::new(&mut rng);
-        let max_steps = match (style.crosses_quantum, rng.u8(..10)) {
-            (true, _) => 10_000_000,
-            (false, 0) => rng.u64(..3000) >> rng.u8(..5),
-            (false, _) => 100_000,
+        let max_steps = match rng.u8(..10) {
+            0 => rng.u64(..3000) >> rng.u8(..5),
+            _ => 100_000,
         };
         let mut text = Text::default();
         let mode = if start == Start::Supervisor { Mode::Supervisor } else { Mode::Worker };
@@ -86,8 +85,6 @@ struct Style {
     uses_system: bool,
     /// Whether there may be an instruction that always faults.
     may_fail: bool,
-    /// Whether a loop runs so long that contexts yield to each other.
-    crosses_quantum: bool,
 }
 
 impl Style {
@@ -100,7 +97,6 @@ impl Style {
             pointer_arithmetic: rng.pick(&[0.0, 0.1, 0.3]),
             uses_system: rng.chance(0.25),
             may_fail: rng.chance(0.08),
-            crosses_quantum: rng.chance(0.003),
         }
     }
 }
@@ -125,8 +121,9 @@ impl Dice for Rng {
 
 #[cfg(test)]
 mod tests {
+    use ipujit_frontend::{Options, Source, assemble};
+
     use super::Case;
-    use crate::{Options, Source, assemble};
 
     #[test]
     fn a_seed_always_gives_the_same_case() {

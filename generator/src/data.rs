@@ -6,14 +6,14 @@ use fastrand::Rng;
 use ipujit_ir::layout::WEIGHTS;
 use ipujit_ir::{ARegs, MReg};
 
-use super::Dice;
+use crate::Dice;
 
 /// The middle of the interleaved region, from which pointers can stray far either way.
-pub(super) const ARENA_CENTRE: u32 = 0xb4000;
+pub(crate) const ARENA_CENTRE: u32 = 0xb4000;
 /// Numbers lie this far on each side of it. Beyond them, memory is zero.
-pub(super) const ARENA_REACH: u32 = 0x6000;
+pub(crate) const ARENA_REACH: u32 = 0x6000;
 /// The address of a table of 16-bit offsets for gathers.
-pub(super) const OFFSET_TABLE: u32 = 0x70000;
+pub(crate) const OFFSET_TABLE: u32 = 0x70000;
 const OFFSET_TABLE_WORDS: u32 = 1024;
 
 /// The state of a tile before a case runs. Every context starts with the same registers.
@@ -43,7 +43,7 @@ pub struct InitialState {
 }
 
 impl InitialState {
-    pub(super) fn new(rng: &mut Rng) -> Self {
+    pub(crate) fn new(rng: &mut Rng) -> Self {
         let oddity = rng.pick(&[0.0, 0.0, 0.0, 0.002, 0.02, 0.3, 1.0]);
         let bad_offsets = rng.pick(&[0.0, 0.0, 0.0, 0.01]);
         let arena = (0..ARENA_REACH / 2).flat_map(|_| number(rng, oddity).to_le_bytes()).collect();
@@ -64,18 +64,18 @@ impl InitialState {
 }
 
 /// A value for `$FP_CTL`: often the default, and otherwise any mix of its modes.
-pub(super) fn fp_control(rng: &mut Rng) -> u32 {
+pub(crate) fn fp_control(rng: &mut Rng) -> u32 {
     let traps = if rng.chance(0.15) { rng.u32(1..8) } else { 0 };
     let (stochastic, nan_on_overflow) = (rng.chance(0.15), rng.chance(0.2));
     traps | u32::from(stochastic) << 19 | u32::from(nan_on_overflow) << 20
 }
 
 /// Two gather offsets. With the probability `bad`, they may be misaligned.
-pub(super) fn offsets(rng: &mut Rng, bad: f32) -> u32 {
+pub(crate) fn offsets(rng: &mut Rng, bad: f32) -> u32 {
     rng.u32(..) & if rng.chance(bad) { !0 } else { rng.pick(&[0x0ff8_0ff8, 0x0ff8_0ff8, 0xfff8_fff8]) }
 }
 
-pub(super) fn integer(rng: &mut Rng) -> u32 {
+pub(crate) fn integer(rng: &mut Rng) -> u32 {
     match rng.u8(..4) {
         0 => rng.pick(&[0, 1, 31, 32, 33, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff]),
         1 => rng.u32(..256),

@@ -6,13 +6,13 @@ use fastrand::Rng;
 use ipujit_ir::layout::RETURN_ADDRESS;
 use ipujit_ir::{MReg, Mode};
 
-use super::draw::Palette;
-use super::roles::Roles;
-use super::{Case, Dice, Style};
+use crate::draw::Palette;
+use crate::roles::Roles;
+use crate::{Case, Dice, Style};
 
 /// The source of a case, as it is being written.
 #[derive(Default)]
-pub(super) struct Text {
+pub(crate) struct Text {
     /// Finished routines and subroutines.
     code: Vec<String>,
     constants: Vec<u32>,
@@ -20,7 +20,7 @@ pub(super) struct Text {
 }
 
 impl Text {
-    pub(super) fn finish(self) -> String {
+    pub(crate) fn finish(self) -> String {
         let head = [format!("#include \"arch/gc_tile_defines.h\"\n.text\n.globl {}", Case::ENTRY)];
         let data = [".data", ".align 4"].map(str::to_owned);
         let constants = self.constants.iter().enumerate().map(|(index, value)| format!("k{index}: .int {value:#x}"));
@@ -28,24 +28,24 @@ impl Text {
     }
 }
 
-pub(super) struct Routine<'a> {
-    pub(super) text: &'a mut Text,
-    pub(super) rng: &'a mut Rng,
-    pub(super) style: &'a Style,
-    pub(super) mode: Mode,
-    pub(super) roles: Roles,
-    pub(super) palette: Palette,
+pub(crate) struct Routine<'a> {
+    pub(crate) text: &'a mut Text,
+    pub(crate) rng: &'a mut Rng,
+    pub(crate) style: &'a Style,
+    pub(crate) mode: Mode,
+    pub(crate) roles: Roles,
+    pub(crate) palette: Palette,
     /// The most trips that a loop may have here, given those of the loops around it.
-    pub(super) trip_budget: u32,
+    pub(crate) trip_budget: u32,
     /// The lines so far.
-    pub(super) lines: Vec<String>,
+    pub(crate) lines: Vec<String>,
     /// What follows the end of the routine.
-    pub(super) subroutines: Vec<String>,
+    pub(crate) subroutines: Vec<String>,
 }
 
 impl<'a> Routine<'a> {
     /// Adds a whole routine to `text`.
-    pub(super) fn write(text: &'a mut Text, rng: &'a mut Rng, style: &'a Style, mode: Mode, name: &str) {
+    pub(crate) fn write(text: &'a mut Text, rng: &'a mut Rng, style: &'a Style, mode: Mode, name: &str) {
         let (roles, palette) = (Roles::new(rng, mode), Palette::new(rng, style.arch, mode));
         let directive = if mode == Mode::Worker { ".worker" } else { ".supervisor" };
         let lines = vec![directive.to_owned(), format!("{name}:")];
@@ -58,16 +58,14 @@ impl<'a> Routine<'a> {
                 routine.set_pointers();
             }
         }
-        match mode {
-            Mode::Supervisor => routine.launches(),
-            Mode::Worker if style.crosses_quantum => routine.contended_loop(),
-            Mode::Worker => {}
+        if mode == Mode::Supervisor {
+            routine.launches();
         }
         routine.end();
         routine.text.code.extend(routine.lines.into_iter().chain(routine.subroutines));
     }
 
-    pub(super) fn end(&mut self) {
+    pub(crate) fn end(&mut self) {
         let register = self.data_register();
         if self.mode == Mode::Supervisor {
             self.constant(register, RETURN_ADDRESS);
@@ -78,16 +76,16 @@ impl<'a> Routine<'a> {
         }
     }
 
-    pub(super) fn solo(&mut self, instruction: impl Display) {
+    pub(crate) fn solo(&mut self, instruction: impl Display) {
         self.lines.push(format!("  {instruction}"));
     }
 
-    pub(super) fn bundle(&mut self, main: impl Display, aux: impl Display) {
+    pub(crate) fn bundle(&mut self, main: impl Display, aux: impl Display) {
         self.solo(format!("{{ {main} ; {aux} }}"));
     }
 
     /// Writes a main instruction that names no auxiliary register, at times in a bundle.
-    pub(super) fn main(&mut self, instruction: impl Display) {
+    pub(crate) fn main(&mut self, instruction: impl Display) {
         if self.mode == Mode::Worker && self.rng.chance(0.3) {
             let aux = self.aux_instruction();
             self.bundle(instruction, aux);
@@ -96,16 +94,16 @@ impl<'a> Routine<'a> {
         }
     }
 
-    pub(super) fn new_label(&mut self) -> String {
+    pub(crate) fn new_label(&mut self) -> String {
         self.text.labels += 1;
         format!("L{}", self.text.labels)
     }
 
-    pub(super) fn place(&mut self, label: &str) {
+    pub(crate) fn place(&mut self, label: &str) {
         self.lines.push(format!("{label}:"));
     }
 
-    pub(super) fn constant(&mut self, register: MReg, value: u32) {
+    pub(crate) fn constant(&mut self, register: MReg, value: u32) {
         if self.rng.chance(self.style.secrecy) {
             self.solo(format!("setzi {register}, k{}", self.text.constants.len()));
             self.solo(format!("ld32 {register}, {register}, $mzero, 0"));
@@ -115,12 +113,12 @@ impl<'a> Routine<'a> {
         }
     }
 
-    pub(super) fn data_register(&mut self) -> MReg {
+    pub(crate) fn data_register(&mut self) -> MReg {
         self.rng.pick(&self.roles.data)
     }
 
     /// Keeps a data register from other uses while `write` runs. Does nothing if none can be spared.
-    pub(super) fn borrowing(&mut self, write: impl FnOnce(&mut Self, MReg)) {
+    pub(crate) fn borrowing(&mut self, write: impl FnOnce(&mut Self, MReg)) {
         if let [_, .., register] = self.roles.data[..] {
             self.roles.data.pop();
             self.roles.borrowed.push(register);

@@ -3,14 +3,14 @@
 use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
 use ipujit_ir::{MPair, MReg, Mode};
 
-use super::Dice;
-use super::data::{self, ARENA_CENTRE, ARENA_REACH, OFFSET_TABLE};
-use super::draw::STEPS;
-use super::routine::Routine;
+use crate::Dice;
+use crate::data::{self, ARENA_CENTRE, ARENA_REACH, OFFSET_TABLE};
+use crate::draw::STEPS;
+use crate::routine::Routine;
 
 impl Routine<'_> {
     /// Gives every register with a role a fresh value.
-    pub(super) fn set_pointers(&mut self) {
+    pub(crate) fn set_pointers(&mut self) {
         // Buffers are the same, overlap closely or loosely, or lie apart.
         let spread = self.rng.pick(&[0, 32, 512, ARENA_REACH - 0x1000, ARENA_REACH - 0x1000]);
         for pair in self.roles.packed.clone() {
@@ -41,7 +41,7 @@ impl Routine<'_> {
         self.pack(pair, [first, if self.roles.second_width == 0 { 0 } else { second }, third]);
     }
 
-    pub(super) fn pack(&mut self, pair: MPair, addresses: [u32; 3]) {
+    pub(crate) fn pack(&mut self, pair: MPair, addresses: [u32; 3]) {
         let registers = [pair.low(), pair.high(), self.data_register()];
         for (register, address) in registers.into_iter().zip(addresses) {
             self.constant(register, address);
@@ -63,7 +63,7 @@ impl Routine<'_> {
         }
     }
 
-    pub(super) fn address(&mut self, spread: u32, align: u8) -> u32 {
+    pub(crate) fn address(&mut self, spread: u32, align: u8) -> u32 {
         let address = if self.rng.chance(self.style.edginess) {
             let margin = self.rng.u32(1..1024) >> self.rng.u8(..4);
             self.rng.pick(&[MEMORY_END - margin, MEMORY_END - margin, MEMORY_BASE + margin, INTERLEAVED_BASE + margin])
@@ -79,7 +79,7 @@ impl Routine<'_> {
     }
 
     /// One to three main instructions that move a pointer or change a stride.
-    pub(super) fn pointer_arithmetic(&mut self) -> Vec<String> {
+    pub(crate) fn pointer_arithmetic(&mut self) -> Vec<String> {
         if self.mode == Mode::Worker && self.rng.bool() {
             return self.packed_arithmetic();
         }

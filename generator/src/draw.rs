@@ -1,31 +1,28 @@
 //! Draws instructions from the table, with operands that suit the registers' roles.
 
 use fastrand::Rng;
+use ipujit_frontend::Form;
+use ipujit_frontend::table::{Class, Immediate, Instruction, Kind, Lane, Op, csr_operands};
 use ipujit_ir::{Arch, Csr, MReg, MainOp, Mode};
 
-use super::Dice;
-use super::roles::Pointer;
-use super::routine::Routine;
-use crate::isa::{
-    Class, Form, Immediate, Instruction, Kind, Lane, Op, check_bundle, csr_operands, repeated_destination,
-};
+use crate::Dice;
+use crate::roles::Pointer;
+use crate::routine::Routine;
 
 type Forms = Vec<&'static Form>;
 
 /// The forms that one routine draws from.
-pub(super) struct Palette {
+pub(crate) struct Palette {
     /// Every form of the architecture and mode.
     all: Forms,
     integer: Forms,
     memory: Forms,
-    pub(super) aux: Forms,
+    pub(crate) aux: Forms,
 }
 
 impl Palette {
-    pub(super) fn new(rng: &mut Rng, arch: Arch, mode: Mode) -> Self {
-        let exists =
-            |form: &&Form| form.availability().on(arch) && form.availability().only.is_none_or(|only| only == mode);
-        let all = Form::all().iter().filter(exists).collect();
+    pub(crate) fn new(rng: &mut Rng, arch: Arch, mode: Mode) -> Self {
+        let all = Form::all().iter().filter(|form| form.exists(arch, mode)).collect();
         let mut palette = Self { all, integer: Vec::new(), memory: Vec::new(), aux: Vec::new() };
         let streaming_only = rng.chance(0.3);
         let main = |form: &Form| is_plain(form) && form.lane() == Lane::Main;
@@ -36,7 +33,7 @@ impl Palette {
         palette
     }
 
-    pub(super) fn such(&self, wanted: impl Fn(&Form) -> bool) -> Forms {
+    pub(crate) fn such(&self, wanted: impl Fn(&Form) -> bool) -> Forms {
         self.all.iter().copied().filter(|form| wanted(form)).collect()
     }
 }
@@ -47,7 +44,7 @@ fn some_of(rng: &mut Rng, mut forms: Forms) -> Forms {
     forms
 }
 
-pub(super) fn has(form: &Form, wanted: impl Fn(Kind) -> bool) -> bool {
+pub(crate) fn has(form: &Form, wanted: impl Fn(Kind) -> bool) -> bool {
     form.operands().iter().any(|&kind| wanted(kind))
 }
 
@@ -58,7 +55,7 @@ fn is_plain(form: &Form) -> bool {
 }
 
 /// Whether it is the kind of arithmetic that kernels spend their time on.
-pub(super) fn is_streaming(form: &Form) -> bool {
+pub(crate) fn is_streaming(form: &Form) -> bool {
     let endings = ["add", "sub", "mul", "mac", "acc", "axpy", "mix", "tof16", "tof32"];
     form.mnemonic().starts_with('f') && endings.iter().any(|ending| form.mnemonic().ends_with(ending))
 }
@@ -69,19 +66,19 @@ fn is_address(kind: Kind) -> bool {
 
 /// The registers among which an instruction's auxiliary operands are chosen.
 #[derive(Clone, Copy)]
-pub(super) struct Wiring<'a> {
-    pub(super) results: &'a [u8],
-    pub(super) sources: &'a [u8],
+pub(crate) struct Wiring<'a> {
+    pub(crate) results: &'a [u8],
+    pub(crate) sources: &'a [u8],
 }
 
 const ANY_WIRING: Wiring = Wiring { results: &[0, 2, 4, 6, 0, 2, 4, 6, 8, 14], sources: &[0, 2, 4, 6, 0, 2, 4, 6, 14] };
 
 /// Steps in elements, as kernels have them: by six is how workers share a buffer.
-pub(super) const STEPS: [i32; 12] = [1, 1, 1, 1, 6, 6, -1, -1, -6, 0, 2, 4];
+pub(crate) const STEPS: [i32; 12] = [1, 1, 1, 1, 6, 6, -1, -1, -6, 0, 2, 4];
 
 impl Routine<'_> {
     /// Writes one instruction or bundle that does not change the flow.
-    pub(super) fn plain(&mut self, must_bundle: bool) {
+    pub(crate) fn plain(&mut self, must_bundle: bool) {
         if self.rng.chance(self.style.pointer_arithmetic) {
             for instruction in self.pointer_arithmetic() {
                 if must_bundle { self.bundle(instruction, "fnop") } else { self.main(instruction) }
@@ -94,7 +91,7 @@ impl Routine<'_> {
             self.solo(aux);
         } else {
             let (main, aux) = (self.main_instruction(), self.aux_instruction());
-            if check_bundle(&main, &aux).is_ok() { self.bundle(main, aux) } else { self.plain(must_bundle) }
+            if main.bundles_with(&aux) { self.bundle(main, aux) } else { self.plain(must_bundle) }
         }
     }
 
@@ -110,12 +107,12 @@ impl Routine<'_> {
         self.one_of(&forms)
     }
 
-    pub(super) fn aux_instruction(&mut self) -> Instruction {
+    pub(crate) fn aux_instruction(&mut self) -> Instruction {
         self.one_of(&self.palette.aux.clone())
     }
 
     /// An instruction of one of `forms`, of which some must suit the roles.
-    pub(super) fn one_of(&mut self, forms: &[&'static Form]) -> Instruction {
+    pub(crate) fn one_of(&mut self, forms: &[&'static Form]) -> Instruction {
         loop {
             let form = self.rng.pick(forms);
             let wild = self.rng.chance(self.style.wildness);
@@ -130,14 +127,14 @@ impl Routine<'_> {
                 }
                 _ => true,
             };
-            if fits && repeated_destination(&instruction).is_none() {
+            if fits && !instruction.writes_twice() {
                 return instruction;
             }
         }
     }
 
     /// A value for each operand of `form`. If `wild`, one main register is any at all.
-    pub(super) fn operands(&mut self, form: &Form, wiring: Wiring, wild: bool) -> Vec<i64> {
+    pub(crate) fn operands(&mut self, form: &Form, wiring: Wiring, wild: bool) -> Vec<i64> {
         let pointer = self.rng.pick(&self.roles.pointers);
         let wild_index = wild.then(|| self.rng.usize(..=form.operands().len()));
         let operand = |(index, &kind)| match kind {

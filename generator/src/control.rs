@@ -1,16 +1,16 @@
 //! The shapes of control flow: loops, branches, calls and ways to fail.
 
+use ipujit_frontend::table::{Class, Immediate, Kind};
 use ipujit_ir::Mode;
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
 
-use super::draw::has;
-use super::routine::Routine;
-use super::{Dice, data};
-use crate::isa::{Class, Immediate, Kind};
+use crate::draw::has;
+use crate::routine::Routine;
+use crate::{Dice, data};
 
 impl Routine<'_> {
     /// Writes one piece of a routine, with others nested in it to at most `depth`.
-    pub(super) fn segment(&mut self, depth: u8) {
+    pub(crate) fn segment(&mut self, depth: u8) {
         let (worker, trips) = (self.mode == Mode::Worker, self.trips());
         match self.rng.u8(..24) {
             0..3 if worker => self.random_repeat(trips),
@@ -34,7 +34,7 @@ impl Routine<'_> {
         }
     }
 
-    pub(super) fn straight(&mut self) {
+    pub(crate) fn straight(&mut self) {
         for _ in 0..self.rng.u8(1..=5) {
             self.plain(false);
         }
@@ -71,7 +71,7 @@ impl Routine<'_> {
     }
 
     /// A `rpt` around the bundles that `body` writes.
-    pub(super) fn repeat(&mut self, trips: u32, body: impl FnOnce(&mut Self)) {
+    pub(crate) fn repeat(&mut self, trips: u32, body: impl FnOnce(&mut Self)) {
         let register = self.data_register();
         let count = match (self.rng.u8(..10), self.roles.borrowed.last()) {
             (0..3, _) => trips.to_string(),
@@ -99,7 +99,7 @@ impl Routine<'_> {
     }
 
     /// A `brnzdec` loop around what `body` writes, entered at its top or at its test.
-    pub(super) fn count_down(&mut self, count: u32, body: impl FnOnce(&mut Self)) {
+    pub(crate) fn count_down(&mut self, count: u32, body: impl FnOnce(&mut Self)) {
         self.borrowing(|routine, counter| {
             let (top, test) = (routine.new_label(), routine.new_label());
             routine.constant(counter, count);
@@ -230,19 +230,5 @@ impl Routine<'_> {
                 self.solo(instruction);
             }
         }
-    }
-
-    /// Updates one word for longer than a context's turn, so that the result shows where turns ended.
-    pub(super) fn contended_loop(&mut self) {
-        self.borrowing(|routine, counter| {
-            let (trips, top, word) = (routine.rng.u32(215_000..240_000), routine.new_label(), routine.data_register());
-            routine.constant(counter, trips);
-            routine.place(&top);
-            routine.solo(format!("ld32 {word}, $mvertex_base, 0"));
-            routine.solo(format!("mul {word}, {word}, 3"));
-            routine.solo(format!("add {word}, {word}, {counter}"));
-            routine.solo(format!("st32 {word}, $mvertex_base, 0"));
-            routine.solo(format!("brnzdec {counter}, {top}"));
-        });
     }
 }

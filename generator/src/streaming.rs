@@ -3,13 +3,13 @@
 //! Since their strides and trip counts are known, their buffers can be put just where a compiler's checks decide:
 //! a few trips apart, or ending on the last word of a region or one past it.
 
+use ipujit_frontend::table::{Immediate, Instruction, Kind, Op};
 use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK};
 use ipujit_ir::{AuxOp, MPair, MReg};
 
-use super::Dice;
-use super::draw::{STEPS, Wiring, has, is_streaming};
-use super::routine::Routine;
-use crate::isa::{Immediate, Instruction, Kind, Op};
+use crate::Dice;
+use crate::draw::{STEPS, Wiring, has, is_streaming};
+use crate::routine::Routine;
 
 /// Loads fill `$a0:1` and `$a2:3`, stores take `$a4:5`, and `$a6:7` stays as it is.
 const PIPELINE: Wiring = Wiring { results: &[4], sources: &[0, 0, 2, 6] };
@@ -29,7 +29,7 @@ struct Traffic {
 }
 
 impl Routine<'_> {
-    pub(super) fn streaming_loop(&mut self, trips: u32) {
+    pub(crate) fn streaming_loop(&mut self, trips: u32) {
         let forms = if self.rng.bool() { self.palette.such(is_streaming) } else { self.palette.aux.clone() };
         let traffic = self.traffic();
         let arithmetic = |position| {
@@ -42,7 +42,7 @@ impl Routine<'_> {
     }
 
     /// One AMP or SLIC instruction through its phases.
-    pub(super) fn matrix_loop(&mut self, trips: u32) {
+    pub(crate) fn matrix_loop(&mut self, trips: u32) {
         let is_flags = |kind| matches!(kind, Kind::Imm(Immediate::Matrix(_)));
         let form = self.rng.pick(&self.palette.such(|form| form.is_supported() && has(form, is_flags)));
         let Some(&Kind::Imm(flags)) = form.operands().last() else { unreachable!("the flags come last") };

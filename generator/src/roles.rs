@@ -3,46 +3,46 @@
 use fastrand::Rng;
 use ipujit_ir::{Access, Address, MPair, MReg, Mode, Operand};
 
-use super::Dice;
+use crate::Dice;
 
 /// A register that holds an address, or a distance from one.
 #[derive(Clone, Copy)]
-pub(super) struct Pointer {
-    pub(super) register: MReg,
+pub(crate) struct Pointer {
+    pub(crate) register: MReg,
     /// `$mzero`, or the register that it is a distance from.
-    pub(super) base: MReg,
+    pub(crate) base: MReg,
     /// What it is always a multiple of.
-    pub(super) align: u8,
+    pub(crate) align: u8,
 }
 
 /// The registers of a gather.
 #[derive(Clone, Copy)]
-pub(super) struct Gather {
-    pub(super) cursor: MReg,
-    pub(super) offsets: MReg,
+pub(crate) struct Gather {
+    pub(crate) cursor: MReg,
+    pub(crate) offsets: MReg,
     /// The bytes that are loaded at the cursor each time.
-    pub(super) width: u8,
+    pub(crate) width: u8,
 }
 
-pub(super) struct Roles {
+pub(crate) struct Roles {
     /// The first is a whole address, and a multiple of 8.
-    pub(super) pointers: Vec<Pointer>,
-    pub(super) packed: Vec<MPair>,
+    pub(crate) pointers: Vec<Pointer>,
+    pub(crate) packed: Vec<MPair>,
     /// The width of accesses through the second packed address, or zero if it is unused.
-    pub(super) second_width: u8,
-    pub(super) gather: Option<Gather>,
+    pub(crate) second_width: u8,
+    pub(crate) gather: Option<Gather>,
     /// A small number of elements, and a multiple of `step_unit`.
-    pub(super) step: MReg,
-    pub(super) step_unit: u8,
+    pub(crate) step: MReg,
+    pub(crate) step_unit: u8,
     /// Three stride fields.
-    pub(super) strides: MReg,
+    pub(crate) strides: MReg,
     /// Free for any value. Counters and links are borrowed from here.
-    pub(super) data: Vec<MReg>,
-    pub(super) borrowed: Vec<MReg>,
+    pub(crate) data: Vec<MReg>,
+    pub(crate) borrowed: Vec<MReg>,
 }
 
 impl Roles {
-    pub(super) fn new(rng: &mut Rng, mode: Mode) -> Self {
+    pub(crate) fn new(rng: &mut Rng, mode: Mode) -> Self {
         let mut pairs = [0, 2, 4, 6, 8, 10].map(|low| MPair(MReg(low)));
         rng.shuffle(&mut pairs);
         let [packed, spare, rest @ ..] = pairs;
@@ -82,13 +82,13 @@ impl Roles {
     }
 
     /// The registers that hold whole addresses which are multiples of `align`.
-    pub(super) fn addresses(&self, align: u8) -> Vec<MReg> {
+    pub(crate) fn addresses(&self, align: u8) -> Vec<MReg> {
         let whole = self.pointers.iter().filter(|pointer| pointer.base == MReg::ZERO && pointer.align >= align);
         whole.map(|pointer| pointer.register).collect()
     }
 
     /// Whether `access` is aligned and in memory, and leaves its pointer so.
-    pub(super) fn allow(&self, access: &Access) -> bool {
+    pub(crate) fn allow(&self, access: &Access) -> bool {
         let width = access.width;
         match access.address {
             Address::Indexed { base, delta, .. } => self.alignment(base, delta).is_some_and(|align| align >= width),

@@ -1,19 +1,19 @@
 //! What only the supervisor does: it loads weights, sets the workers' mode and launches them.
 
+use ipujit_frontend::table::{Immediate, Kind};
 use ipujit_ir::Mode;
 use ipujit_ir::layout::MEMORY_BASE;
 
-use super::draw::has;
-use super::routine::Routine;
-use super::{Case, Dice, data};
-use crate::isa::{Immediate, Kind};
+use crate::draw::has;
+use crate::routine::Routine;
+use crate::{Case, Dice, data};
 
 impl Routine<'_> {
     /// Writes a routine for workers, and launches it, at times again and again.
-    pub(super) fn launches(&mut self) {
+    pub(crate) fn launches(&mut self) {
         let worker = self.new_label();
         Routine::write(self.text, self.rng, self.style, Mode::Worker, &worker);
-        if self.rng.chance(0.3) && !self.style.crosses_quantum {
+        if self.rng.chance(0.3) {
             let count = self.rng.u32(..3);
             self.count_down(count, |routine| routine.launch(&worker));
         } else {

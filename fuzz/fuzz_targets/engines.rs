@@ -14,7 +14,7 @@ mod report;
 #[path = "../../tests/differential/subject.rs"]
 mod subject;
 
-use ipujit_generator::Case;
+use ipujit_generator::{Case, Family};
 use ipujit_jit::{Optimisation, Options, Policy};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::{Corpus, fuzz_target};
@@ -29,7 +29,7 @@ fuzz_target!(|input: &[u8]| -> Corpus { compare(&mut Unstructured::new(input)).u
 fn compare(input: &mut Unstructured) -> Result<Corpus> {
     let seed = input.arbitrary::<u32>()?.into();
     let (options, policy) = settings(input)?;
-    let mut case = Case::new(seed);
+    let mut case = input.choose(&Family::ALL)?.case(seed);
     while !input.is_empty() {
         edit(&mut case, input)?;
         case.max_steps = case.max_steps.min(MAX_STEPS_IF_EDITED);
@@ -37,9 +37,7 @@ fn compare(input: &mut Unstructured) -> Result<Corpus> {
     if subject::try_guest(&case).is_err() {
         return Ok(Corpus::Reject);
     }
-    report::assert_case_passes(case, seed, |guest: &Guest| {
-        report::jit_matches_interpreter(guest, options, policy).map(drop)
-    });
+    report::assert_passes(case, |guest: &Guest| report::jit_matches_interpreter(guest, options, policy).map(drop));
     Ok(Corpus::Keep)
 }
 

@@ -1,8 +1,10 @@
 //! The shapes of control flow: loops, branches, calls and ways to fail.
 
+use std::fmt::Display;
+
 use ipujit_frontend::table::{Class, Immediate, Kind};
-use ipujit_ir::Mode;
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
+use ipujit_ir::{MReg, Mode};
 
 use crate::draw::has;
 use crate::routine::Routine;
@@ -111,6 +113,34 @@ impl Routine<'_> {
             routine.place(&test);
             routine.main(format!("brnzdec {counter}, {top}"));
         });
+    }
+
+    /// A `rpt` of `count` trips around the bundles that `body` writes, which changes no register itself.
+    pub(crate) fn repeat_by(&mut self, count: impl Display, body: impl FnOnce(&mut Self)) {
+        let (first, end) = (self.new_label(), self.new_label());
+        self.solo(".align 8");
+        self.bundle(format!("rpt {count}, ({end} - {first}) / 8 - 1"), "fnop");
+        self.place(&first);
+        body(self);
+        self.place(&end);
+    }
+
+    /// Runs what `body` writes as often as `counter` says, and changes no other register.
+    pub(crate) fn counted(&mut self, counter: MReg, body: impl FnOnce(&mut Self)) {
+        let [top, test, after] = [(); 3].map(|()| self.new_label());
+        let (before, again) = match self.rng.u8(..5) {
+            0 | 1 => (format!("bri {test}"), format!("brnzdec {counter}, {top}")),
+            2 | 3 => {
+                (format!("brz {counter}, {after} \n add {counter}, {counter}, -1"), format!("brnzdec {counter}, {top}"))
+            }
+            _ => (format!("brz {counter}, {after}"), format!("add {counter}, {counter}, -1 \n brnz {counter}, {top}")),
+        };
+        self.code(&before);
+        self.place(&top);
+        body(self);
+        self.place(&test);
+        self.code(&again);
+        self.place(&after);
     }
 
     fn repeated(&mut self, trips: u32, body: impl FnOnce(&mut Self)) {

@@ -108,7 +108,7 @@ const ODD_F32: [u32; 18] = [
 ];
 
 /// A word that is moderate both as one f32 and as two f16, except with the probability `oddity`.
-fn number(rng: &mut Rng, oddity: f32) -> u32 {
+pub(crate) fn number(rng: &mut Rng, oddity: f32) -> u32 {
     let moderate = |rng: &mut Rng| rng.u32(0x3c00..0x4080);
     let magnitudes = match rng.chance(oddity).then(|| rng.u8(..4)) {
         None => moderate(rng) << 16 | moderate(rng),

@@ -81,6 +81,12 @@ impl Roles {
         self.pointers.push(Pointer { register, base, align });
     }
 
+    /// Makes the pointers that are distances from the vertex state whole addresses.
+    pub(crate) fn avoid_vertex_state(&mut self) {
+        let relative = self.pointers.iter_mut().filter(|pointer| pointer.base == MReg::VERTEX_BASE);
+        relative.for_each(|pointer| pointer.base = MReg::ZERO);
+    }
+
     /// The registers that hold whole addresses which are multiples of `align`.
     pub(crate) fn addresses(&self, align: u8) -> Vec<MReg> {
         let whole = self.pointers.iter().filter(|pointer| pointer.base == MReg::ZERO && pointer.align >= align);

@@ -7,8 +7,9 @@ use ipujit_ir::layout::RETURN_ADDRESS;
 use ipujit_ir::{MReg, Mode};
 
 use crate::draw::Palette;
+use crate::memory::Memory;
 use crate::roles::Roles;
-use crate::{Case, Dice, Style};
+use crate::{Case, Dice, InitialState, Style};
 
 /// The source of a case, as it is being written.
 #[derive(Default)]
@@ -17,10 +18,13 @@ pub(crate) struct Text {
     code: Vec<String>,
     constants: Vec<u32>,
     labels: u32,
+    pub(crate) memory: Memory,
 }
 
 impl Text {
-    pub(crate) fn finish(self) -> String {
+    /// Returns the source, and adds the buffers to `state`.
+    pub(crate) fn finish(self, state: &mut InitialState) -> String {
+        state.memory.extend(self.memory.finish());
         let head = [format!("#include \"arch/gc_tile_defines.h\"\n.text\n.globl {}", Case::ENTRY)];
         let data = [".data", ".align 4"].map(str::to_owned);
         let constants = self.constants.iter().enumerate().map(|(index, value)| format!("k{index}: .int {value:#x}"));
@@ -45,24 +49,36 @@ pub(crate) struct Routine<'a> {
 
 impl<'a> Routine<'a> {
     /// Adds a whole routine to `text`.
-    pub(crate) fn write(text: &'a mut Text, rng: &'a mut Rng, style: &'a Style, mode: Mode, name: &str) {
+    pub(crate) fn write(
+        text: &'a mut Text,
+        rng: &'a mut Rng,
+        style: &'a Style,
+        mode: Mode,
+        name: &str,
+        body: impl FnOnce(&mut Routine),
+    ) {
         let (roles, palette) = (Roles::new(rng, mode), Palette::new(rng, style.arch, mode));
         let directive = if mode == Mode::Worker { ".worker" } else { ".supervisor" };
         let lines = vec![directive.to_owned(), format!("{name}:")];
         let mut routine =
             Self { text, rng, style, mode, roles, palette, trip_budget: 400, lines, subroutines: Vec::new() };
-        routine.set_pointers();
-        for _ in 0..routine.rng.u8(1..=3) {
-            routine.segment(3);
-            if routine.rng.chance(0.2) {
-                routine.set_pointers();
-            }
-        }
-        if mode == Mode::Supervisor {
-            routine.launches();
-        }
+        body(&mut routine);
         routine.end();
         routine.text.code.extend(routine.lines.into_iter().chain(routine.subroutines));
+    }
+
+    /// Writes a few segments of any kind, and a launch of workers if this is the supervisor.
+    pub(crate) fn anything(&mut self) {
+        self.set_pointers();
+        for _ in 0..self.rng.u8(1..=3) {
+            self.segment(3);
+            if self.rng.chance(0.2) {
+                self.set_pointers();
+            }
+        }
+        if self.mode == Mode::Supervisor {
+            self.launches();
+        }
     }
 
     pub(crate) fn end(&mut self) {
@@ -78,6 +94,11 @@ impl<'a> Routine<'a> {
 
     pub(crate) fn solo(&mut self, instruction: impl Display) {
         self.lines.push(format!("  {instruction}"));
+    }
+
+    /// Writes an instruction for each line.
+    pub(crate) fn code(&mut self, lines: &str) {
+        lines.lines().for_each(|line| self.solo(line.trim()));
     }
 
     pub(crate) fn bundle(&mut self, main: impl Display, aux: impl Display) {

@@ -43,6 +43,11 @@ impl Routine<'_> {
 
     /// One AMP or SLIC instruction through its phases.
     pub(crate) fn matrix_loop(&mut self, trips: u32) {
+        let (steps, traffic) = (self.matrix_steps(), self.traffic());
+        self.pipelined(trips, &traffic, &steps);
+    }
+
+    pub(crate) fn matrix_steps(&mut self) -> Vec<String> {
         let is_flags = |kind| matches!(kind, Kind::Imm(Immediate::Matrix(_)));
         let form = self.rng.pick(&self.palette.such(|form| form.is_supported() && has(form, is_flags)));
         let Some(&Kind::Imm(flags)) = form.operands().last() else { unreachable!("the flags come last") };
@@ -55,8 +60,7 @@ impl Routine<'_> {
             .collect();
         steps.rotate_left(self.rng.usize(..2));
         steps.truncate(self.rng.pick(&[1, 2, 8, 8, 8]));
-        let traffic = self.traffic();
-        self.pipelined(trips, &traffic, &steps);
+        steps
     }
 
     /// Writes a loop with one bundle for each step of `arithmetic`, at times with a copy before it to fill the

@@ -6,13 +6,13 @@ use ipujit_ir::layout::MEMORY_BASE;
 
 use crate::draw::has;
 use crate::routine::Routine;
-use crate::{Case, Dice, data};
+use crate::{Dice, data};
 
 impl Routine<'_> {
     /// Writes a routine for workers, and launches it, at times again and again.
     pub(crate) fn launches(&mut self) {
         let worker = self.new_label();
-        Routine::write(self.text, self.rng, self.style, Mode::Worker, &worker);
+        Routine::write(self.text, self.rng, self.style, Mode::Worker, &worker, |routine| routine.anything());
         if self.rng.chance(0.3) {
             let count = self.rng.u32(..3);
             self.count_down(count, |routine| routine.launch(&worker));
@@ -34,10 +34,10 @@ impl Routine<'_> {
         self.solo(format!("setzi {entry}, {worker}"));
         let words = self.rng.pick(&[0, 0, 4, 64]);
         if self.rng.chance(0.7) {
-            self.constant(state, Case::VERTEX_STATE);
+            self.constant(state, data::ARENA_CENTRE);
             self.solo(format!("runall {entry}, {state}, {words}"));
         } else {
-            self.constant(state, Case::VERTEX_STATE - MEMORY_BASE);
+            self.constant(state, data::ARENA_CENTRE - MEMORY_BASE);
             (0..self.rng.u32(1..=8)).for_each(|launch| self.solo(format!("run {entry}, {state}, {}", launch * words)));
         }
         if self.rng.chance(0.3) {
@@ -48,7 +48,7 @@ impl Routine<'_> {
         }
     }
 
-    fn load_weights(&mut self) {
+    pub(crate) fn load_weights(&mut self) {
         let (register, address) = (self.data_register(), self.address(0x1000, 16));
         self.constant(register, address);
         self.solo(format!("put $CCCSLOAD, {register}"));

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use ipujit_generator::Case;
 use ipujit_ir::{ARegs, Resource, StateSet};
 use ipujit_tile::{Context, Core, Engine, Stop, interp};
 
@@ -81,7 +82,7 @@ impl Engine for Auditor {
 #[test]
 fn every_form_reads_and_writes_only_what_it_lists() {
     for &seed in coverage::COVERING_SEEDS.iter() {
-        report::assert_passes(seed, |guest: &Guest| {
+        report::assert_passes(Case::new(seed), |guest: &Guest| {
             let mut auditor = Auditor::default();
             subject::run(guest, &mut auditor);
             auditor.complaint.map_or(Ok(()), Err)

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use ipujit_generator::{Case, Family};
 use ipujit_ir::layout::stride_field;
 use ipujit_ir::layout::{PACKED_ADDRESS_MASK, REPEAT_COUNT_MASK};
 use ipujit_ir::{
@@ -191,15 +192,15 @@ fn check(guest: &Guest, tally: &mut Tally) -> Result<(), String> {
     checker.verdict.complaint.map_or(Ok(()), Err)
 }
 
-fn check_seeds(seeds: Range<u64>) -> Tally {
+fn check_cases(cases: impl Iterator<Item = Case>) -> Tally {
     let tally = RefCell::new(Tally::new());
-    seeds.for_each(|seed| report::assert_passes(seed, |guest: &Guest| check(guest, &mut tally.borrow_mut())));
+    cases.for_each(|case| report::assert_passes(case, |guest: &Guest| check(guest, &mut tally.borrow_mut())));
     tally.into_inner()
 }
 
 #[test]
 fn predictions_come_true() {
-    let tally = check_seeds(0..2000);
+    let tally = check_cases((0..2000).map(Case::new).chain((0..200).map(|seed| Family::OverReads.case(seed))));
     let streams = ["address", "packed address", "address among branches", "gather"];
     let inductions = ["induction", "outer induction", "packed induction", "carry-free induction"];
     for kind in streams.into_iter().chain(inductions).chain(["trip count", "straightness"]) {
@@ -210,5 +211,5 @@ fn predictions_come_true() {
 #[test]
 #[ignore = "takes minutes"]
 fn predictions_come_true_in_a_long_run() {
-    assert!(!check_seeds(subject::long_run_seeds()).is_empty(), "no loop ran");
+    assert!(!check_cases(subject::long_run_cases()).is_empty(), "no loop ran");
 }

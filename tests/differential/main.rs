@@ -6,6 +6,7 @@ mod common;
 mod coverage;
 mod effects;
 mod engines;
+mod families;
 mod loops;
 mod report;
 mod subject;

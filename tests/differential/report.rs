@@ -19,14 +19,9 @@ pub(crate) trait Check: Fn(&Guest) -> Result<(), String> {}
 
 impl<F: Fn(&Guest) -> Result<(), String>> Check for F {}
 
-/// Panics with a report unless the case with `seed` passes `check`.
-pub(crate) fn assert_passes(seed: u64, check: impl Check) {
-    assert_case_passes(Case::new(seed), seed, check);
-}
-
-/// The same for a case that was derived from the one with `seed`.
-pub(crate) fn assert_case_passes(case: Case, seed: u64, check: impl Check) {
-    if let Some(report) = report(case, seed, check) {
+/// Panics with a report unless `case` passes `check`.
+pub(crate) fn assert_passes(case: Case, check: impl Check) {
+    if let Some(report) = report(case, check) {
         panic!("{report}");
     }
 }
@@ -62,19 +57,25 @@ pub(crate) fn matches_interpreter(guest: &Guest, outcome: &Outcome) -> Result<()
     ))
 }
 
-fn report(case: Case, seed: u64, check: impl Check) -> Option<String> {
+fn report(case: Case, check: impl Check) -> Option<String> {
     let check = |guest: &Guest| catch_unwind(AssertUnwindSafe(|| check(guest))).unwrap_or(Err("a panic".to_owned()));
     check(&subject::guest(&case)).err()?;
     let case = shrink(case, |case| subject::try_guest(case).is_ok_and(|guest| check(&guest).is_err()));
     let guest = subject::guest(&case);
-    let (program, state) = (guest.code.program(), &case.state);
+    let (program, state, family, seed) = (guest.code.program(), &case.state, case.family, case.seed);
 
-    let mut text = format!("seed {seed}: {}\n", check(&guest).expect_err("shrinking keeps the failure"));
+    let mut text =
+        format!("{} seed {seed}: {}\n", family.name(), check(&guest).expect_err("shrinking keeps the failure"));
     writeln!(text, "{:?}, {:?}, at most {} steps", case.arch, case.start, case.max_steps).ok()?;
     writeln!(text, "$FP_ICTL {:#x}, $FP_INFMT {}, $FP_ISCL {}", state.fp_control, state.fp_format, state.fp_scale)
         .ok()?;
     writeln!(text, "$m {:x?}\n$a {:x?}", state.main, state.aux).ok()?;
-    writeln!(text, "Memory, accumulators and weights are those of `Case::new({seed})`.\n\n{}", case.source).ok()?;
+    writeln!(
+        text,
+        "Memory, accumulators and weights are those of `Family::{family:?}.case({seed})`.\n\n{}",
+        case.source
+    )
+    .ok()?;
     Some(text + &dump(program, &program.entries().collect::<Vec<_>>(), DumpFormat::Text))
 }
 
@@ -129,8 +130,8 @@ impl Engine for Faulty {
 fn a_wrong_engine_is_reported_with_a_small_program() {
     let check = |guest: &Guest| matches_interpreter(guest, &subject::run(guest, &mut Faulty));
     let (seed, text) =
-        (0..20).find_map(|seed| Some((seed, report(Case::new(seed), seed, check)?))).expect("some case has a rpt");
-    assert!(text.starts_with(&format!("seed {seed}: interpreter against engine: $a0 of ")), "{text}");
+        (0..20).find_map(|seed| Some((seed, report(Case::new(seed), check)?))).expect("some case has a rpt");
+    assert!(text.starts_with(&format!("general seed {seed}: interpreter against engine: $a0 of ")), "{text}");
     let program: Vec<_> = text.split("\n\n").nth(1).expect("the program is the second paragraph").lines().collect();
     assert!(program.len() < Case::new(seed).source.lines().count() / 4, "{text}");
     assert!(program.iter().any(|line| line.contains("rpt ")), "{text}");

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ipujit_frontend::{Diagnostic, Options, Source, assemble};
-use ipujit_generator::{Case, InitialState, Start};
+use ipujit_generator::{Case, Family, InitialState, Start};
 use ipujit_tile::{Engine, Fault, FpMode, Tile, VertexKind};
 
 use crate::common::Guest;
@@ -24,7 +24,7 @@ pub(crate) fn try_guest(case: &Case) -> Result<Guest, Diagnostic> {
         Start::Supervisor => VertexKind::Supervisor,
     };
     let mut guest = Guest::from_program(program, kind, entry).with_max_steps(case.max_steps);
-    guest.launch.state = Case::VERTEX_STATE;
+    guest.launch.state = case.vertex_state;
     Ok(load(guest, &case.state))
 }
 
@@ -51,9 +51,17 @@ pub(crate) fn run(guest: &Guest, engine: &mut impl Engine) -> Outcome {
     Outcome { tile, result }
 }
 
-/// The cases of a long run, which `SEEDS=first..end` chooses.
-pub(crate) fn long_run_seeds() -> Range<u64> {
+/// The cases of a long run: the `SEEDS=first..end` of each of `FAMILIES=racing,near-miss`, or by default of all.
+pub(crate) fn long_run_cases() -> impl Iterator<Item = Case> {
     let range = std::env::var("SEEDS").unwrap_or("0..20000".to_owned());
-    let bounds = range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
-    bounds.expect("SEEDS should look like 0..1000")
+    let seeds: Option<Range<u64>> =
+        range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
+    let named = |name: &str| {
+        let family = Family::ALL.into_iter().find(|family| family.name() == name);
+        family.unwrap_or_else(|| panic!("FAMILIES should list some of {:?}", Family::ALL.map(Family::name)))
+    };
+    let families =
+        std::env::var("FAMILIES").map_or(Family::ALL.to_vec(), |names| names.split(',').map(named).collect());
+    let seeds = seeds.expect("SEEDS should look like 0..1000");
+    seeds.flat_map(move |seed| families.clone().into_iter().map(move |family| family.case(seed)))
 }

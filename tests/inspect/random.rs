@@ -25,7 +25,7 @@ fn guest(case: &Case, prologue: &str) -> Guest {
         Start::Supervisor => VertexKind::Supervisor,
     };
     let mut guest = Guest::from_program(program, kind, entry).with_max_steps(case.max_steps.min(5000));
-    guest.launch.state = Case::VERTEX_STATE;
+    guest.launch.state = case.vertex_state;
     case.state.memory.iter().fold(guest, |guest, (address, bytes)| guest.with_memory(*address, bytes))
 }
 
@@ -63,7 +63,7 @@ fn an_unset_register_that_changes_the_result_is_reported() {
 
 #[test]
 fn the_tools_follow_any_program() {
-    let regions = [Region::tensor("part", Case::VERTEX_STATE - 1001, 1, &[2003]).with_expectation()];
+    let regions = [Region::tensor("part", Case::new(0).vertex_state - 1001, 1, &[2003]).with_expectation()];
     for seed in 0..120 {
         let (guest, options) = (guest(&Case::new(seed), ""), Default::default());
         let program = guest.code.program();

@@ -115,7 +115,7 @@ impl Assembler {
         let linker = Linker::gather(&self.sources, &self.options(), &self.wanted).map_err(Error::assembly)?;
         let (ir, warnings) = linker.link(&[]).map_err(Error::assembly)?;
         Ok(Program {
-            code: Arc::new(Code::new(Arc::new(ir))),
+            code: Arc::new(Code::new(Arc::new(ir)).map_err(Error::host)?),
             linker: Arc::new(linker),
             warnings: warnings.into(),
             has_library: self.has_library(),
@@ -224,7 +224,7 @@ impl Program {
             return Ok(program.clone());
         }
         let (ir, _) = self.linker.link(symbols).map_err(Error::assembly)?;
-        let program = Self { code: Arc::new(Code::new(Arc::new(ir))), ..self.cold() };
+        let program = Self { code: Arc::new(Code::new(Arc::new(ir)).map_err(Error::host)?), ..self.cold() };
         Ok(latest.insert((symbols.clone(), program)).1.clone())
     }
 

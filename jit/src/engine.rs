@@ -2,7 +2,7 @@
 
 use ipujit_ir::MainOp;
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
-use ipujit_tile::{Core, Engine, Interpreter, Stop, interp};
+use ipujit_tile::{Core, Engine, Fault, Interpreter, Run, Stop, interp};
 
 use crate::Jit;
 use crate::cache::Start;
@@ -13,9 +13,6 @@ use crate::target::{Target, Variant};
 
 /// What passing from compiled code to the interpreter and back costs, in interpreted steps.
 const HANDOVER_STEPS: u64 = 10;
-
-/// So that a loop which declines on every trip costs no more than interpreting it.
-const STEPS_AFTER_DECLINE: u64 = 64;
 
 /// When code is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,41 +35,34 @@ pub(crate) struct JitEngine<'a> {
 }
 
 impl Engine for JitEngine<'_> {
-    fn resume(&mut self, core: &mut Core) -> Stop {
-        assert!(std::ptr::eq(core.code, &*self.jit.code), "a JIT runs only the code that it was made for");
-        float_mode::preserving(|| self.run(core))
+    fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+        assert!(std::ptr::eq(run.code, &*self.jit.code), "a JIT runs only the code that it was made for");
+        let Some(id) = run.alone().filter(|_| steps > UNCHECKED_STEPS as u64) else {
+            return run.step(&mut Interpreter, steps.min(64));
+        };
+        let limit = run.tile.context(id).steps + steps;
+        let stop = float_mode::preserving(|| self.run(&mut run.core(id), limit));
+        stop.map_or(Ok(()), |stop| run.act_on(stop, id, self))
     }
 }
 
 impl JitEngine<'_> {
-    fn run(&self, core: &mut Core) -> Stop {
+    fn run(&self, core: &mut Core, limit: u64) -> Option<Stop> {
         // Only the interpreter stops exactly at the limit.
-        while core.limit_at.saturating_sub(core.context.steps) > UNCHECKED_STEPS as u64 {
+        while limit - core.context.steps > UNCHECKED_STEPS as u64 {
             let target = self.jit.target(Variant::of(core));
-            let starts = self.jit.cache.starts(&target);
-            let interpret = |core: &mut Core, at_least: u64| {
-                let (until, mut last) = (core.context.steps + at_least, core.context.steps);
-                interp::run_until(core, |core| {
-                    let spent = core.context.steps - std::mem::replace(&mut last, core.context.steps);
-                    core.context.steps >= until && self.arrive(starts, core, spent)
-                })
-            };
-            let stop = match self.enter(target, starts, core) {
-                None => interpret(core, 0),
-                Some(Exit::Continue) => None,
-                Some(Exit::Backward) => (core.context.steps >= core.yield_at).then_some(Stop::Yield),
-                Some(Exit::Interpret) => interp::step(core),
-                Some(Exit::Decline) => interpret(core, STEPS_AFTER_DECLINE),
-            };
-            if let Some(stop) = stop {
-                return stop;
+            if self.enter(target, self.jit.cache.starts(&target), core, limit) != Some(Exit::Continue)
+                && core.context.steps < limit
+                && let Some(stop) = interp::step(core)
+            {
+                return Some(stop);
             }
         }
-        Interpreter.resume(core)
+        None
     }
 
     /// Runs compiled code from the context's `pc`, if there is any or should be.
-    fn enter(&self, target: Target, starts: &[Start], core: &mut Core) -> Option<Exit> {
+    fn enter(&self, target: Target, starts: &[Start], core: &mut Core, limit: u64) -> Option<Exit> {
         let index = core.context.pc as usize;
         if !self.arrive(starts, core, HANDOVER_STEPS) {
             return None;
@@ -83,7 +73,7 @@ impl JitEngine<'_> {
             debug_assert!(compiled.is_ok(), "{:?}", compiled.err());
         }
         // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
-        Some(starts[index].entry.get()?.map_or(Exit::Interpret, |entry| unsafe { entry.run(core) }))
+        Some(starts[index].entry.get()?.map_or(Exit::Interpret, |entry| unsafe { entry.run(core, limit) }))
     }
 
     /// Counts the steps `spent` on the way to the context's `pc`, and says whether compiled code should take over there.

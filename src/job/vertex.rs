@@ -23,21 +23,13 @@ pub struct Vertex {
     pub(crate) entry: String,
     pub(crate) state: Vec<Field>,
     pub(crate) registers: Vec<(String, Field)>,
-    pub(crate) lockstep: bool,
     pub(crate) site: Site,
 }
 
 impl Vertex {
     /// A launch of the global code symbol `entry`, whose state is laid out like a C struct.
     pub fn new(kind: VertexKind, entry: impl Into<String>, state: impl IntoIterator<Item = Field>) -> Self {
-        Self {
-            kind,
-            entry: entry.into(),
-            state: state.into_iter().collect(),
-            registers: vec![],
-            lockstep: false,
-            site: Site::default(),
-        }
+        Self { kind, entry: entry.into(), state: state.into_iter().collect(), registers: vec![], site: Site::default() }
     }
 
     /// A [`VertexKind::Worker`] vertex.
@@ -63,11 +55,10 @@ impl Vertex {
         self
     }
 
-    /// Makes its workers take turns bundle by bundle, as on hardware, for a kernel that relies on
-    /// their timing. No engine is then faster than the interpreter.
+    /// Changes nothing, since contexts always keep the hardware's order.
     #[must_use]
-    pub fn lockstep(self, lockstep: bool) -> Self {
-        Self { lockstep, ..self }
+    pub fn lockstep(self, _lockstep: bool) -> Self {
+        self
     }
 }
 

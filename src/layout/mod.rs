@@ -38,7 +38,6 @@ pub(crate) struct Call {
     pub(crate) entry: u32,
     pub(crate) state: u32,
     pub(crate) arguments: Arguments,
-    pub(crate) lockstep: bool,
 }
 
 /// Something that a field can point into.
@@ -110,7 +109,7 @@ impl Layout {
         record.fill(self.regions.len() - 1, self, program)?;
         let arguments = Arguments::new(vertex, self, program)?;
         let state = arguments.in_place_of_state().unwrap_or(state);
-        Ok(Call { kind: vertex.kind, entry, state, arguments, lockstep: vertex.lockstep })
+        Ok(Call { kind: vertex.kind, entry, state, arguments })
     }
 
     fn add_tensors(&mut self, job: &Job) -> Result<()> {

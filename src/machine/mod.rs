@@ -143,13 +143,13 @@ impl Setup {
         })
     }
 
-    fn launch_of(&self, Call { kind, entry, state, lockstep, .. }: Call) -> Launch {
+    fn launch_of(&self, Call { kind, entry, state, .. }: Call) -> Launch {
         let kind = match kind {
             VertexKind::Worker => ipujit_tile::VertexKind::Worker,
             VertexKind::Multi => ipujit_tile::VertexKind::Multi,
             VertexKind::Supervisor => ipujit_tile::VertexKind::Supervisor,
         };
-        Launch { entry, kind, state, max_steps: self.job.max_steps, lockstep }
+        Launch { entry, kind, state, max_steps: self.job.max_steps }
     }
 
     fn error(&self, fault: Fault, call: Call, tile: usize) -> Error {

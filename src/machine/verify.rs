@@ -91,7 +91,7 @@ impl Setup {
 #[cfg(test)]
 mod tests {
     use ipujit_ir::MReg;
-    use ipujit_tile::{Core, Stop};
+    use ipujit_tile::Run;
 
     use super::*;
     use crate::{Buffer, DType, ErrorKind, Field, Job, Program, Vertex};
@@ -116,14 +116,14 @@ kernel:
     }
 
     impl Executor for Saboteur<'_> {
-        fn resume(&mut self, core: &mut Core) -> Stop {
-            if core.limit_at >= self.step {
-                let limit_at = std::mem::replace(&mut core.limit_at, self.step);
-                self.jit.resume(core);
-                core.context.set(MReg(3), core.context.get(MReg(3)) ^ 1 << 20);
-                core.limit_at = limit_at;
+        fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+            let before = self.step.checked_sub(run.tile.steps()).filter(|&before| before > 0);
+            self.jit.advance(run, steps.min(before.unwrap_or(steps)))?;
+            if before.is_some() && run.tile.steps() == self.step {
+                let worker = &mut run.tile.contexts[0];
+                worker.set(MReg(3), worker.get(MReg(3)) ^ 1 << 20);
             }
-            self.jit.resume(core)
+            Ok(())
         }
     }
 

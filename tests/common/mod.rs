@@ -55,9 +55,9 @@ impl Guest {
 
     /// `program` from the address `entry`, on a fresh tile.
     pub(crate) fn from_program(program: Program, kind: VertexKind, entry: u32) -> Self {
-        let code = Arc::new(Code::new(Arc::new(program)));
+        let code = Arc::new(Code::new(Arc::new(program)).expect("the IR is well formed"));
         let jit = Jit::new(code.clone(), Default::default()).expect("Cranelift supports this host");
-        let launch = Launch { entry, kind, state: DATA, max_steps: 50_000_000, lockstep: false };
+        let launch = Launch { entry, kind, state: DATA, max_steps: 50_000_000 };
         Self { tile: Tile::new(&code, 0), code, launch, jit }
     }
 

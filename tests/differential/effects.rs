@@ -68,14 +68,9 @@ impl Auditor {
 }
 
 impl Engine for Auditor {
-    fn resume(&mut self, core: &mut Core) -> Stop {
-        loop {
-            // Copying memory is slow, so each bundle is audited on its first run only.
-            let stop = if self.seen.insert(core.context.pc) { self.audited_step(core) } else { interp::step(core) };
-            if let Some(stop) = stop {
-                return stop;
-            }
-        }
+    fn issue(&mut self, core: &mut Core) -> Option<Stop> {
+        // Copying memory is slow, so each bundle is audited on its first run only.
+        if self.seen.insert(core.context.pc) { self.audited_step(core) } else { interp::step(core) }
     }
 }
 

@@ -118,8 +118,8 @@ fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
 struct Faulty;
 
 impl Engine for Faulty {
-    fn resume(&mut self, core: &mut Core) -> Stop {
-        let stop = Interpreter.resume(core);
+    fn issue(&mut self, core: &mut Core) -> Option<Stop> {
+        let stop = Interpreter.issue(core);
         let mut texts = core.code.program().bundles.iter().flat_map(|bundle| &bundle.main);
         core.context.a[0] |= u32::from(texts.any(|main| main.text.starts_with("rpt")));
         stop

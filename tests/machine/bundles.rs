@@ -1,6 +1,6 @@
 //! The order of things within a bundle and a loop, and what outlives a vertex.
 
-use ipujit_tile::{Repeat, stacks};
+use ipujit_tile::stacks;
 
 use crate::common::{DATA, Guest};
 
@@ -47,7 +47,7 @@ fn a_rpt_takes_the_low_16_bits_of_its_count_once_and_its_partner_runs_once() {
         let guest = Guest::worker(body).with_m(0, &[count]).with_a(0, &[3f32]).run();
         assert_eq!((guest.context().m[1], guest.a::<f32>(0, 1)[0]), (trips, 6.0));
         assert_eq!(guest.tile.steps(), 2 + 2 * u64::from(trips));
-        assert_eq!(guest.context().repeat, Repeat::default());
+        assert_eq!(guest.context().repeat.remaining, 0);
     }
 }
 

@@ -71,8 +71,9 @@ fn the_supervisor_stalls_on_a_result_less_than_six_cycles_old() {
     assert_eq!(supervisor_cycles("setzi $m1, 1\n bri 1f\n1: add $m2, $m1, 1"), 8, "a branch hides the wait");
 }
 
-/// What the supervisor spends besides waiting: the worker's address, its use, the launch, the sync and the return.
-const WRAPPER: u64 = 1 + 6 + 6 + 6 + 6;
+/// What the supervisor spends besides waiting: the worker's address, its use, the launch, the rest of that round, the
+/// sync and the return.
+const WRAPPER: u64 = 1 + 6 + 6 + 5 + 6 + 6;
 
 #[test]
 fn a_sync_waits_for_the_slowest_worker() {

@@ -48,7 +48,7 @@ fn workers_finish_even_if_the_supervisor_returns_first() {
 
 #[test]
 fn runall_needs_every_worker_idle() {
-    let mut guest = with_worker("runall $m1, $m0, 0\n runall $m1, $m0, 0", STORE_ID);
+    let mut guest = with_worker("run $m1, $mzero, 0\n runall $m1, $m0, 0", "1: bri 1b");
     let fault = guest.fault();
     assert_eq!((fault.kind, guest.line_of(&fault)), (FaultKind::WorkersActive, Some(3)));
     assert_eq!(with_worker(&format!("runall $m1, $m0, 0\n {SYNC}\n runall $m1, $m0, 0"), STORE_ID).try_run(), Ok(()));

@@ -1,6 +1,6 @@
-//! What tools are told: an observer's calls, the pauses of `run_until`, and differences between tiles.
+//! What tools are told: an observer's calls, a run that pauses, and differences between tiles.
 
-use ipujit_tile::{Core, Engine, Event, FaultKind, Observed, Observer, Stop, Tile, interp};
+use ipujit_tile::{Core, Event, FaultKind, Interpreter, Observed, Observer, Run, Tile};
 
 use crate::common::{DATA, Guest};
 use crate::supervisor::{SYNC, with_worker};
@@ -44,8 +44,8 @@ fn an_observer_hears_of_launches_and_syncs_and_changes_nothing() {
     let (mut tile, mut log) = (guest.tile.clone(), Log::default());
     tile.launch(&guest.code, &guest.launch, &mut Observed(&mut log)).unwrap();
     log.lines.retain(|line| line.contains(" at "));
-    let expected = ["Start the supervisor at 0", "Start worker 0 at 13", "Exit worker 0 at 25"];
-    assert_eq!(log.lines, [&expected[..], &["Sync the supervisor at 31", "Exit the supervisor at 37"]].concat());
+    let expected = ["Start the supervisor at 0", "Start worker 0 at 18", "Exit worker 0 at 30"];
+    assert_eq!(log.lines, [&expected[..], &["Sync the supervisor at 36", "Exit the supervisor at 42"]].concat());
     assert_eq!(tile, guest.run().tile);
 }
 
@@ -56,26 +56,23 @@ fn an_observer_can_end_the_launch() {
     assert_eq!((fault.kind, tile.steps()), (FaultKind::Interrupted, 3));
 }
 
-/// Leaves the interpreter whenever it may, and notes where.
-struct Pauses(Vec<u32>);
-
-impl Engine for Pauses {
-    fn resume(&mut self, core: &mut Core) -> Stop {
-        loop {
-            match interp::run_until(core, |_| true) {
-                Some(stop) => return stop,
-                None => self.0.push(core.context.pc),
-            }
-        }
-    }
-}
-
 #[test]
-fn the_interpreter_can_be_left_and_resumed_at_branches_and_within_loops() {
-    let guest = Guest::worker("bri 1f\n1: nop\n { rpt 3, 0\n fnop }\n { add $m0, $m0, 1\n fnop }\n exitz $mzero");
-    let (mut tile, mut pauses) = (guest.tile.clone(), Pauses(vec![]));
-    tile.launch(&guest.code, &guest.launch, &mut pauses).unwrap();
-    assert_eq!(pauses.0, [1, 2, 3, 3]);
+fn a_run_can_be_put_aside_after_any_bundle_and_resumed() {
+    let worker = "{ rpt 3, 0\n fnop }\n { add $m0, $m0, 1\n f32oox $a0, $a0 }\n exitz $mzero";
+    let guest = with_worker(&format!("run $m1, $mzero, 0\n run $m1, $mzero, 0\n nop\n {SYNC}"), worker);
+    let mut tile = guest.tile.clone();
+    let mut schedule = Run::start(&mut tile, &guest.code, &guest.launch, &mut Interpreter).unwrap().schedule;
+    let mut turns = Vec::new();
+    loop {
+        let mut run = Run { code: &guest.code, tile: &mut tile, schedule };
+        let Some(turn) = run.next() else { break };
+        run.step(&mut Interpreter, 1).unwrap();
+        turns.push((turn.cycle, turn.context.index()));
+        schedule = run.schedule;
+    }
+    // The `nop` is ready in the slot of worker 1, and waits a cycle. Each reciprocal takes three rounds.
+    let start = [(0, 6), (1, 6), (13, 6), (18, 0), (20, 6), (21, 6), (24, 0), (25, 1), (31, 1), (42, 0), (49, 1)];
+    assert_eq!(turns, [&start[..], &[(60, 0), (67, 1), (78, 0), (85, 1), (96, 6)]].concat());
     assert_eq!(tile, guest.run().tile);
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ipujit_ir::layout::MEMORY_BASE;
-use ipujit_ir::{AuxOp, Csr, Mode, Program};
+use ipujit_ir::{AuxOp, Csr, Mode, Program, Violation};
 
 use crate::interp::{Decoded, decode};
 
@@ -23,8 +23,9 @@ impl Code {
     /// In the index table, a word at which no bundle starts.
     const NO_BUNDLE: u32 = u32::MAX;
 
-    /// Prepares `program`, which must pass the IR's verifier.
-    pub fn new(program: Arc<Program>) -> Self {
+    /// Prepares `program`, unless it fails the IR's verifier. Compiled code relies on that check for its safety.
+    pub fn new(program: Arc<Program>) -> Result<Self, Violation> {
+        ipujit_ir::verify(&program)?;
         let bundles = &program.bundles;
         let mut index_table = vec![Self::NO_BUNDLE; bundles.last().map_or(0, |last| word(last.address()) + 1)];
         for (index, bundle) in (0..).zip(bundles) {
@@ -32,7 +33,7 @@ impl Code {
         }
         let flags_observable =
             bundles.iter().any(|bundle| matches!(bundle.aux_op(), AuxOp::GetCsr { csr: Csr::FP_STS, .. }));
-        Self { decoded: MODES.map(|mode| decode(bundles, mode)), index_table, flags_observable, program }
+        Ok(Self { decoded: MODES.map(|mode| decode(bundles, mode)), index_table, flags_observable, program })
     }
 
     /// The IR.
@@ -48,6 +49,7 @@ impl Code {
     }
 
     /// The turns that bundle `index` loses in a context of `mode`, beyond its own and a taken branch's.
+    #[inline]
     pub fn stalls(&self, index: u32, mode: Mode) -> u64 {
         self.decoded(mode)[index as usize].stalls.into()
     }

@@ -1,8 +1,8 @@
 //! What the scheduler asks of anything that executes bundles.
 
-use crate::{Code, Context, FaultKind, Shared};
+use crate::{Code, Context, Fault, FaultKind, Run, Shared, interp};
 
-/// All that one context can touch during its turn.
+/// All that one context can touch.
 #[derive(Debug)]
 pub struct Core<'a> {
     /// The program.
@@ -11,18 +11,11 @@ pub struct Core<'a> {
     pub context: &'a mut Context,
     /// The rest of the tile.
     pub shared: &'a mut Shared,
-    /// The turn ends after a taken branch to the same or an earlier bundle that leaves `context.steps` at or above
-    /// this.
-    pub yield_at: u64,
-    /// No bundle starts once `context.steps` has reached this.
-    pub limit_at: u64,
 }
 
-/// Why a turn ended. Except after a fault, the last bundle has been counted and `pc` has moved on from it.
+/// What a bundle asks of the scheduler. Except after a fault, it has been counted and `pc` has moved on from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
-    /// The quantum is used up.
-    Yield,
     /// A worker exited with this status.
     Exit(bool),
     /// The supervisor branched to its return address.
@@ -70,21 +63,36 @@ pub enum EventKind {
     Sync,
 }
 
-/// Executes bundles.
+/// Executes bundles. With no method of its own, it is the reference interpreter.
 pub trait Engine {
-    /// Runs one context from its `pc` until its turn ends.
-    fn resume(&mut self, core: &mut Core) -> Stop;
+    /// Runs the bundle at the context's `pc`.
+    #[inline]
+    fn issue(&mut self, core: &mut Core) -> Option<Stop> {
+        interp::step(core)
+    }
 
-    /// Hears what the scheduler does between turns.
+    /// Hears what the scheduler does between bundles.
     fn event(&mut self, _event: Event) {}
+
+    /// Moves a launch on by at least one bundle, and by at most `steps`.
+    ///
+    /// An engine may take bundles out of turn where nobody could tell. So it must leave a state from which stepping
+    /// would, within the rest of `steps` and with no fault, reach a state that stepping from the start reaches too.
+    fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+        run.step(self, steps)
+    }
 }
 
 impl<E: Engine + ?Sized> Engine for Box<E> {
-    fn resume(&mut self, core: &mut Core) -> Stop {
-        (**self).resume(core)
+    fn issue(&mut self, core: &mut Core) -> Option<Stop> {
+        (**self).issue(core)
     }
 
     fn event(&mut self, event: Event) {
         (**self).event(event);
+    }
+
+    fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+        (**self).advance(run, steps)
     }
 }

@@ -1,6 +1,6 @@
 //! A model of one IPU tile: its state, the meaning of every operation, and the order in which its contexts run.
 //!
-//! [`Tile::launch`] runs a vertex by handing turns to an [`Engine`]. The [`Interpreter`] is the reference that
+//! [`Tile::launch`] runs a vertex as a [`Run`], which an [`Engine`] moves on. The [`Interpreter`] is the reference that
 //! every other engine must match: [`interp`] holds the meaning of the main lane, [`aux_lane`] that of the auxiliary
 //! lane, and [`number`] the arithmetic of both.
 
@@ -27,7 +27,7 @@ pub use interp::{Interpreter, Observed};
 pub use number::{FpMode, Fpu, Prng};
 pub use observer::Observer;
 pub use region::{Number, Region, RegionKind};
-pub use scheduler::{Launch, QUANTUM, VertexKind};
+pub use scheduler::{Launch, ROUND, Run, Schedule, Turn, VertexKind};
 pub use state::{
     Context, ContextId, Difference, Location, Memory, Repeat, Shared, SingleWeights, Tile, Weights, WideWeights,
 };

@@ -48,12 +48,12 @@ impl Entry {
     ///
     /// # Safety
     /// The function must still be installed, and compiled from `core.code` for the context's variant.
-    pub(crate) unsafe fn run(self, core: &mut Core) -> Exit {
+    pub(crate) unsafe fn run(self, core: &mut Core, limit: u64) -> Exit {
         // Far more than a turn takes, and little enough that range checks on a loop cannot overflow.
         const MOST_FUEL: u64 = 1 << 30;
         let left = |end: u64| end.saturating_sub(core.context.steps).min(MOST_FUEL) as i64;
-        let fuel = left(core.limit_at);
-        let floor = (fuel - left(core.yield_at)).max(UNCHECKED_STEPS);
+        let fuel = left(limit);
+        let floor = UNCHECKED_STEPS;
         if core.context.id.mode() == Mode::Worker {
             // Workers cannot change the weights, so the matrix routines will not have to convert them.
             core.shared.weights.wide();

@@ -39,7 +39,7 @@ impl Translator<'_> {
         self.emit.jump_if(is_short, decline, &[]);
 
         let mut state = self.trips(state, &facts, trips, decline);
-        state.repeat = None;
+        state.repeat = Some((self.emit.long(0), body.clone()));
         self.go_on(state, body.end);
     }
 

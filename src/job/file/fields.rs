@@ -17,7 +17,8 @@ pub(super) fn vertex(node: Node) -> Result<Vertex> {
     for (name, _, value) in table.optional("registers", Node::entries)?.unwrap_or_default() {
         vertex = vertex.register(name, field(value)?);
     }
-    Ok(Vertex { site: entry.site(), ..vertex.lockstep(table.optional("lockstep", Node::boolean)?.unwrap_or(false)) })
+    table.optional("lockstep", Node::boolean)?;
+    Ok(Vertex { site: entry.site(), ..vertex })
 }
 
 pub(super) fn field(node: Node) -> Result<Field> {

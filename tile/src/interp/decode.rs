@@ -13,16 +13,13 @@ pub(crate) struct Decoded {
     pub(super) fault: Option<FaultKind>,
     pub(crate) stalls: u8,
     pub(crate) is_legal: bool,
-    pub(super) precedes_repeat: bool,
 }
 
 pub(crate) fn decode(bundles: &[Bundle], mode: Mode) -> Vec<Decoded> {
     let decode_one = |(index, (bundle, stalls)): (usize, (&Bundle, u8))| {
         let (main, aux) = (bundle.main_op().clone(), *bundle.aux_op());
         let fault = legality::certain_fault(bundles, index, mode);
-        let precedes_repeat =
-            bundles.get(index + 1).is_some_and(|next| matches!(next.main_op(), MainOp::Repeat { .. }));
-        Decoded { main, aux, fault, stalls, is_legal: fault.is_none(), precedes_repeat }
+        Decoded { main, aux, fault, stalls, is_legal: fault.is_none() }
     };
     bundles.iter().zip(timing::stalls(bundles, mode)).enumerate().map(decode_one).collect()
 }

@@ -52,11 +52,11 @@ impl fmt::Display for ContextId {
     }
 }
 
-/// The `rpt` loop that a worker is in. All zero outside one.
+/// The `rpt` loop that a worker is in, or was in last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Repeat {
-    /// Trips left, the current one included.
+    /// Trips left, the current one included. Zero outside a loop.
     pub remaining: u32,
     /// The index of the body's first bundle.
     pub first: u32,
@@ -124,9 +124,21 @@ impl Context {
         self.turns() * timing::cycles_per_turn(self.id.mode())
     }
 
-    /// The tile cycle at which its next bundle would issue, or at which it stopped.
+    /// The tile cycle from which it is ready for its next bundle.
+    #[inline]
     pub fn now(&self) -> u64 {
         self.idle + self.cycles()
+    }
+
+    /// The tile cycle at which its work so far is over. For a worker that is the end of a round.
+    pub fn finish(&self) -> u64 {
+        self.now().saturating_sub(self.id.as_worker().unwrap_or(0) as u64)
+    }
+
+    /// Lets it idle until `cycle`, if that is later than now.
+    #[inline]
+    pub fn wait_until(&mut self, cycle: u64) {
+        self.idle += cycle.saturating_sub(self.now());
     }
 
     /// Reads a main register.

@@ -80,6 +80,6 @@ impl Tile {
 
     /// Modelled tile cycles since reset.
     pub fn cycles(&self) -> u64 {
-        self.contexts.iter().map(Context::now).fold(0, u64::max)
+        self.contexts.iter().map(Context::finish).fold(0, u64::max)
     }
 }

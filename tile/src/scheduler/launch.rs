@@ -1,0 +1,100 @@
+//! Runs a vertex from its start to its end.
+
+use ipujit_ir::MReg;
+use ipujit_ir::layout::{RETURN_ADDRESS, WORKERS};
+
+use super::{Duty, Run, Schedule};
+use crate::{Code, ContextId, Engine, EventKind, Fault, FaultKind, Tile, stacks};
+
+/// The most steps between two chances to interrupt a launch.
+const SLICE: u64 = 1 << 21;
+
+/// How a vertex is started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum VertexKind {
+    /// On worker 0.
+    Worker,
+    /// On all six workers, with the same state.
+    Multi,
+    /// As a call in the supervisor, with the state's address in `$m0`.
+    Supervisor,
+}
+
+/// One vertex to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// The address of its first instruction.
+    pub entry: u32,
+    /// Who runs it.
+    pub kind: VertexKind,
+    /// The address of its state.
+    pub state: u32,
+    /// The most bundles that it may execute, over all contexts.
+    pub max_steps: u64,
+}
+
+impl Tile {
+    /// Runs a vertex until every context has finished. After a fault the tile shows the state in which it was met,
+    /// and can be launched again.
+    pub fn launch(&mut self, code: &Code, launch: &Launch, engine: &mut (impl Engine + ?Sized)) -> Result<(), Fault> {
+        self.launch_until(code, launch, engine, || false)
+    }
+
+    /// Like [`Tile::launch`], but asks `interrupt` now and then whether to give up.
+    pub fn launch_until(
+        &mut self,
+        code: &Code,
+        launch: &Launch,
+        engine: &mut (impl Engine + ?Sized),
+        mut interrupt: impl FnMut() -> bool,
+    ) -> Result<(), Fault> {
+        let limit = self.steps().saturating_add(launch.max_steps);
+        let mut run = Run::start(self, code, launch, engine)?;
+        while let Some(turn) = run.next() {
+            let left = limit - run.tile.steps();
+            if interrupt() {
+                return Err(run.fault(FaultKind::Interrupted, turn.context));
+            }
+            if left == 0 {
+                return Err(run.fault(FaultKind::StepLimit, turn.context));
+            }
+            engine.advance(&mut run, left.min(SLICE))?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Run<'a> {
+    /// Starts the vertex's contexts, and runs nothing yet.
+    pub fn start(
+        tile: &'a mut Tile,
+        code: &'a Code,
+        &Launch { entry, kind, state, .. }: &Launch,
+        engine: &mut (impl Engine + ?Sized),
+    ) -> Result<Self, Fault> {
+        let Some(entry) = code.index_of(entry) else {
+            let context = if kind == VertexKind::Supervisor { ContextId::SUPERVISOR } else { ContextId::worker(0) };
+            return Err(Fault::new(code.program(), FaultKind::InvalidPc { address: entry }, context, None));
+        };
+        tile.shared.active = [false; WORKERS];
+        let origin = tile.cycles();
+        let mut run = Self { code, tile, schedule: Schedule { origin, kind, supervisor: Duty::Finished } };
+        run.supervisor().wait_until(origin);
+        match kind {
+            VertexKind::Worker => run.start_worker(0, origin, entry, state, engine),
+            VertexKind::Multi => (0..WORKERS).for_each(|worker| run.start_worker(worker, origin, entry, state, engine)),
+            VertexKind::Supervisor => run.call_supervisor(entry, state, engine),
+        }
+        Ok(run)
+    }
+
+    fn call_supervisor(&mut self, entry: u32, state: u32, engine: &mut (impl Engine + ?Sized)) {
+        self.schedule.supervisor = Duty::Running;
+        let supervisor = self.supervisor();
+        supervisor.pc = entry;
+        supervisor.set(MReg(0), state);
+        supervisor.set(MReg::LINK, RETURN_ADDRESS);
+        supervisor.set(MReg::STACK, stacks::stack(ContextId::SUPERVISOR).end);
+        self.announce(EventKind::Start, ContextId::SUPERVISOR, engine);
+    }
+}

@@ -1,6 +1,9 @@
 //! The cycle model.
 
+use ipujit_frontend::{Options, Source, assemble};
+use ipujit_ir::Arch;
 use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_tile::VertexKind;
 
 use crate::common::{DATA, Guest};
 use crate::supervisor::{SYNC, with_worker};
@@ -21,23 +24,30 @@ fn a_workers_bundle_takes_six_cycles_and_loops_cost_nothing_more() {
 }
 
 #[test]
-fn slow_functions_hold_the_worker() {
+fn slow_functions_hold_the_worker_and_exponentials_are_quick_on_ipu21() {
     let costs = [
-        ("f32div $a0, $a0,", 3),
-        ("f32oox $a0,", 3),
-        ("f32oorx $a0,", 4),
-        ("f32sqrt $a0,", 5),
-        ("f32exp $a0,", 3),
-        ("f32ln $a0,", 6),
-        ("f32tanh $a0,", 5),
-        ("f32sigm $a0,", 5),
-        ("f16v2exp $a0,", 2),
-        ("f16v2sigm $a0,", 2),
-        ("f16v2tanh $a0,", 1),
+        ("f32div $a0, $a0,", [3, 3]),
+        ("f32oox $a0,", [3, 3]),
+        ("f32oorx $a0,", [4, 4]),
+        ("f32sqrt $a0,", [5, 5]),
+        ("f32exp $a0,", [3, 1]),
+        ("f32exp2 $a0,", [3, 1]),
+        ("f32ln $a0,", [6, 6]),
+        ("f32tanh $a0,", [5, 5]),
+        ("f32sigm $a0,", [5, 5]),
+        ("f16v2exp $a0,", [2, 1]),
+        ("f16v2ln $a0,", [2, 2]),
+        ("f16v2sigm $a0,", [2, 2]),
+        ("f16v2tanh $a0,", [1, 1]),
     ];
     for (op, turns) in costs {
-        let guest = Guest::worker(&format!("{{ rpt 10, 0\n fnop }}\n {{ nop\n {op} $a1 }}\n exitz $mzero")).run();
-        assert_eq!((guest.tile.steps(), guest.tile.cycles()), (12, 6 * (2 + 10 * turns)), "{op}");
+        let text = format!(".globl main\n.align 8\nmain: {{ rpt 10, 0; fnop }}\n {{ nop; {op} $a1 }}\n exitz $mzero");
+        for (arch, turns) in [Arch::Ipu2, Arch::Ipu21].into_iter().zip(turns) {
+            let program = assemble(&[Source::text("test.S", &text)], &Options::for_arch(arch), &[]).unwrap();
+            let entry = program.entries().next().unwrap().address;
+            let guest = Guest::from_program(program, VertexKind::Worker, entry).run();
+            assert_eq!((guest.tile.steps(), guest.tile.cycles()), (12, 6 * (2 + 10 * turns)), "{op} on {arch:?}");
+        }
     }
 }
 
@@ -60,6 +70,7 @@ fn the_supervisor_issues_every_cycle_but_pays_for_a_taken_branch() {
     assert_eq!(supervisor_cycles("setzi $m1, 1\n setzi $m2, 1\n brnz $mzero, 1f\n1:"), 3);
     assert_eq!(supervisor_cycles("brz $mzero, 1f\n1:"), 6);
     assert_eq!(supervisor_cycles("put $CCCSLOAD, $m0\n ld64putcs 0\n ld64putcs 1"), 8);
+    assert_eq!(supervisor_cycles("put $FP_ICTL, $mzero\n get $m1, $FP_ICTL"), 7);
 }
 
 #[test]
@@ -73,7 +84,7 @@ fn the_supervisor_stalls_on_a_result_less_than_six_cycles_old() {
 
 /// What the supervisor spends besides waiting: the worker's address, its use, the launch, the rest of that round, the
 /// sync and the return.
-const WRAPPER: u64 = 1 + 6 + 6 + 5 + 6 + 6;
+const WRAPPER: u64 = 1 + 6 + 6 + 5 + 10 + 6;
 
 #[test]
 fn a_sync_waits_for_the_slowest_worker() {
@@ -87,8 +98,20 @@ fn the_supervisor_works_only_once_a_slot_is_free() {
         let body = format!("runall $m1, $m0, 1\n{}{SYNC}", "nop\n".repeat(40));
         with_worker(&body, DELAY).with_memory(DATA, &delays).run().tile.cycles()
     };
-    assert_eq!(cycles([97; 6]), WRAPPER + 6 * 100 + 40);
+    // By then the exits are long past, and the sync takes 6 cycles in place of 10.
+    assert_eq!(cycles([97; 6]), WRAPPER + 6 * 100 + 40 - 4);
     assert_eq!(cycles([97, 97, 97, 7, 97, 97]), WRAPPER + 6 * 100);
+}
+
+#[test]
+fn the_supervisor_is_as_fast_as_the_slots_that_it_has() {
+    for free in [1, 2, 3, 5] {
+        let delays: [u32; 6] = std::array::from_fn(|worker| if worker < free { 0 } else { 500 });
+        let work = "nop\n".repeat(59);
+        let body = format!("runall $m1, $m0, 1\n{work} get $m2, $SCOUNT_L\n{work} get $m3, $SCOUNT_L\n {SYNC}");
+        let guest = with_worker(&body, DELAY).with_memory(DATA, &delays).run();
+        assert_eq!((guest.context().m[3] - guest.context().m[2]) as usize, 60 * 6 / free, "{free} free slots");
+    }
 }
 
 #[test]

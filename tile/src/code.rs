@@ -33,7 +33,7 @@ impl Code {
         }
         let flags_observable =
             bundles.iter().any(|bundle| matches!(bundle.aux_op(), AuxOp::GetCsr { csr: Csr::FP_STS, .. }));
-        Ok(Self { decoded: MODES.map(|mode| decode(bundles, mode)), index_table, flags_observable, program })
+        Ok(Self { decoded: MODES.map(|mode| decode(&program, mode)), index_table, flags_observable, program })
     }
 
     /// The IR.

@@ -1,10 +1,15 @@
 //! The cycle model: how many turns each bundle takes, and how long a turn is.
+//!
+//! `docs/cycles.md` says where each figure comes from, and compares the model with hardware.
 
 use ipujit_ir::layout::WORKERS;
-use ipujit_ir::{AuxOp, Bundle, Condition, Csr, FloatOp, FloatUnaryOp, Format, MainOp, Mode};
+use ipujit_ir::{Arch, AuxOp, Bundle, Condition, FloatOp, FloatUnaryOp, Format, MainOp, Mode, Program};
 
 /// Cycles from the issue of a supervisor instruction until its result can be used.
-pub(crate) const PIPELINE_DEPTH: u8 = 6;
+const PIPELINE_DEPTH: u8 = 6;
+
+/// Cycles from the end of the round in which the last worker exits until the supervisor goes on from its `sync`.
+pub(crate) const SYNC_LATENCY: u64 = 10;
 
 /// What a supervisor's taken branch or call adds to its stalls. A worker's adds nothing.
 pub const SUPERVISOR_TAKEN_BRANCH_STALLS: u64 = PIPELINE_DEPTH as u64 - 1;
@@ -18,18 +23,19 @@ pub(crate) const fn cycles_per_turn(mode: Mode) -> u64 {
 }
 
 /// The turns that each bundle loses in a context of `mode`, beyond its own.
-pub(crate) fn stalls(bundles: &[Bundle], mode: Mode) -> Vec<u8> {
+pub(crate) fn stalls(Program { bundles, arch, .. }: &Program, mode: Mode) -> Vec<u8> {
     match mode {
-        Mode::Worker => bundles.iter().map(|bundle| aux_turns(bundle.aux_op()) - 1).collect(),
+        Mode::Worker => bundles.iter().map(|bundle| aux_turns(bundle.aux_op(), *arch) - 1).collect(),
         Mode::Supervisor => supervisor_stalls(bundles),
     }
 }
 
 /// Where the time depends on the data, this is the longest.
-fn aux_turns(op: &AuxOp) -> u8 {
+fn aux_turns(op: &AuxOp, arch: Arch) -> u8 {
     use FloatUnaryOp::*;
     match *op {
         AuxOp::Float { op: FloatOp::Div, .. } => 3,
+        AuxOp::FloatUnary { op: Exp | Exp2, .. } if arch == Arch::Ipu21 => 1,
         AuxOp::FloatUnary { op, shape, .. } => match (shape.format, op) {
             (Format::F32, Reciprocal | Exp | Exp2) => 3,
             (Format::F32, ReciprocalSqrt) => 4,
@@ -65,10 +71,7 @@ fn supervisor_stalls(bundles: &[Bundle]) -> Vec<u8> {
 
 fn supervisor_turns(op: &MainOp) -> u8 {
     match op {
-        MainOp::PutCsr { csr: Csr::CCCSLOAD, .. }
-        | MainOp::Run { .. }
-        | MainOp::RunAll { .. }
-        | MainOp::Sync { .. } => PIPELINE_DEPTH,
+        MainOp::PutCsr { .. } | MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } => PIPELINE_DEPTH,
         _ => 1,
     }
 }

@@ -1,6 +1,6 @@
 //! What is known of each bundle before it runs.
 
-use ipujit_ir::{AuxOp, Bundle, MainOp, Mode};
+use ipujit_ir::{AuxOp, Bundle, MainOp, Mode, Program};
 
 use crate::{FaultKind, legality, timing};
 
@@ -15,11 +15,12 @@ pub(crate) struct Decoded {
     pub(crate) is_legal: bool,
 }
 
-pub(crate) fn decode(bundles: &[Bundle], mode: Mode) -> Vec<Decoded> {
+pub(crate) fn decode(program: &Program, mode: Mode) -> Vec<Decoded> {
+    let bundles = &program.bundles;
     let decode_one = |(index, (bundle, stalls)): (usize, (&Bundle, u8))| {
         let (main, aux) = (bundle.main_op().clone(), *bundle.aux_op());
         let fault = legality::certain_fault(bundles, index, mode);
         Decoded { main, aux, fault, stalls, is_legal: fault.is_none() }
     };
-    bundles.iter().zip(timing::stalls(bundles, mode)).enumerate().map(decode_one).collect()
+    bundles.iter().zip(timing::stalls(program, mode)).enumerate().map(decode_one).collect()
 }

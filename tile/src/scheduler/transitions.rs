@@ -4,7 +4,7 @@ use ipujit_ir::MReg;
 use ipujit_ir::layout::WORKERS;
 
 use super::{Duty, ROUND, Run};
-use crate::timing::PIPELINE_DEPTH;
+use crate::timing::SYNC_LATENCY;
 use crate::{Context, ContextId, Engine, Event, EventKind, Fault, Stop, Tile};
 
 impl Run<'_> {
@@ -76,7 +76,7 @@ impl Run<'_> {
 
     fn end_sync(&mut self, engine: &mut (impl Engine + ?Sized)) {
         let last_exit = self.tile.contexts[..WORKERS].iter().map(Context::finish).fold(0, u64::max);
-        self.supervisor().wait_until(last_exit + u64::from(PIPELINE_DEPTH));
+        self.supervisor().wait_until(last_exit + SYNC_LATENCY);
         self.schedule.supervisor = Duty::Running;
         self.announce(EventKind::Sync, ContextId::SUPERVISOR, engine);
     }

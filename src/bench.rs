@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use ipujit_jit::{Path, Paths, Statistics};
+
 use crate::{Engine, Job, Machine, Result};
 
 /// How long each of the two measurements goes on, unless one run takes longer.
@@ -27,6 +29,15 @@ pub struct Timing {
     pub cycles: u64,
     /// The functions of a first run that Cranelift refused, and that the interpreter ran instead.
     pub compile_failures: usize,
+    paths: Paths,
+}
+
+impl Timing {
+    /// How the JIT ran a first run, as named counts. They describe today's optimisations, and so may change between
+    /// releases. All are zero for the interpreter.
+    pub fn paths(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        Path::ALL.into_iter().map(|path| (path.name(), self.paths[path]))
+    }
 }
 
 impl Job {
@@ -47,10 +58,11 @@ impl Job {
         let program = machine.setup.job.program.clone();
         let one_shot = time(|| machine.run())?;
         machine.check()?;
-        let (compile, compile_failures) = match (self.engine, program.jit()) {
-            (Engine::Interp, _) | (_, Err(_)) => (Duration::ZERO, 0),
-            (_, Ok(jit)) => (jit.statistics().compile_time, jit.statistics().failures),
-        };
+        let Statistics { compile_time: compile, failures: compile_failures, paths, .. } =
+            match (self.engine, program.jit()) {
+                (Engine::Interp, _) | (_, Err(_)) => Statistics::default(),
+                (_, Ok(jit)) => jit.statistics(),
+            };
         let timing = Timing {
             compile,
             one_shot,
@@ -58,6 +70,7 @@ impl Job {
             steps: machine.steps(),
             cycles: machine.cycles(),
             compile_failures,
+            paths,
         };
         Ok((machine, timing))
     }

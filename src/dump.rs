@@ -17,6 +17,8 @@ named_enum! {
         Clif = "clif",
         /// Host machine code.
         Host = "host",
+        /// The JIT's plan for each counted loop, or why it has none. Plans that runs have made are shown too.
+        Plan = "plan",
     }
 }
 
@@ -45,6 +47,7 @@ impl Program {
             (Stage::Ir, Format::Json) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Json)),
             (Stage::Ir, Format::Dot) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Dot)),
             (Stage::Asm, Format::Text) => Ok(ipujit_frontend::listing(self.ir())),
+            (Stage::Plan, Format::Text) => self.compiled(&entries, Listing::Plan),
             (Stage::Clif, Format::Text) => self.compiled(&entries, Listing::Clif),
             (Stage::Host, Format::Text) => self.compiled(&entries, Listing::Host),
             _ => Err(Error::input(format!("only the `ir` stage can be printed as {format}"))),

@@ -91,7 +91,7 @@ pub struct Induction {
 }
 
 /// A holder of an address or a count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Place {
     /// A whole register, which wraps at 32 bits.
     Register(MReg),

@@ -169,6 +169,15 @@ impl Transfer {
     pub const fn is_store(self) -> bool {
         matches!(self, Self::StoreMain(_) | Self::StoreAux(_))
     }
+
+    /// Whether it is a load into registers that cannot be written.
+    pub const fn is_discarded(self) -> bool {
+        match self {
+            Self::LoadMain(dst) | Self::LoadMainSigned(dst) => !dst.is_writable(),
+            Self::LoadAux(dst) => !dst.is_writable(),
+            Self::StoreMain(_) | Self::StoreAux(_) => false,
+        }
+    }
 }
 
 /// How an access finds its address, and what it steps afterwards. Sums wrap at 32 bits.

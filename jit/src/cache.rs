@@ -5,37 +5,64 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use cranelift_codegen::ir::Function;
+use ipujit_ir::MainOp;
+use ipujit_tile::Context;
 
 use crate::host::{Backend, MachineCode};
+use crate::plan::Plan;
 use crate::region::{Coverage, Region};
 use crate::runtime::{Entry, HostFunction};
+use crate::site::Site;
 use crate::target::{Target, Treatment};
 use crate::translate::translate;
-use crate::{Error, Optimisation, Statistics};
+use crate::{Error, Extension, Optimisation, Paths, Statistics};
+
+/// One way into compiled code at a bundle.
+#[derive(Default)]
+pub(crate) struct Gate {
+    /// Once it has been tried: the code, or `None` if the bundle is the interpreter's.
+    pub(crate) entry: OnceLock<Option<Entry>>,
+    /// Once a loop has been seen to start here: its site, if it can have plans.
+    site: OnceLock<Option<Box<Site>>>,
+}
+
+impl Gate {
+    #[inline]
+    pub(crate) fn site(&self) -> Option<&Site> {
+        self.site.get()?.as_deref()
+    }
+}
 
 /// What is known about starting at one bundle.
 #[derive(Default)]
 pub(crate) struct Start {
-    /// Once it has been tried: the code, or `None` if the bundle is the interpreter's.
-    pub(crate) entry: OnceLock<Option<Entry>>,
+    /// For a context outside any `rpt` loop, and for one at the top of a trip.
+    pub(crate) gates: [Gate; 2],
+    pub(crate) is_repeat: bool,
     heat: AtomicU32,
     /// Whether any function contains the bundle.
     is_compiled: AtomicBool,
 }
 
 impl Start {
-    /// The steps that compiling here would have saved the interpreter.
-    pub(crate) fn heat(&self) -> u32 {
-        self.heat.load(Ordering::Relaxed)
+    /// There is none in the middle of a trip.
+    #[inline]
+    pub(crate) fn gate(&self, context: &Context) -> Option<&Gate> {
+        let is_repeating = context.repeat.remaining != 0;
+        (!is_repeating || context.pc == context.repeat.first).then_some(&self.gates[usize::from(is_repeating)])
     }
 
-    /// Threads may lose each other's counts, which changes only when code is compiled.
-    pub(crate) fn warm(&self, steps: u32) {
-        self.heat.store(self.heat().saturating_add(steps), Ordering::Relaxed);
+    /// Adds to the steps that compiling here would have saved the interpreter, and gives their sum. Threads may lose each
+    /// other's counts, which changes only when code is compiled.
+    #[inline]
+    pub(crate) fn warm(&self, steps: u32) -> u32 {
+        let heat = self.heat.load(Ordering::Relaxed).saturating_add(steps);
+        self.heat.store(heat, Ordering::Relaxed);
+        heat
     }
 
     fn coverage(&self) -> Coverage {
-        match self.entry.get() {
+        match self.gates[0].entry.get() {
             Some(Some(_)) => Coverage::Entry,
             _ if self.is_compiled.load(Ordering::Relaxed) => Coverage::Inside,
             _ => Coverage::None,
@@ -46,6 +73,8 @@ impl Start {
 /// The compiler, and the starts of each variant.
 pub(crate) struct Cache {
     compiler: Mutex<Compiler>,
+    /// Apart from the compiler, so that an engine never waits for that to add its counts.
+    paths: Mutex<Paths>,
     starts: [OnceLock<Box<[Start]>>; crate::target::Variant::COUNT],
 }
 
@@ -55,50 +84,101 @@ struct Compiler {
 }
 
 impl Cache {
-    pub(crate) fn new() -> Result<Self, Error> {
-        let compiler = Compiler { backend: Backend::new()?, statistics: Statistics::default() };
-        Ok(Self { compiler: Mutex::new(compiler), starts: Default::default() })
+    pub(crate) fn new(masked: Option<Extension>) -> Result<Self, Error> {
+        let compiler = Compiler { backend: Backend::new(masked)?, statistics: Statistics::default() };
+        Ok(Self { compiler: Mutex::new(compiler), paths: Mutex::default(), starts: Default::default() })
     }
 
     /// One for each bundle.
     #[inline]
     pub(crate) fn starts(&self, target: &Target) -> &[Start] {
         let bundles = &target.code.program().bundles;
-        self.starts[target.variant.index()].get_or_init(|| bundles.iter().map(|_| Start::default()).collect())
+        let start = |bundle: &ipujit_ir::Bundle| Start {
+            is_repeat: matches!(bundle.main_op(), MainOp::Repeat { .. }),
+            ..Start::default()
+        };
+        self.starts[target.variant.index()].get_or_init(|| bundles.iter().map(start).collect())
+    }
+
+    /// The sites of every variant at which a loop's body starts at `index`.
+    pub(crate) fn sites_at(&self, index: usize) -> impl Iterator<Item = &Site> {
+        self.starts.iter().filter_map(OnceLock::get).flat_map(move |starts| &starts[index].gates).filter_map(Gate::site)
     }
 
     pub(crate) fn statistics(&self) -> Statistics {
-        self.lock().statistics
+        Statistics { paths: *self.paths.lock().unwrap_or_else(PoisonError::into_inner), ..self.lock().statistics }
+    }
+
+    pub(crate) fn count(&self, paths: &Paths) {
+        *self.paths.lock().unwrap_or_else(PoisonError::into_inner) += paths;
+    }
+
+    /// Counts `work` as compiling.
+    pub(crate) fn timed<T>(&self, work: impl FnOnce() -> T) -> T {
+        let began = Instant::now();
+        let result = work();
+        self.lock().statistics.compile_time += began.elapsed();
+        result
+    }
+
+    /// Makes a routine executable, and gives its address.
+    pub(crate) fn install(&self, bytes: &[u8]) -> Result<usize, Error> {
+        Ok(self.lock().backend.install(bytes)? as usize)
     }
 
     /// Settles the entry at bundle `index`, and gives the region if it compiled one. After an error the
     /// bundle is left to the interpreter.
     pub(crate) fn compile(&self, target: Target, index: usize, only_warm: bool) -> Result<Option<Region>, Error> {
         let (starts, mut compiler) = (self.starts(&target), self.lock());
-        let start = &starts[index].entry;
+        let start = &starts[index].gates[0].entry;
         if start.get().is_some() || target.treatment(index) == Treatment::Interpret {
             start.get_or_init(|| None);
             return Ok(None);
         }
-        let began = Instant::now();
-        let coverage = |index: usize| starts[index].coverage();
-        let region = Region::discover(&target, index, coverage, |index| !only_warm || starts[index].heat() > 0);
-        let function = compiler.install(target, &region);
-        compiler.statistics.compile_time += began.elapsed();
-        compiler.statistics.failures += usize::from(function.is_err());
+        let is_warm = |index: usize| !only_warm || starts[index].warm(0) > 0;
+        let region = Region::discover(&target, index, |index| starts[index].coverage(), is_warm);
+        let function = compiler.install(target, &region, &self.sites(&target, &region));
         region.members.iter().for_each(|&member| starts[member].is_compiled.store(true, Ordering::Relaxed));
         for (number, &leader) in (0..).zip(&region.leaders) {
-            starts[leader].entry.get_or_init(|| function.as_ref().ok().map(|&function| Entry { function, number }));
+            starts[leader].gates[0]
+                .entry
+                .get_or_init(|| function.as_ref().ok().map(|&function| Entry { function, number }));
         }
         function.map(|_| Some(region))
     }
 
+    /// The same for a context that is in a `rpt` loop, whose body starts at `first`.
+    pub(crate) fn compile_resumed_loop(&self, target: Target, first: usize) -> Result<(), Error> {
+        let (entry, mut compiler) = (&self.starts(&target)[first].gates[1].entry, self.lock());
+        if entry.get().is_some() || target.treatment(first - 1) == Treatment::Interpret {
+            entry.get_or_init(|| None);
+            return Ok(());
+        }
+        let region = Region::resumed_loop(&target, first);
+        let function = compiler.install(target, &region, &self.sites(&target, &region));
+        entry.get_or_init(|| function.as_ref().ok().map(|&function| Entry { function, number: 0 }));
+        function.map(drop)
+    }
+
+    /// The sites of a region's loops. Of two `brnzdec` loops with one top, only the first seen has one.
+    fn sites(&self, target: &Target, region: &Region) -> Vec<&Site> {
+        let starts = self.starts(target);
+        let site = |counted: &crate::plan::CountedLoop| {
+            let gate = &starts[counted.body.start].gates[usize::from(counted.counter.is_none())];
+            let new = || {
+                Plan::certain_obstacle(target, counted).is_none().then(|| Box::new(Site::new(target, counted.clone())))
+            };
+            gate.site.get_or_init(new).as_deref()
+        };
+        region.loops.iter().filter_map(site).collect()
+    }
+
     pub(crate) fn clif(&self, target: Target, region: &Region) -> Function {
-        translate(self.lock().backend.isa(), target, region)
+        translate(self.lock().backend.isa(), target, region, &self.sites(&target, region))
     }
 
     pub(crate) fn host_listing(&self, target: Target, region: &Region) -> Result<String, Error> {
-        Ok(self.lock().machine_code(target, region, true)?.listing.unwrap_or_default())
+        Ok(self.lock().machine_code(target, region, &self.sites(&target, region), true)?.listing.unwrap_or_default())
     }
 
     fn lock(&self) -> std::sync::MutexGuard<'_, Compiler> {
@@ -107,17 +187,26 @@ impl Cache {
 }
 
 impl Compiler {
-    fn install(&mut self, target: Target, region: &Region) -> Result<HostFunction, Error> {
-        let code = self.machine_code(target, region, false)?;
-        let address = self.backend.install(&code)?;
+    fn install(&mut self, target: Target, region: &Region, sites: &[&Site]) -> Result<HostFunction, Error> {
+        let began = Instant::now();
+        let address =
+            self.machine_code(target, region, sites, false).and_then(|code| self.backend.install(&code.bytes));
+        self.statistics.compile_time += began.elapsed();
+        let address = address.inspect_err(|_| self.statistics.failures += 1)?;
         self.statistics.functions += 1;
         self.statistics.bundles += region.size;
         // SAFETY: `translate` gave the function this signature, in the host's C convention.
         Ok(unsafe { std::mem::transmute::<*const u8, HostFunction>(address) })
     }
 
-    fn machine_code(&mut self, target: Target, region: &Region, with_listing: bool) -> Result<MachineCode, Error> {
-        let attempt = |target| self.backend.compile(translate(self.backend.isa(), target, region), with_listing);
+    fn machine_code(
+        &mut self,
+        target: Target,
+        region: &Region,
+        sites: &[&Site],
+        with_listing: bool,
+    ) -> Result<MachineCode, Error> {
+        let attempt = |target| self.backend.compile(translate(self.backend.isa(), target, region, sites), with_listing);
         if let Some(code) = attempt(target)? {
             return Ok(code);
         }

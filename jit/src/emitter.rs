@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::{I8X16, I32, I32X4, I64};
 use cranelift_codegen::ir::{
     AbiParam, Block, BlockArg, Endianness, Immediate, InstBuilder, MemFlagsData, Opcode, Signature, Type, Value,
 };
-use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
+use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, Variable};
 
 use crate::host::Extras;
 
@@ -23,13 +23,15 @@ pub(crate) struct Emitter<'a> {
     /// The [`Frame`](crate::runtime::Frame) of this call.
     pub(crate) frame: Value,
     pub(crate) extras: Extras,
+    /// The main registers from block to block, unless they are read from the context.
+    pub(crate) registers: Vec<Variable>,
     /// Cranelift merges equal shuffles only if their masks have one id.
     masks: HashMap<[u8; 16], Immediate>,
 }
 
 impl<'a> Emitter<'a> {
     pub(crate) fn new(builder: FunctionBuilder<'a>, [context, memory, frame]: [Value; 3], extras: Extras) -> Self {
-        Self { builder, context, memory, frame, extras, masks: HashMap::new() }
+        Self { builder, context, memory, frame, extras, registers: Vec::new(), masks: HashMap::new() }
     }
 
     pub(crate) fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {

@@ -1,18 +1,16 @@
-//! Runs a context's turn, passing it back and forth between compiled code and the interpreter.
+//! Moves a launch on by the quickest way that keeps the hardware's order.
 
-use ipujit_ir::MainOp;
-use ipujit_ir::layout::REPEAT_COUNT_MASK;
-use ipujit_tile::{Core, Engine, Fault, Interpreter, Run, Stop, interp};
+use std::cell::Cell;
 
-use crate::Jit;
-use crate::cache::Start;
-use crate::host::float_mode;
-use crate::region::UNCHECKED_STEPS;
-use crate::runtime::Exit;
-use crate::target::{Target, Variant};
+use ipujit_ir::Mode;
+use ipujit_tile::{ContextId, Engine, Fault, Interpreter, Run, VertexKind};
 
-/// What passing from compiled code to the interpreter and back costs, in interpreted steps.
-const HANDOVER_STEPS: u64 = 10;
+use crate::context::{Company, Pause};
+use crate::order::{AtLoop, Journal, Pace, Tasks, prove};
+use crate::{Jit, Optimisation, Paths};
+
+/// The last steps that a call is allowed are stepped, so that it ends exactly where the interpreter would.
+const LAST_STEPS: u64 = 16;
 
 /// When code is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,68 +27,82 @@ impl Policy {
     pub const AUTO: Self = Self::WhenHot(120_000);
 }
 
-pub(crate) struct JitEngine<'a> {
-    pub(crate) jit: &'a Jit,
+pub(crate) struct JitEngine<'j> {
+    pub(crate) jit: &'j Jit,
     pub(crate) policy: Policy,
+    pub(crate) paths: Paths,
+}
+
+/// Buffers that are worth keeping from one launch to the next. They hold nothing that outlives a window.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    pub(crate) journal: Journal,
+    pub(crate) tasks: Tasks,
+}
+
+thread_local! {
+    static WORKSPACE: Cell<Option<Box<Workspace>>> = const { Cell::new(None) };
+}
+
+/// An engine at work.
+pub(crate) struct Driver<'j, 'e> {
+    pub(crate) jit: &'j Jit,
+    pub(crate) policy: Policy,
+    pub(crate) paths: &'e mut Paths,
+    pub(crate) space: &'e mut Workspace,
 }
 
 impl Engine for JitEngine<'_> {
     fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
         assert!(std::ptr::eq(run.code, &*self.jit.code), "a JIT runs only the code that it was made for");
-        let Some(id) = run.alone().filter(|_| steps > UNCHECKED_STEPS as u64) else {
-            return run.step(&mut Interpreter, steps.min(64));
-        };
-        let limit = run.tile.context(id).steps + steps;
-        let stop = float_mode::preserving(|| self.run(&mut run.core(id), limit));
-        stop.map_or(Ok(()), |stop| run.act_on(stop, id, self))
+        let mut space = WORKSPACE.take().unwrap_or_default();
+        let outcome = Driver { jit: self.jit, policy: self.policy, paths: &mut self.paths, space: &mut space }
+            .advance(run, steps);
+        WORKSPACE.set(Some(space));
+        outcome
     }
 }
 
-impl JitEngine<'_> {
-    fn run(&self, core: &mut Core, limit: u64) -> Option<Stop> {
-        // Only the interpreter stops exactly at the limit.
-        while limit - core.context.steps > UNCHECKED_STEPS as u64 {
-            let target = self.jit.target(Variant::of(core));
-            if self.enter(target, self.jit.cache.starts(&target), core, limit) != Some(Exit::Continue)
-                && core.context.steps < limit
-                && let Some(stop) = interp::step(core)
-            {
-                return Some(stop);
+impl Drop for JitEngine<'_> {
+    fn drop(&mut self) {
+        self.jit.cache.count(&self.paths);
+    }
+}
+
+impl Driver<'_, '_> {
+    fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+        let (limit, mut pace) = (run.tile.steps() + steps, Pace::default());
+        while let Some(turn) = run.next() {
+            let left = limit - run.tile.steps();
+            match run.alone() {
+                _ if left <= LAST_STEPS => return self.step(run, left),
+                Some(context) => self.run_alone(run, context, left)?,
+                None if self.jit.options.has(Optimisation::Speculate) => {
+                    self.run_together(run, &mut pace, turn.cycle, left)?
+                }
+                None => self.step(run, left.min(4 * LAST_STEPS))?,
             }
         }
-        None
+        Ok(())
     }
 
-    /// Runs compiled code from the context's `pc`, if there is any or should be.
-    fn enter(&self, target: Target, starts: &[Start], core: &mut Core, limit: u64) -> Option<Exit> {
-        let index = core.context.pc as usize;
-        if !self.arrive(starts, core, HANDOVER_STEPS) {
-            return None;
+    /// Runs a context that has the tile to itself, for at most so many `turns`.
+    fn run_alone(&mut self, run: &mut Run, id: ContextId, turns: u64) -> Result<(), Fault> {
+        let has_had_company = id.mode() == Mode::Worker && run.schedule.kind() != VertexKind::Worker;
+        let company = if has_had_company { Company::Departed } else { Company::None };
+        let (deadline, mut is_refused) = (run.tile.context(id).now() + turns * id.cycles_per_turn(), false);
+        loop {
+            let at = match self.run_context(&mut run.core(id), deadline, company, is_refused) {
+                Pause::Deadline | Pause::OutOfTurn => return Ok(()),
+                Pause::Stopped(stop) => return run.act_on(stop, id, &mut Interpreter),
+                Pause::AtLoop(planned) => [AtLoop::new(planned, run.tile.context(id))],
+            };
+            let proved = prove(&at, run.tile, &self.space.journal, 0, deadline.min(at[0].end()));
+            is_refused = proved.is_none();
+            if let Some(mut trips) = proved {
+                // SAFETY: these trips have just been proved.
+                unsafe { self.space.tasks.run(self.jit, run.tile, &at, &mut trips, self.paths) };
+            }
         }
-        if starts[index].entry.get().is_none() {
-            let compiled = self.jit.cache.compile(target, index, self.policy != Policy::Eager);
-            // A user is better served by the interpreter than by an error, and the statistics count it.
-            debug_assert!(compiled.is_ok(), "{:?}", compiled.err());
-        }
-        // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
-        Some(starts[index].entry.get()?.map_or(Exit::Interpret, |entry| unsafe { entry.run(core, limit) }))
-    }
-
-    /// Counts the steps `spent` on the way to the context's `pc`, and says whether compiled code should take over there.
-    #[inline]
-    fn arrive(&self, starts: &[Start], core: &Core, spent: u64) -> bool {
-        let (context, index) = (&core.context, core.context.pc as usize);
-        // A loop is entered only at its `rpt`.
-        if context.repeat.remaining != 0 {
-            return false;
-        }
-        let start = &starts[index];
-        let (Policy::WhenHot(hot), None) = (self.policy, start.entry.get()) else { return true };
-        let coming = match *core.code.program().bundles[index].main_op() {
-            MainOp::Repeat { count, bundles } => (context.operand(count) & REPEAT_COUNT_MASK) * u32::from(bundles),
-            _ => 0,
-        };
-        start.warm(spent as u32 + coming);
-        start.heat() >= hot
     }
 }

@@ -1,29 +1,40 @@
-//! Turns the IR into host code with Cranelift, and runs it as an [`Engine`] of the tile.
+//! Turns the IR into host code, and runs it as an [`Engine`] of the tile.
+//!
+//! Cranelift compiles everything general (`translate`). A counted loop may also get a `plan`, which becomes 256-bit code
+//! (`wide`). Contexts run ahead of their turn only where `order` shows that nobody could tell.
 //!
 //! It leaves the tile exactly as the reference interpreter does: memory, registers, faults, steps and cycles.
 //! All of ipujit's `unsafe` code is here.
 
 #![allow(unsafe_code, reason = "this crate runs the code that it generates")]
 
-mod ahead;
 mod cache;
+mod context;
 mod emitter;
 mod engine;
+mod explain;
 mod host;
 mod lanes;
 mod options;
+mod order;
+mod paths;
+mod plan;
+mod reachable;
 mod region;
 mod runtime;
+mod site;
 mod target;
 mod translate;
+mod wide;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use ahead::Listing;
 pub use engine::Policy;
 use ipujit_tile::{Code, Engine};
-pub use options::{Optimisation, Options};
+pub use options::{Extension, Optimisation, Options};
+pub use paths::{Path, Paths};
+pub use reachable::Listing;
 
 use crate::cache::Cache;
 use crate::engine::JitEngine;
@@ -41,12 +52,12 @@ pub struct Jit {
 impl Jit {
     /// Prepares to compile `code`. Nothing is compiled until it is run or asked for.
     pub fn new(code: Arc<Code>, options: Options) -> Result<Self, Error> {
-        Ok(Self { code, options, features: Features::detect(), cache: Cache::new()? })
+        Ok(Self { code, options, features: Features::detect(options.masked()), cache: Cache::new(options.masked())? })
     }
 
-    /// An engine for tiles that run this program. It costs nothing to make.
+    /// An engine for tiles that run this program. It costs nothing to make, and adds to the statistics when it is dropped.
     pub fn engine(&self, policy: Policy) -> impl Engine + Send + '_ {
-        JitEngine { jit: self, policy }
+        JitEngine { jit: self, policy, paths: Paths::default() }
     }
 
     /// The work done so far.
@@ -59,7 +70,7 @@ impl Jit {
     }
 }
 
-/// What a [`Jit`] has compiled.
+/// What a [`Jit`] has compiled and run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Statistics {
@@ -73,6 +84,8 @@ pub struct Statistics {
     pub unpatched: usize,
     /// Functions that Cranelift refused, and that the interpreter runs instead.
     pub failures: usize,
+    /// How guest code has been run.
+    pub paths: Paths,
 }
 
 /// Why code could not be compiled.

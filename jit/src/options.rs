@@ -9,9 +9,9 @@ use std::str::FromStr;
 pub enum Optimisation {
     /// Check each stream's whole range once, before its loop.
     HoistChecks,
-    /// Run several trips of a loop as one, where no store can feed a later load.
+    /// Run several trips of a planned loop as one.
     FuseTrips,
-    /// In fused trips, look for NaNs and overflows once instead of repairing each result.
+    /// Run contexts ahead of their turn, and roll back if that could be told.
     Speculate,
     /// Make a NaN canonical only where its bits can be seen.
     LazyNans,
@@ -21,15 +21,23 @@ pub enum Optimisation {
     PatchMarkers,
     /// Look up exponentials, logarithms, tanh and sigmoid of halves in tables.
     HalfTables,
-    /// Hand runs of AMP and SLIC steps to one vector routine.
+    /// Compile AMP and SLIC steps: in plans as lanes, and elsewhere as batches for one vector routine.
     BatchMatrix,
-    /// Let that routine use 512-bit vectors.
+    /// Run loops from plans, in 256-bit vectors, and let the matrix routine use 512.
     WideVectors,
+    /// Plan a loop together with the loops inside it.
+    FlattenNests,
+    /// Run six workers that share out a buffer as one stream.
+    FuseWorkers,
+    /// Undo the software pipelining of a planned loop.
+    Unpipeline,
+    /// Keep main registers in host registers from block to block.
+    KeepRegisters,
 }
 
 impl Optimisation {
     /// Every optimisation.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 13] = [
         Self::HoistChecks,
         Self::FuseTrips,
         Self::Speculate,
@@ -39,6 +47,10 @@ impl Optimisation {
         Self::HalfTables,
         Self::BatchMatrix,
         Self::WideVectors,
+        Self::FlattenNests,
+        Self::FuseWorkers,
+        Self::Unpipeline,
+        Self::KeepRegisters,
     ];
 
     /// The name by which users switch it off.
@@ -53,6 +65,10 @@ impl Optimisation {
             Self::HalfTables => "half-tables",
             Self::BatchMatrix => "batch-matrix",
             Self::WideVectors => "wide-vectors",
+            Self::FlattenNests => "flatten-nests",
+            Self::FuseWorkers => "fuse-workers",
+            Self::Unpipeline => "unpipeline",
+            Self::KeepRegisters => "keep-registers",
         }
     }
 }
@@ -76,13 +92,34 @@ impl FromStr for Optimisation {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     off: u32,
+    masked: Option<Extension>,
+}
+
+/// Vector instructions that only some hosts have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Extension {
+    /// 256-bit vectors, with fused multiply-add and f16 conversions. Masking them masks AVX-512 too.
+    Avx2,
+    /// 512-bit vectors.
+    Avx512,
 }
 
 impl Options {
     /// These options with one more optimisation off.
     #[must_use]
     pub fn without(self, optimisation: Optimisation) -> Self {
-        Self { off: self.off | 1 << optimisation as u32 }
+        Self { off: self.off | 1 << optimisation as u32, ..self }
+    }
+
+    /// These options on a host that seems to lack `extension`.
+    #[must_use]
+    pub fn masking(self, extension: Extension) -> Self {
+        Self { masked: Some(extension), ..self }
+    }
+
+    pub(crate) fn masked(self) -> Option<Extension> {
+        self.masked
     }
 
     pub(crate) fn has(self, optimisation: Optimisation) -> bool {

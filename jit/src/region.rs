@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ipujit_ir::{Condition, MainOp, Operand};
 
+use crate::plan::CountedLoop;
 use crate::target::{Target, Treatment};
 
 // These two keep compile time linear in the size of a program.
@@ -11,9 +12,6 @@ use crate::target::{Target, Treatment};
 const BUDGET: usize = 400;
 /// The most of them that other regions have already.
 const COPY_BUDGET: usize = 48;
-
-/// More steps than compiled code can take without passing a backward branch or a loop, where it checks.
-pub(crate) const UNCHECKED_STEPS: i64 = BUDGET as i64 + 1;
 
 /// How a bundle figures in the regions so far.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,9 +32,20 @@ pub(crate) struct Region {
     pub(crate) returns: Vec<usize>,
     /// Bundles in all, bodies included.
     pub(crate) size: usize,
+    /// The counted loops that its members open or close.
+    pub(crate) loops: Vec<CountedLoop>,
+    /// Whether it is only the body of a `rpt`, for a context that is in that loop already.
+    pub(crate) is_resumed_loop: bool,
 }
 
 impl Region {
+    /// The rest of the `rpt` loop whose body starts at `first`.
+    pub(crate) fn resumed_loop(target: &Target, first: usize) -> Self {
+        let loops = Vec::from_iter(CountedLoop::of(target, first - 1));
+        let size = loops.iter().map(|counted| counted.body.len()).sum();
+        Self { leaders: [first].into(), size, loops, is_resumed_loop: true, ..Self::default() }
+    }
+
     /// Follows control from `entry`, over a branch only to what `is_warm`. It stops where other code can be
     /// entered, except within a call: a return needs its caller in the same function.
     pub(crate) fn discover(
@@ -86,6 +95,7 @@ impl Region {
         if target.treatment(index) == Treatment::Interpret {
             return None;
         }
+        self.loops.extend(CountedLoop::of(target, index));
         let mut branch = |address| leaders.extend(target.index_of(address).filter(|&index| is_warm(index)));
         match *target.bundle(index).main_op() {
             MainOp::Branch { when, target: Operand::Constant(address) } => {

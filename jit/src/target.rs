@@ -1,10 +1,10 @@
 //! What code is compiled for, and from that how each bundle is compiled.
 
 use ipujit_ir::{AuxOp, Bundle, Condition, Csr, Format, MainOp, Mode, Operand};
-use ipujit_tile::{Code, Core, FpMode};
+use ipujit_tile::{Code, FpMode};
 
 use crate::host::{Extras, Features};
-use crate::lanes::{Need, Specials, need};
+use crate::lanes::{Need, need};
 use crate::{Optimisation, Options};
 
 /// The part of a context's state that compiled code takes as constant.
@@ -15,26 +15,33 @@ pub(crate) struct Variant {
     pub(crate) flags_matter: bool,
     pub(crate) stochastic: bool,
     pub(crate) nan_on_overflow: bool,
+    /// Other contexts may be running, so every access is noted.
+    pub(crate) keeps_journal: bool,
 }
 
 impl Variant {
-    pub(crate) const COUNT: usize = 16;
+    pub(crate) const COUNT: usize = 32;
 
-    pub(crate) fn new(code: &Code, mode: Mode, float: FpMode) -> Self {
+    #[inline]
+    pub(crate) fn new(code: &Code, mode: Mode, float: FpMode, keeps_journal: bool) -> Self {
         Self {
             mode,
             flags_matter: code.flags_observable() || float.traps() != 0,
             stochastic: float.control & FpMode::STOCHASTIC != 0,
             nan_on_overflow: float.control & FpMode::NAN_ON_OVERFLOW != 0,
+            keeps_journal,
         }
     }
 
-    pub(crate) fn of(core: &Core) -> Self {
-        Self::new(core.code, core.context.id.mode(), core.context.fpu.mode)
-    }
-
+    #[inline]
     pub(crate) fn index(self) -> usize {
-        let bits = [self.mode == Mode::Supervisor, self.flags_matter, self.stochastic, self.nan_on_overflow];
+        let bits = [
+            self.mode == Mode::Supervisor,
+            self.flags_matter,
+            self.stochastic,
+            self.nan_on_overflow,
+            self.keeps_journal,
+        ];
         bits.into_iter().fold(0, |index, bit| 2 * index + usize::from(bit))
     }
 }
@@ -78,17 +85,6 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// How to deal with NaNs and overflows. Speculation needs other compiled code to fall back on.
-    pub(crate) fn specials(&self, has_fallback: bool) -> Specials {
-        if self.variant.flags_matter {
-            Specials::Refuse
-        } else if has_fallback && self.options.has(Optimisation::Speculate) {
-            Specials::Speculate
-        } else {
-            Specials::Repair
-        }
-    }
-
     pub(crate) fn treatment(&self, index: usize) -> Treatment {
         let aux = self.bundle(index).aux_op();
         if !self.code.is_legal(index as u32, self.variant.mode) || !self.compiles_main(index) {
@@ -118,8 +114,20 @@ impl<'a> Target<'a> {
             }
             MainOp::GetCsr { csr, .. } => is_worker && csr == Csr::WSR,
             MainOp::PutCsr { csr, .. } => !is_worker && csr == Csr::CCCSLOAD,
-            MainOp::Exit { .. } | MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } => false,
-            _ => true,
+            MainOp::Exit { .. }
+            | MainOp::Run { .. }
+            | MainOp::RunAll { .. }
+            | MainOp::Sync { .. }
+            | MainOp::Fail(_) => false,
+            MainOp::Nop
+            | MainOp::Int { .. }
+            | MainOp::IntUnary { .. }
+            | MainOp::Permute { .. }
+            | MainOp::MoveIf { .. }
+            | MainOp::FromAux { .. }
+            | MainOp::Pack { .. }
+            | MainOp::Memory(_)
+            | MainOp::LoadWeights { .. } => true,
         }
     }
 
@@ -128,6 +136,7 @@ impl<'a> Target<'a> {
             Need::Bits => true,
             Need::Singles => self.features.singles && self.options.has(Optimisation::InlineFloat),
             Need::Halves | Need::Rounding => self.features.halves && self.provides(Need::Singles),
+            Need::Unflagged => !self.variant.flags_matter && self.provides(Need::Singles),
             Need::Table => !self.variant.flags_matter && self.options.has(Optimisation::HalfTables),
             Need::Meaning => false,
         }

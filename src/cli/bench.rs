@@ -47,6 +47,8 @@ impl Bench {
             (engine.to_string(), json!({ "compile": compile, "one_shot": one_shot, "steady": steady }))
         };
         report.seconds = Some(timings.iter().map(seconds).collect());
+        let paths = |(engine, timing): &(Engine, Timing)| (engine.to_string(), timing.paths().collect());
+        report.paths = Some(timings.iter().filter(|(engine, _)| *engine != Engine::Interp).map(paths).collect());
         report.compile_failures = timings.iter().map(|(_, timing)| timing.compile_failures).max();
         report.show(self.json)
     }
@@ -61,6 +63,10 @@ fn table(timings: &[(Engine, Timing)]) -> String {
         let time = |time: Duration| if time.is_zero() { "-".to_owned() } else { format!("{time:.1?}") };
         let rate = format!("{:.0}", timing.steps as f64 / timing.steady.as_secs_f64() / 1e6);
         table += &row([engine.name(), &time(timing.compile), &time(timing.one_shot), &time(timing.steady), &rate]);
+    }
+    for (engine, timing) in timings.iter().filter(|(engine, _)| *engine != Engine::Interp) {
+        let taken = timing.paths().filter(|&(_, count)| count > 0).map(|(name, count)| format!("{name} {count}"));
+        table += &format!("\nfirst run on {engine}: {}", taken.collect::<Vec<_>>().join(", "));
     }
     table
 }

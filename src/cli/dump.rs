@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use ipujit::{Assembler, Format, Job, Program, Stage};
+use ipujit::{Assembler, Engine, Format, Job, Machine, Program, Stage};
 
 use super::Status;
 use super::options::{SourceOptions, is_job, one_of};
@@ -20,7 +20,7 @@ const PREPROCESSED: &str = "pp";
 Examples:
   ipujit dump kernel.S
   ipujit dump kernel.S --entry scale --stage host
-  ipujit dump job.toml
+  ipujit dump job.toml --stage plan
   ipujit dump -L kernels --entry scale
   ipujit dump kernel.S --format dot | dot -Tsvg > kernel.svg")]
 pub(super) struct Dump {
@@ -30,7 +30,7 @@ pub(super) struct Dump {
     /// Print only this global code symbol; `pp` and `asm` always print everything
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
-    /// Preprocessed, assembled, the IR, Cranelift's IR, or host code
+    /// Preprocessed, assembled, the IR, Cranelift's IR, host code, or the plans of loops (for which a job is run)
     #[arg(long, default_value = Stage::Ir.name())]
     #[arg(value_parser = PossibleValuesParser::new(once(PREPROCESSED).chain(Stage::ALL.iter().map(|stage| stage.name()))))]
     stage: String,
@@ -62,7 +62,7 @@ impl Dump {
     }
 
     fn at(&self, stage: Stage) -> Result<String, Failure> {
-        let program = self.program().inspect(warn)?;
+        let program = self.program(stage).inspect(warn)?;
         let text = program.dump(self.entry.as_deref(), stage, self.format)?;
         if stage != Stage::Asm && program.entries().next().is_none() {
             let cause = "there is no entry to print: name one with `.globl`, or list all code with `--stage asm`";
@@ -71,10 +71,17 @@ impl Dump {
         Ok(text)
     }
 
-    fn program(&self) -> ipujit::Result<Program> {
+    fn program(&self, stage: Stage) -> ipujit::Result<Program> {
         let assembler = self.entry.iter().fold(self.options.assembler(), Assembler::want);
         match &self.sources[..] {
-            [job] if is_job(job) => Ok(Job::from_file_with(job, assembler)?.program().clone()),
+            [job] if is_job(job) => {
+                let job = Job::from_file_with(job, assembler)?.engine(Engine::Jit);
+                if stage == Stage::Plan {
+                    // Plans are made for the values that a run meets. Those before a fault are still worth seeing.
+                    _ = Machine::new(job.clone())?.run();
+                }
+                Ok(job.program().clone())
+            }
             _ => self.sources.iter().fold(assembler, Assembler::file).assemble(),
         }
     }

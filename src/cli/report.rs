@@ -26,6 +26,8 @@ pub(super) struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) seconds: Option<serde_json::Map<String, serde_json::Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) paths: Option<serde_json::Map<String, serde_json::Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) engines_agree: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) compile_failures: Option<usize>,
@@ -76,6 +78,7 @@ impl Report {
             findings: None,
             profile: None,
             seconds: None,
+            paths: None,
             engines_agree: None,
             compile_failures: None,
             error,

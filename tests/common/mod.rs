@@ -146,6 +146,14 @@ impl Guest {
     }
 }
 
+/// Whether the host has the vector instructions that planned loops need.
+pub(crate) fn host_makes_plans() -> bool {
+    #[cfg(all(target_arch = "x86_64", unix))]
+    return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") && is_x86_feature_detected!("fma");
+    #[cfg(not(all(target_arch = "x86_64", unix)))]
+    false
+}
+
 fn lanes<T: Pod>(bytes: &[u8]) -> Vec<T> {
     bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use ipujit_generator::Case;
 use ipujit_ir::{DumpFormat, dump};
-use ipujit_jit::{Jit, Options, Policy};
+use ipujit_jit::{Jit, Options, Paths, Policy, Statistics};
 use ipujit_tile::{Core, Engine, Interpreter, Stop};
 
 use crate::common::Guest;
@@ -26,19 +26,22 @@ pub(crate) fn assert_passes(case: Case, check: impl Check) {
     }
 }
 
-/// Compares one setting of the JIT with the interpreter, and returns whether it compiled code.
-pub(crate) fn jit_matches_interpreter(guest: &Guest, options: Options, policy: Policy) -> Result<bool, String> {
+/// Compares one setting of the JIT with the interpreter, and returns how the code was run.
+pub(crate) fn jit_matches_interpreter(guest: &Guest, options: Options, policy: Policy) -> Result<Paths, String> {
     let jit = Jit::new(guest.code.clone(), options).map_err(|error| error.to_string())?;
-    let launches = if policy == Policy::Eager { 1 } else { WARM_UP_LAUNCHES };
+    let (launches, mut steps) = (if policy == Policy::Eager { 1 } else { WARM_UP_LAUNCHES }, 0);
     for _ in 0..launches {
         let outcome = subject::run(guest, &mut jit.engine(policy));
         matches_interpreter(guest, &outcome).map_err(|what| format!("{what}\n{options:?}, {policy:?}"))?;
+        steps += outcome.tile.steps();
         if jit.statistics().functions > 0 {
             break;
         }
     }
-    match jit.statistics().failures {
-        0 => Ok(jit.statistics().functions > 0),
+    let Statistics { failures, paths, .. } = jit.statistics();
+    match failures {
+        0 if paths.steps() == steps => Ok(paths),
+        0 => Err(format!("{steps} steps were counted as {paths:?}")),
         _ => Err(format!("Cranelift refused a function, {options:?}")),
     }
 }

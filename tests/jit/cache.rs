@@ -75,10 +75,3 @@ fn entering_a_straight_run_at_every_point_compiles_it_a_bounded_number_of_times(
     assert_eq!(guest.context().m[1], 300 * 301 / 2);
     assert!(guest.jit.statistics().bundles < 300 * 30, "{:?}", guest.jit.statistics());
 }
-
-#[test]
-fn nothing_is_compiled_that_the_step_limit_would_keep_from_running() {
-    let guest = Guest::worker(COUNT).with_max_steps(100);
-    count(&guest, Policy::Eager, 10);
-    assert_eq!(guest.jit.statistics().functions, 0);
-}

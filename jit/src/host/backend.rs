@@ -10,7 +10,7 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
 use super::markers;
-use crate::Error;
+use crate::{Error, Extension};
 
 /// A cache line, so that a loop's speed does not depend on what was compiled before it.
 const FUNCTION_ALIGNMENT: u64 = 64;
@@ -29,14 +29,23 @@ pub(crate) struct Backend {
 }
 
 impl Backend {
-    pub(crate) fn new() -> Result<Self, Error> {
+    pub(crate) fn new(masked: Option<Extension>) -> Result<Self, Error> {
         let mut flags = settings::builder();
         let verify = if cfg!(debug_assertions) { "true" } else { "false" };
         for (name, value) in [("opt_level", "speed"), ("enable_verifier", verify), ("unwind_info", "false")] {
             flags.set(name, value).map_err(Error::compile)?;
         }
         let unsupported = |_| Error::UnsupportedHost(target_lexicon::HOST.to_string());
-        let isa = cranelift_native::builder().map_err(unsupported)?;
+        let mut isa = cranelift_native::builder().map_err(unsupported)?;
+        let prefixes: &[&str] = match masked {
+            None => &[],
+            Some(Extension::Avx512) => &["has_avx512"],
+            Some(Extension::Avx2) => &["has_avx", "has_fma"],
+        };
+        let names: Vec<_> = isa.iter().map(|setting| setting.name).collect();
+        for name in names.into_iter().filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix))) {
+            isa.set(name, "false").map_err(Error::compile)?;
+        }
         let isa = isa.finish(settings::Flags::new(flags)).map_err(Error::compile)?;
         let module = JITModule::new(JITBuilder::with_isa(isa.clone(), default_libcall_names()));
         Ok(Self { isa, module: ManuallyDrop::new(module) })
@@ -64,10 +73,10 @@ impl Backend {
     }
 
     /// Makes `code` executable, and returns its address.
-    pub(crate) fn install(&mut self, code: &MachineCode) -> Result<*const u8, Error> {
+    pub(crate) fn install(&mut self, code: &[u8]) -> Result<*const u8, Error> {
         let signature = self.module.make_signature();
         let id = self.module.declare_anonymous_function(&signature).map_err(Error::compile)?;
-        self.module.define_function_bytes(id, FUNCTION_ALIGNMENT, &code.bytes, &[]).map_err(Error::compile)?;
+        self.module.define_function_bytes(id, FUNCTION_ALIGNMENT, code, &[]).map_err(Error::compile)?;
         self.module.finalize_definitions().map_err(Error::compile)?;
         Ok(self.module.get_finalized_function(id))
     }

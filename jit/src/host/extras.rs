@@ -52,18 +52,16 @@ impl Emitter<'_> {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[allow(improper_ctypes_definitions, reason = "Cranelift passes vectors as the System V convention says")]
+/// These run in the tile's floating-point mode, so they hold no Rust. Each takes and gives a vector in `xmm0`.
 mod f16c {
-    use std::arch::x86_64::{__m128, __m128i, _MM_FROUND_TO_NEAREST_INT, _mm_cvtph_ps, _mm_cvtps_ph};
-
-    #[target_feature(enable = "f16c")]
-    pub(super) extern "C" fn widen(halves: __m128i) -> __m128 {
-        _mm_cvtph_ps(halves)
+    #[unsafe(naked)]
+    pub(super) extern "C" fn widen() {
+        std::arch::naked_asm!("vcvtph2ps xmm0, xmm0", "ret")
     }
 
-    #[target_feature(enable = "f16c")]
-    pub(super) extern "C" fn narrow(singles: __m128) -> __m128i {
-        _mm_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(singles)
+    #[unsafe(naked)]
+    pub(super) extern "C" fn narrow() {
+        std::arch::naked_asm!("vcvtps2ph xmm0, xmm0, 0", "ret")
     }
 }
 

@@ -1,51 +1,76 @@
-//! Switches the host between Rust's floating-point mode and the tile's, in which subnormals are zero.
+//! The host's floating-point mode: the tile's, in which subnormals are zero, while compiled code runs, and Rust's otherwise.
+//!
+//! Rust may not run in any mode but its own, so each change is in the same piece of assembly as the call that it serves.
 
-/// Flush-to-zero and denormals-are-zero.
-const FLUSH_BITS: u32 = 0x8040;
-/// Round to nearest, with all exceptions masked: what Rust assumes.
-const DEFAULT_MXCSR: u32 = 0x1f80;
+use ipujit_tile::Context;
 
-/// Makes the host flush subnormals, or stop doing so.
+use crate::runtime::{Entry, Frame};
+
+/// Round to nearest, with all exceptions masked.
+pub(crate) static STANDARD: u32 = 0x1f80;
+/// The same, with flush-to-zero and denormals-are-zero.
+pub(crate) static FLUSHING: u32 = 0x1f80 | 0x8040;
+
+/// Calls compiled code in the tile's mode, and gives the fuel that it leaves.
 ///
 /// # Safety
-/// While it flushes, Rust code may do floating-point arithmetic only through intrinsics on values that the
-/// compiler cannot know.
-#[inline(always)]
-pub(crate) unsafe fn set_flushing(flushing: bool) {
-    // SAFETY: the value sets no reserved bit, and the caller answers for the code that runs under it.
-    unsafe { write(if flushing { DEFAULT_MXCSR | FLUSH_BITS } else { DEFAULT_MXCSR }) }
+/// As for calling the entry's function with these arguments.
+#[cfg(all(target_arch = "x86_64", unix))]
+#[inline]
+pub(crate) unsafe fn enter(entry: Entry, context: &mut Context, memory: *mut u8, frame: &mut Frame, fuel: i64) -> i64 {
+    let unused;
+    // SAFETY: the caller vouches for the call. The standard mode is back before any Rust runs.
+    unsafe {
+        std::arch::asm!(
+            "ldmxcsr [rip + {flushing}]",
+            "call rax",
+            "ldmxcsr [rip + {standard}]",
+            flushing = sym FLUSHING,
+            standard = sym STANDARD,
+            inlateout("rax") entry.function => unused,
+            in("rdi") context,
+            in("rsi") memory,
+            in("rdx") frame,
+            in("ecx") entry.number,
+            in("r8") fuel,
+            clobber_abi("sysv64"),
+        );
+    }
+    unused
 }
 
-/// Runs `body`, and then puts back the mode that the thread had. A program that embeds us may have its own.
-pub(crate) fn preserving<T>(body: impl FnOnce() -> T) -> T {
-    let saved = read();
-    let result = body();
-    // SAFETY: the thread was running under this value when it called us.
-    unsafe { write(saved) };
-    result
+/// What compiled code calls to reach `routine`, which it must first put in the frame.
+#[cfg(all(target_arch = "x86_64", unix))]
+pub(crate) fn way_to(_routine: *const ()) -> *const () {
+    /// Passes its arguments on to the routine that the first, a frame, names.
+    #[unsafe(naked)]
+    unsafe extern "C" fn in_standard_mode() {
+        std::arch::naked_asm!(
+            "sub rsp, 8",
+            "ldmxcsr [rip + {standard}]",
+            "call [rdi + {routine}]",
+            "ldmxcsr [rip + {flushing}]",
+            "add rsp, 8",
+            "ret",
+            standard = sym STANDARD,
+            flushing = sym FLUSHING,
+            routine = const std::mem::offset_of!(Frame, routine),
+        )
+    }
+    in_standard_mode as *const ()
 }
 
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn read() -> u32 {
-    let mut control = 0;
-    // SAFETY: it writes four bytes, to a `u32` of ours.
-    unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &mut control, options(nostack)) };
-    control
+/// Other hosts do no floating-point arithmetic in compiled code, so their mode is left alone.
+///
+/// # Safety
+/// As for calling the entry's function with these arguments.
+#[cfg(not(all(target_arch = "x86_64", unix)))]
+pub(crate) unsafe fn enter(entry: Entry, context: &mut Context, memory: *mut u8, frame: &mut Frame, fuel: i64) -> i64 {
+    // SAFETY: the caller vouches for the call.
+    unsafe { (entry.function)(context, memory, frame, entry.number, fuel) }
 }
 
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-unsafe fn write(control: u32) {
-    // SAFETY: it reads four bytes, from a `u32` of ours. The caller answers for the value.
-    unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &control, options(nostack)) };
+#[cfg(not(all(target_arch = "x86_64", unix)))]
+pub(crate) fn way_to(routine: *const ()) -> *const () {
+    routine
 }
-
-// Other hosts do no arithmetic in compiled code, so their mode is left alone.
-#[cfg(not(target_arch = "x86_64"))]
-fn read() -> u32 {
-    0
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-unsafe fn write(_: u32) {}

@@ -8,6 +8,8 @@ mod markers;
 pub(crate) use backend::{Backend, MachineCode};
 pub(crate) use extras::Extras;
 
+use crate::Extension;
+
 /// The host's instructions that matter to us, detected at run time.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Features {
@@ -23,16 +25,17 @@ pub(crate) struct Features {
 
 impl Features {
     #[cfg(all(target_arch = "x86_64", unix))]
-    pub(crate) fn detect() -> Self {
-        let halves = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c");
+    pub(crate) fn detect(masked: Option<Extension>) -> Self {
+        let halves =
+            masked != Some(Extension::Avx2) && is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c");
         let vectors = halves && is_x86_feature_detected!("fma");
-        let wide_vectors = vectors && is_x86_feature_detected!("avx512f");
+        let wide_vectors = vectors && masked.is_none() && is_x86_feature_detected!("avx512f");
         Self { singles: is_x86_feature_detected!("sse4.2"), halves, vectors, wide_vectors }
     }
 
     /// Elsewhere all floating point goes through the tile's meanings.
     #[cfg(not(all(target_arch = "x86_64", unix)))]
-    pub(crate) fn detect() -> Self {
+    pub(crate) fn detect(_: Option<Extension>) -> Self {
         Self::default()
     }
 }

@@ -1,11 +1,13 @@
 //! The accumulators as lanes of the graph, for the tile's [`dataflow`](ipujit_tile::aux_lane::dataflow) to run on.
 
-use ipujit_ir::{ARegs, Chain, Format, Shape};
-use ipujit_tile::aux_lane::dataflow::{Datapath, first_unit};
+use ipujit_ir::{ARegs, Chain, Format, MatrixStep, Shape};
+use ipujit_tile::Weights;
+use ipujit_tile::aux_lane::dataflow::{Datapath, MatrixUnit, first_unit};
 
 use super::Lowering;
 use super::file::{STAGED, SUMS, TAS};
-use super::graph::{LaneOp, Word, ZERO};
+use super::graph::{Handle, Load, Word, ZERO};
+use super::op::LaneOp;
 
 impl Datapath for Lowering<'_> {
     type Word = Word;
@@ -62,6 +64,33 @@ impl Datapath for Lowering<'_> {
         }
         let x = self.multiply(x, [scales[0]; N]);
         self.add(x, y)
+    }
+}
+
+/// Only plans come here. Cranelift's vectors are too narrow for the matrix unit, so its code calls a routine.
+impl MatrixUnit for Lowering<'_> {
+    type Input = Vec<Word>;
+
+    fn input(&mut self, format: Format, x: ARegs) -> Vec<Word> {
+        self.finite_singles(Shape { format, lanes: if format == Format::F16 { 4 } else { 1 } }, x)
+    }
+
+    fn add_products<const N: usize>(
+        &mut self,
+        step: MatrixStep,
+        set: u8,
+        input: &Vec<Word>,
+        sums: [Word; N],
+    ) -> [Word; N] {
+        let units = first_unit(set)..first_unit(set) + N;
+        let products = if step.input == Format::F16 {
+            self.graph.dots(array(input.clone()), step.phase, units)
+        } else {
+            let offset = |unit| Weights::single_offset(step.phase.into(), unit) as i32;
+            let weights = units.map(|unit| Load { pointer: Handle::WEIGHTS, offset: offset(unit), width: 4 }.word(0));
+            self.graph.zip(LaneOp::Mul, &[input[0]; N], &weights.collect::<Vec<_>>())
+        };
+        self.add(sums, array(products))
     }
 }
 

@@ -1,15 +1,12 @@
-//! Where the translator knows each auxiliary register, accumulator and `$TAS` to be.
+//! What each auxiliary register, accumulator and `$TAS` holds.
 
 use std::mem::offset_of;
 use std::ops::Range;
 
-use cranelift_codegen::ir::Value;
 use ipujit_ir::{ARegs, Resource, StateSet};
 use ipujit_tile::Context;
 
-use super::gather::Gatherer;
-use super::graph::{Half, Load, Word, ZERO};
-use crate::emitter::Emitter;
+use super::graph::{Half, Handle, Load, Word, ZERO};
 
 // The words of state are numbered in one series, as cells.
 pub(super) const SUMS: usize = ARegs::WRITABLE;
@@ -99,11 +96,11 @@ pub(crate) struct AuxFile {
     cells: [Option<Word>; CELLS],
     /// Cells whose home is out of date.
     dirty: Cells,
-    context: Value,
+    context: Handle,
 }
 
 impl AuxFile {
-    pub(crate) fn new(context: Value) -> Self {
+    pub(crate) fn new(context: Handle) -> Self {
         Self { cells: [None; CELLS], dirty: Cells::default(), context }
     }
 
@@ -131,7 +128,7 @@ impl AuxFile {
     }
 
     /// Says that `block` is now in the lowest lanes of `vector`.
-    pub(crate) fn assign(&mut self, block: Range<usize>, vector: Value) {
+    pub(crate) fn assign(&mut self, block: Range<usize>, vector: Handle) {
         let word = |index: u8| [0, 1].map(|half| Half::Held { vector, lane: 2 * index + half });
         self.set(block.start, &(0..block.len() as u8).map(word).collect::<Vec<_>>());
     }
@@ -147,25 +144,27 @@ impl AuxFile {
         self.cells.iter().flatten().flatten().copied()
     }
 
-    /// Emits the loads that cells are waiting for, and those of `wanted` from their homes.
-    pub(crate) fn hold(&mut self, emit: &mut Emitter, gatherer: &mut Gatherer, wanted: Cells) {
+    /// Gives a new place to every half that is not simply at home, and to those of `wanted`.
+    pub(crate) fn relocate(&mut self, wanted: Cells, mut place: impl FnMut(Half) -> Half) {
         for cell in wanted.iter() {
             self.cells[cell] = self.cells[cell].or(Some(self.home(cell)));
         }
-        for half in self.cells.iter_mut().flatten().flatten() {
-            *half = gatherer.hold(emit, *half);
-        }
+        self.cells.iter_mut().flatten().flatten().for_each(|half| *half = place(*half));
     }
 
-    /// Brings the homes of `cells` up to date. All cells must be held.
-    pub(crate) fn flush(&mut self, emit: &mut Emitter, cells: Cells) {
-        let mut gatherer = Gatherer::default();
+    /// The units among `cells` whose homes are out of date, by offset in the context. The caller must store them.
+    pub(crate) fn take_stale(&mut self, cells: Cells) -> Vec<(usize, Vec<Word>)> {
         let stale = Cells(self.dirty.0 & cells.0);
-        for unit in units().filter(|unit| stale.meets(unit.clone().into())) {
-            let piece = gatherer.piece(emit, self.get(unit.clone()).as_flattened());
-            emit.store_context(piece, context_offset(unit.start));
-            self.dirty = self.dirty.minus(unit.into());
-        }
+        let take = |unit: Range<usize>| {
+            self.dirty = self.dirty.minus(unit.clone().into());
+            (context_offset(unit.start), self.get(unit))
+        };
+        units().filter(|unit| stale.meets(unit.clone().into())).map(take).collect()
+    }
+
+    /// Each cell that has been written, by offset in the context.
+    pub(crate) fn changes(&self) -> impl Iterator<Item = (i32, Word)> {
+        self.dirty.iter().filter_map(|cell| Some((context_offset(cell) as i32, self.cells[cell]?)))
     }
 
     fn home(&self, cell: usize) -> Word {

@@ -1,14 +1,24 @@
 //! A dataflow graph of single lanes.
 
-use std::collections::HashMap;
+use arrayvec::ArrayVec;
+use ipujit_ir::BitOp;
+use rustc_hash::FxHashMap;
 
-use cranelift_codegen::ir::Value;
-use ipujit_ir::{BitOp, FloatUnaryOp, Relation, Rounding};
+use super::op::LaneOp;
+
+/// A back end's name for a pointer or a vector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Handle(pub(crate) u32);
+
+impl Handle {
+    /// Points at the tile's weights.
+    pub(crate) const WEIGHTS: Self = Self(u32::MAX - 1);
+}
 
 /// A read of host memory that has been checked, but is emitted only when its value is needed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Load {
-    pub(crate) pointer: Value,
+    pub(crate) pointer: Handle,
     pub(crate) offset: i32,
     pub(crate) width: u8,
 }
@@ -24,7 +34,7 @@ impl Load {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Half {
     Constant(u16),
-    Held { vector: Value, lane: u8 },
+    Held { vector: Handle, lane: u8 },
     Loaded { load: Load, lane: u8 },
     Computed { node: usize, lane: u8 },
 }
@@ -32,7 +42,7 @@ pub(crate) enum Half {
 /// A register's worth of halves, low first.
 pub(crate) type Word = [Half; 2];
 
-pub(super) const fn constant(bits: u32) -> Word {
+pub(crate) const fn constant(bits: u32) -> Word {
     [Half::Constant(bits as u16), Half::Constant((bits >> 16) as u16)]
 }
 
@@ -44,82 +54,94 @@ pub(super) fn whole_result(word: Word) -> Option<usize> {
     (node == high).then_some(node)
 }
 
-/// What one lane does. Operands and results are f32 unless stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum LaneOp {
-    /// From the f16 in the low half.
-    Widen,
-    /// To an f16 in the low half, under the tile's rules for overflow.
-    Narrow,
-    /// To one of the two nearest values that an f16 can have, by the random word `y`. It may overflow.
-    Dither,
-    /// To an f16 in the low half, of a value that was one, infinities included.
-    Restore,
-    /// A function from the f16 in the low half to another.
-    LookUp(FloatUnaryOp),
-    /// The operand, or zero if it is subnormal.
-    Flush,
-    /// The operand, or NaN if it is infinite.
-    Finite,
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Sqrt,
-    Min,
-    Max,
-    Round(Rounding),
-    Compare(Relation),
-    FromSigned,
-    FromUnsigned,
-    Bits(BitOp),
+pub(crate) struct Node {
+    pub(crate) op: LaneOp,
+    pub(crate) x: Word,
+    pub(crate) y: Word,
 }
 
-impl LaneOp {
-    pub(super) fn gives_half(self) -> bool {
-        matches!(self, Self::Narrow | Self::Restore | Self::LookUp(_))
-    }
-
-    pub(super) fn takes_half(self) -> bool {
-        matches!(self, Self::Widen | Self::LookUp(_))
-    }
-
-    fn is_extreme(self) -> bool {
-        matches!(self, Self::Min | Self::Max)
-    }
-
-    /// Whether the result can show which NaN an operand was.
-    pub(super) fn sees_bits(self) -> bool {
-        self.takes_half() || matches!(self, Self::FromSigned | Self::FromUnsigned | Self::Bits(_))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Node {
-    pub(super) op: LaneOp,
-    pub(super) x: Word,
-    pub(super) y: Word,
-}
-
-/// One step in the lowering of one bundle. Its lanes, from any trip, may share a host vector.
+/// One step in the lowering of one bundle. Its lanes may share a host vector.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Site {
+pub(crate) struct Step {
     bundle: usize,
-    step: usize,
+    number: usize,
 }
 
 /// Nodes in the order in which they were made, so that each follows its operands.
 #[derive(Default)]
 pub(crate) struct Graph {
-    pub(super) nodes: Vec<(Node, Site)>,
-    known: HashMap<Node, usize>,
-    site: Site,
+    pub(crate) nodes: Vec<(Node, Step)>,
+    known: FxHashMap<Node, usize>,
+    /// The inputs of dot products. Such a node has the position of its own in `x`, and its phase and unit in `y`.
+    dot_inputs: Vec<[Word; 4]>,
+    step: Step,
+}
+
+/// For each node, how it is used.
+pub(crate) struct Uses {
+    pub(crate) needed: Vec<bool>,
+    /// Whether anything can see its bits, and not merely its value.
+    pub(crate) observed: Vec<bool>,
 }
 
 impl Graph {
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(crate) fn op(&self, node: usize) -> LaneOp {
+        self.nodes[node].0.op
+    }
+
+    pub(crate) fn operands(&self, node: usize) -> ArrayVec<Word, 4> {
+        match self.nodes[node].0 {
+            Node { op: LaneOp::Dot, x: [Half::Constant(position), _], .. } => {
+                self.dot_inputs[usize::from(position)].into()
+            }
+            Node { x, y, .. } => [x, y].into_iter().collect(),
+        }
+    }
+
+    /// The phase and the unit of a dot product.
+    pub(crate) fn weights(&self, node: usize) -> (u16, u16) {
+        let [Half::Constant(phase), Half::Constant(unit)] = self.nodes[node].0.y else {
+            unreachable!("it is a dot product")
+        };
+        (phase, unit)
+    }
+
+    /// What it takes to compute `roots`. With `all`, every node is needed, as when any can raise a flag.
+    pub(crate) fn uses(&self, roots: impl Iterator<Item = Half>, all: bool, lazy_nans: bool) -> Uses {
+        let node_of = |half| if let Half::Computed { node, .. } = half { Some(node) } else { None };
+        let (mut needed, mut observed) = (vec![all; self.len()], vec![!lazy_nans; self.len()]);
+        for node in roots.filter_map(node_of) {
+            (needed[node], observed[node]) = (true, true);
+        }
+        for node in (0..self.len()).rev() {
+            for word in if needed[node] { self.operands(node) } else { ArrayVec::new() } {
+                for operand in word.into_iter().filter_map(node_of) {
+                    needed[operand] = true;
+                    observed[operand] |= self.op(node).sees_bits() || whole_result(word).is_none();
+                }
+            }
+        }
+        Uses { needed, observed }
+    }
+
+    /// The dot product of `inputs` with the weights of each of `units` in `phase`.
+    pub(super) fn dots(&mut self, inputs: [Word; 4], phase: u8, units: std::ops::Range<usize>) -> Vec<Word> {
+        if self.dot_inputs.last() != Some(&inputs) {
+            self.dot_inputs.push(inputs);
+        }
+        let position = u16::try_from(self.dot_inputs.len() - 1).expect("a plan's length is bounded");
+        let weights = |unit| [phase.into(), unit as u16].map(Half::Constant);
+        units.map(|unit| self.apply(LaneOp::Dot, constant(position.into()), weights(unit))).collect()
+    }
+
     /// Starts on a bundle. Lanes are packed together only if they are made under the same `id`.
     pub(crate) fn begin_bundle(&mut self, id: usize) {
-        self.site = Site { bundle: id, step: 0 };
+        self.step = Step { bundle: id, number: 0 };
     }
 
     pub(super) fn map(&mut self, op: LaneOp, x: &[Word]) -> Vec<Word> {
@@ -128,11 +150,12 @@ impl Graph {
 
     /// Applies `op` to each lane of `x`, and to the lanes of `y` repeated as often as needed.
     pub(super) fn zip(&mut self, op: LaneOp, x: &[Word], y: &[Word]) -> Vec<Word> {
-        self.site.step += 1;
-        x.iter().zip(y.iter().cycle()).map(|(&x, &y)| self.add(Node { op, x, y })).collect()
+        self.step.number += 1;
+        x.iter().zip(y.iter().cycle()).map(|(&x, &y)| self.apply(op, x, y)).collect()
     }
 
-    fn add(&mut self, node: Node) -> Word {
+    pub(crate) fn apply(&mut self, op: LaneOp, x: Word, y: Word) -> Word {
+        let node = Node { op, x, y };
         match (node.op, node.x, node.y) {
             (LaneOp::Bits(BitOp::Or), moved, ZERO) | (LaneOp::Bits(BitOp::Or), ZERO, moved) => return moved,
             (LaneOp::Widen | LaneOp::Finite, ZERO, _) => return ZERO,
@@ -145,7 +168,7 @@ impl Graph {
             _ => {}
         }
         let id = *self.known.entry(node).or_insert_with(|| {
-            self.nodes.push((node, self.site));
+            self.nodes.push((node, self.step));
             self.nodes.len() - 1
         });
         [0, u8::from(!node.op.gives_half())].map(|lane| Half::Computed { node: id, lane })

@@ -6,8 +6,10 @@ use ipujit_ir::{
 };
 use ipujit_tile::aux_lane::{PROBABILITY_MASK, dataflow};
 
+use super::extremes::Operand;
 use super::file::{AuxFile, TAS};
-use super::graph::{Graph, Half, LaneOp, Load, Word, constant};
+use super::graph::{Graph, Half, Load, Word, constant};
+use super::op::LaneOp;
 
 const ONE: Word = constant(1f32.to_bits());
 const MAGNITUDE: Word = constant(0x7fff_ffff);
@@ -44,6 +46,11 @@ impl Lowering<'_> {
             }
             AuxOp::FloatUnary { op, dst, x, .. } => self.float_unary(op, dst, x),
             AuxOp::Pairwise { op, lanes, dst, x } => self.pairwise(op, lanes, dst, x),
+            AuxOp::Convert { to: to @ (Format::I32 | Format::U32), dst, x, .. } => {
+                let op = if to == Format::I32 { LaneOp::ToSigned } else { LaneOp::ToUnsigned };
+                let integers = self.graph.map(op, &self.file.read(x));
+                self.file.write(dst, integers.as_flattened());
+            }
             AuxOp::Convert { from, to, dst, x } => {
                 let singles = self.singles(from, x);
                 self.write_as(to, dst, &singles);
@@ -54,9 +61,10 @@ impl Lowering<'_> {
             AuxOp::Shift { format, chain, dst, x } => dataflow::shift_through(self, format, chain, dst, x),
             AuxOp::Drain { stage, dst } => dataflow::drain(self, stage, dst),
             AuxOp::Interleave { phase, dst, x, y } => dataflow::interleave(self, phase, dst, x, y),
+            AuxOp::Matrix { step, dst, x, partials } => dataflow::matrix_step(self, step, dst, x, partials),
             AuxOp::GetCsr { dst, .. } => self.file.write(dst, self.file.get(TAS..TAS + 1).as_flattened()),
             AuxOp::PutCsr { x, .. } => self.file.set(TAS, &self.file.read(x)),
-            _ => unreachable!("{op:?} needs its meaning"),
+            AuxOp::RandomGaussian { .. } => unreachable!("{op:?} needs its meaning"),
         }
     }
 
@@ -129,37 +137,45 @@ impl Lowering<'_> {
         self.file.write(dst, &lanes.iter().map(|&lane| source[usize::from(lane)]).collect::<Vec<_>>());
     }
 
+    /// The lanes of `registers`, one to a word, and the same as f32.
+    fn operand(&mut self, format: Format, lanes: u8, registers: ARegs, broadcast: Option<Broadcast>) -> Operand {
+        let mut bits =
+            if format == Format::F16 { low_halves(&self.halves(registers)) } else { self.file.read(registers) };
+        match broadcast {
+            None => bits.truncate(lanes.into()),
+            Some(part) => bits = vec![bits[usize::from(part == Broadcast::High)]; lanes.into()],
+        }
+        Operand {
+            values: if format == Format::F16 { self.graph.map(LaneOp::Widen, &bits) } else { bits.clone() },
+            bits,
+        }
+    }
+
     fn float(&mut self, op: FloatOp, shape: Shape, dst: ARegs, (x, broadcast): (ARegs, Option<Broadcast>), y: ARegs) {
-        let x = match broadcast {
-            None => self.singles(shape, x),
-            Some(Broadcast::Low) => self.singles(Shape { lanes: 1, ..shape }, x).repeat(shape.lanes.into()),
-            Some(Broadcast::High) => self.widen(&self.halves(x)[1..]).repeat(shape.lanes.into()),
-        };
-        let y = self.singles(if op == FloatOp::Clamp { Shape { lanes: 2, ..shape } } else { shape }, y);
-        let chooses = matches!(op, FloatOp::Min | FloatOp::Max | FloatOp::AbsMax | FloatOp::Clamp);
-        let [x, y] = [x, y].map(|lanes| {
-            if chooses && shape.format == Format::F32 { self.graph.map(LaneOp::Flush, &lanes) } else { lanes }
-        });
-        let (x, y) = match op {
-            FloatOp::AbsAdd | FloatOp::AbsMax => (self.magnitude(&x), self.magnitude(&y)),
-            FloatOp::Clamp => (self.graph.zip(LaneOp::Max, &x, &y[..1]), y[1..].to_vec()),
-            _ => (x, y),
-        };
-        // An infinite f16 operand makes the result infinite or NaN, and `Narrow` turns both into NaN.
-        let (op, narrow) = match op {
-            FloatOp::Add | FloatOp::AbsAdd => (LaneOp::Add, LaneOp::Narrow),
-            FloatOp::Sub => (LaneOp::Sub, LaneOp::Narrow),
-            FloatOp::Mul => (LaneOp::Mul, LaneOp::Narrow),
-            FloatOp::Div => (LaneOp::Div, LaneOp::Narrow),
-            FloatOp::Min | FloatOp::Clamp => (LaneOp::Min, LaneOp::Restore),
-            FloatOp::Max | FloatOp::AbsMax => (LaneOp::Max, LaneOp::Restore),
+        let Shape { format, lanes } = shape;
+        let mut x = self.operand(format, lanes, x, broadcast);
+        let mut y = self.operand(format, if op == FloatOp::Clamp { 2 } else { lanes }, y, None);
+        let op = match op {
+            FloatOp::Add => LaneOp::Add,
+            FloatOp::AbsAdd => {
+                (x.values, y.values) = (self.magnitude(&x.values), self.magnitude(&y.values));
+                LaneOp::Add
+            }
+            FloatOp::Sub => LaneOp::Sub,
+            FloatOp::Mul => LaneOp::Mul,
+            FloatOp::Div => LaneOp::Div,
+            FloatOp::Min | FloatOp::Max | FloatOp::AbsMax | FloatOp::Clamp => {
+                let chosen = self.choose(op, format, [x, y]);
+                return self.write_through(LaneOp::Restore, format, dst, &chosen);
+            }
             FloatOp::Compare(relation) => {
-                let masks = self.graph.zip(LaneOp::Compare(relation), &x, &y);
-                return self.write_lanes(shape.format, dst, &masks);
+                let masks = self.graph.zip(LaneOp::Compare(relation), &x.values, &y.values);
+                return self.write_lanes(format, dst, &masks);
             }
         };
-        let result = self.graph.zip(op, &x, &y);
-        self.write_through(narrow, shape.format, dst, &result);
+        // An infinite f16 operand makes the result infinite or NaN, and `Narrow` turns both into NaN.
+        let result = self.graph.zip(op, &x.values, &y.values);
+        self.write_as(format, dst, &result);
     }
 
     pub(super) fn magnitude(&mut self, singles: &[Word]) -> Vec<Word> {
@@ -225,8 +241,11 @@ impl Lowering<'_> {
                 self.file.write(dst, sums.as_flattened());
             }
             PairwiseOp::Max => {
-                let x = self.singles(shape, x);
-                let larger = self.pairs(LaneOp::Max, &x);
+                let Operand { values, bits } = self.operand(Format::F16, lanes, x, None);
+                let alternate = |lanes: &[Word], first: usize| lanes[first..].iter().step_by(2).copied().collect();
+                let sides =
+                    [0, 1].map(|first| Operand { values: alternate(&values, first), bits: alternate(&bits, first) });
+                let larger = self.choose(FloatOp::Max, Format::F16, sides);
                 self.write_through(LaneOp::Restore, Format::F16, dst, &larger);
             }
         }

@@ -1,24 +1,19 @@
-//! The auxiliary lane, compiled lane by lane.
+//! The auxiliary lane, broken into single lanes for either back end to pack.
 //!
-//! Guest vectors are one to four words wide and host vectors four, so operations are not translated one
-//! by one. [`lower`] breaks them into a [`graph`] of single lanes, in which a move or a shuffle is only a
-//! new name. [`schedule`] packs the lanes into host vectors, [`gather`] moves operands into place, and
-//! [`arithmetic`] emits each packed operation.
+//! Guest vectors are one to four words wide and host vectors four or eight, so operations are not translated one by one.
+//! [`lower`] turns them into a [`graph`] of single lanes, in which a move or a shuffle is only a new name.
 
 mod accumulators;
-mod arithmetic;
+mod extremes;
 mod file;
-mod gather;
 mod graph;
 mod lower;
 mod need;
-mod schedule;
-mod tables;
+mod op;
+pub(crate) mod tables;
 
-pub(crate) use arithmetic::{Arithmetic, Specials};
 pub(crate) use file::{AuxFile, Cells};
-pub(crate) use gather::Gatherer;
-pub(crate) use graph::{Graph, Half, Load, Word};
+pub(crate) use graph::{Graph, Half, Handle, Load, Node, Word, constant};
 pub(crate) use lower::Lowering;
 pub(crate) use need::{Need, draws, need};
-pub(crate) use schedule::Schedule;
+pub(crate) use op::{LaneOp, NanTest, ROUNDS_TO_LARGEST_HALF};

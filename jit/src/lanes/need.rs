@@ -13,6 +13,8 @@ pub(crate) enum Need {
     Halves,
     /// Those conversions, and under stochastic rounding a draw from the generator.
     Rounding,
+    /// Host arithmetic that cannot tell whether a flag is due.
+    Unflagged,
     /// A table of results, which knows nothing of flags.
     Table,
     /// A call to the operation's meaning.
@@ -50,13 +52,18 @@ pub(crate) fn need(op: &AuxOp) -> Need {
         AuxOp::Pairwise { .. } => Need::Halves,
         AuxOp::Convert { from, to, .. } => match (from.format, to) {
             (Format::I32 | Format::U32, Format::F32) => Need::Singles,
+            (Format::F32, Format::I32 | Format::U32) => Need::Unflagged,
             (Format::F16, Format::F32) => Need::Halves,
             (Format::F32, Format::F16) => Need::Rounding,
             _ => Need::Meaning,
         },
         AuxOp::ReadSums { .. } => Need::Rounding,
         AuxOp::Shift { format, .. } => by_format(format, Need::Rounding),
-        _ => Need::Meaning,
+        AuxOp::FloatUnary { op: Exp | Exp2 | Ln | Log2 | Tanh | Sigmoid | Class, .. }
+        | AuxOp::Matrix { .. }
+        | AuxOp::RandomGaussian { .. }
+        | AuxOp::GetCsr { .. }
+        | AuxOp::PutCsr { .. } => Need::Meaning,
     }
 }
 

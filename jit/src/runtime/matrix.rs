@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use ipujit_ir::{Format, MatrixStep};
 
 /// Takes the frame, the context, the slots, their number, the engines, and whether the results must fit in f16.
-/// It gives 1, having changed nothing but the slots, if they do not or if a sum may not be finite.
+/// It gives 1, having changed nothing but the slots, if they do not or if a sum may be tiny or not finite.
 #[cfg(target_arch = "x86_64")]
 pub(crate) use super::matrix_avx::routine;
 

@@ -1,7 +1,7 @@
 //! The matrix unit in AVX2 and AVX-512, with one vector for the sums of each set of eight units.
 //!
-//! It mirrors `ipujit_tile::aux_lane` for finite sums, and relies on the host flushing subnormals. Products of
-//! halves are exact, so fusing them into the additions changes nothing.
+//! It mirrors `ipujit_tile::aux_lane` for finite sums, as long as nothing is small enough for the tile to flush it.
+//! Products of halves are exact, so fusing them into the additions changes nothing.
 
 use std::arch::x86_64::*;
 
@@ -48,10 +48,14 @@ unsafe extern "C" fn run_avx2<const SLIC: bool, const SINGLE: bool, const BOTH_S
         };
         _mm256_set_m128(four_units(2 * set + 1), four_units(2 * set))
     };
-    let form =
-        Form { is_slic: SLIC, is_single: SINGLE, both_sets: BOTH_SETS, engines: if ALL_ENGINES { 4 } else { engines } };
+    let layout = Layout {
+        is_slic: SLIC,
+        is_single: SINGLE,
+        both_sets: BOTH_SETS,
+        engines: if ALL_ENGINES { 4 } else { engines },
+    };
     // SAFETY: as the caller promises.
-    unsafe { form.run(frame, context, slots, count, must_fit != 0, dots) }
+    unsafe { layout.run(frame, context, slots, count, must_fit != 0, dots) }
 }
 
 /// # Safety
@@ -76,15 +80,19 @@ unsafe extern "C" fn run_avx512<
         let w = |i: usize| unsafe { _mm512_loadu_pd(column[i].as_chunks::<8>().0[set].as_ptr()) };
         _mm512_cvtpd_ps((1..4).fold(_mm512_mul_pd(x(0), w(0)), |sum, i| _mm512_fmadd_pd(x(i), w(i), sum)))
     };
-    let form =
-        Form { is_slic: SLIC, is_single: SINGLE, both_sets: BOTH_SETS, engines: if ALL_ENGINES { 4 } else { engines } };
+    let layout = Layout {
+        is_slic: SLIC,
+        is_single: SINGLE,
+        both_sets: BOTH_SETS,
+        engines: if ALL_ENGINES { 4 } else { engines },
+    };
     // SAFETY: as the caller promises.
-    unsafe { form.run(frame, context, slots, count, must_fit != 0, dots) }
+    unsafe { layout.run(frame, context, slots, count, must_fit != 0, dots) }
 }
 
 /// What all steps of a batch share. Once inlined it is constant, and the tests on it vanish.
 #[derive(Clone, Copy)]
-struct Form {
+struct Layout {
     is_slic: bool,
     is_single: bool,
     both_sets: bool,
@@ -98,9 +106,29 @@ struct Set {
     staged: __m256,
     /// The total of all sums so far, which stays finite only if they do.
     probe: __m256,
+    /// The least magnitude so far but zero, as its bits less one.
+    least: __m256i,
 }
 
-impl Form {
+impl Set {
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn watch(&mut self, values: __m256) {
+        let magnitudes = _mm256_and_si256(cast(values), cast([i32::MAX; 8]));
+        self.least = _mm256_min_epu32(self.least, _mm256_sub_epi32(magnitudes, cast([1; 8])));
+    }
+
+    /// The products of `x` and `weights`.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn multiply(&mut self, x: __m256, weights: __m256) -> __m256 {
+        let products = _mm256_mul_ps(x, weights);
+        [x, weights, products].into_iter().for_each(|values| self.watch(values));
+        products
+    }
+}
+
+impl Layout {
     /// `dots` gives what the units of a set add for an input of halves.
     ///
     /// # Safety
@@ -125,18 +153,23 @@ impl Form {
             let (doubles, singles) =
                 if self.is_single { (None, Some(weights.singles())) } else { (Some(weights.wide()), None) };
             let (sums, staged): ([__m256; 2], [__m256; 2]) = (cast(context.sums), cast(context.staged));
-            let [mut low, mut high] =
-                [0, 1].map(|set| Set { sums: sums[set], staged: staged[set], probe: cast([0; 8]) });
+            let [mut low, mut high] = [0, 1].map(|set| Set {
+                sums: sums[set],
+                staged: staged[set],
+                probe: cast([0; 8]),
+                least: cast([-1; 8]),
+            });
             let slots = std::slice::from_raw_parts_mut(slots, count);
             for slot in &mut *slots {
                 let (phase, [first, second]) = (slot.phase as usize, slot.partials);
                 if let Some(singles) = singles {
                     // An f32 input is half as wide, so the sets take turns to shift.
                     let (x, [w0, w1]) = (cast([slot.input as u32; 8]), cast(singles[phase % 8]));
-                    let mut output =
-                        self.step(&mut low, phase, (phase % 2 == 0).then_some(first), _mm256_mul_ps(x, w0));
+                    let terms = low.multiply(x, w0);
+                    let mut output = self.step(&mut low, phase, (phase % 2 == 0).then_some(first), terms);
                     if self.both_sets {
-                        output |= self.step(&mut high, phase, (phase % 2 == 1).then_some(first), _mm256_mul_ps(x, w1));
+                        let terms = high.multiply(x, w1);
+                        output |= self.step(&mut high, phase, (phase % 2 == 1).then_some(first), terms);
                     }
                     slot.partials = [output, 0];
                 } else if let Some(doubles) = doubles {
@@ -149,7 +182,9 @@ impl Form {
             }
             let (low_probe, high_probe) = (_mm256_sub_ps(low.probe, low.probe), _mm256_sub_ps(high.probe, high.probe));
             let is_finite = _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_UNORD_Q>(low_probe, high_probe)) == 0;
-            if !is_finite || must_fit && !slots.iter().all(fits_in_halves) {
+            let least: [u32; 8] = cast(_mm256_min_epu32(low.least, high.least));
+            let is_tiny = least.into_iter().fold(u32::MAX, u32::min) < f32::MIN_POSITIVE.to_bits();
+            if !is_finite || is_tiny || must_fit && !slots.iter().all(fits_in_halves) {
                 return 1;
             }
             (context.sums, context.staged) = (cast([low.sums, high.sums]), cast([low.staged, high.staged]));
@@ -173,6 +208,11 @@ impl Form {
             leaving
         });
         let sums = _mm256_add_ps(set.sums, terms);
+        // A product of halves is zero or far from tiny, so it either swamps a tiny sum or leaves it to be seen.
+        if self.is_single {
+            set.watch(set.sums);
+        }
+        set.watch(sums);
         set.probe = _mm256_add_ps(set.probe, within(self.engines, sums, _mm256_setzero_ps()));
         set.sums = within(self.engines, sums, set.sums);
         output

@@ -7,17 +7,17 @@ mod matrix_avx;
 use ipujit_ir::{AuxOp, Mode};
 use ipujit_tile::{Context, Core, Shared, aux_lane};
 
-use crate::host::float_mode::set_flushing;
-use crate::region::UNCHECKED_STEPS;
+use crate::host::float_mode;
+use crate::order::{Access, Journal, Overwritten};
 
 /// Why compiled code returned. The context's `pc` is the next bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub(crate) enum Exit {
-    /// The bundle is in another function.
+    /// The bundle is in another function, or starts a loop that the engine should look at.
     Continue,
-    /// A backward branch has been taken, and the turn may be over.
-    Backward,
+    /// The fuel does not cover the next block.
+    Spent,
     /// The bundle is not one that is compiled.
     Interpret,
     /// A check failed, at this bundle or soon after.
@@ -28,8 +28,13 @@ pub(crate) enum Exit {
 #[repr(C)]
 pub(crate) struct Frame {
     pub(crate) shared: *mut Shared,
-    /// A backward branch returns when the fuel is down to this.
-    pub(crate) floor: i64,
+    /// The ends of the journal's two lists.
+    pub(crate) reads: *mut Access,
+    pub(crate) writes: *mut Overwritten,
+    /// The Rust function that compiled code is calling.
+    pub(crate) routine: usize,
+    /// The top of a loop that the engine has just refused to run from a plan.
+    pub(crate) refused: u32,
     pub(crate) exit: Exit,
 }
 
@@ -44,32 +49,39 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    /// Runs compiled code until it returns. More than [`UNCHECKED_STEPS`] must be left before the limit.
+    /// Far more than a call takes, and little enough that range checks on a loop cannot overflow.
+    pub(crate) const MOST_FUEL: u64 = 1 << 30;
+
+    /// Runs compiled code for at most `fuel` turns, which is at most [`Entry::MOST_FUEL`].
     ///
     /// # Safety
-    /// The function must still be installed, and compiled from `core.code` for the context's variant.
-    pub(crate) unsafe fn run(self, core: &mut Core, limit: u64) -> Exit {
-        // Far more than a turn takes, and little enough that range checks on a loop cannot overflow.
-        const MOST_FUEL: u64 = 1 << 30;
-        let left = |end: u64| end.saturating_sub(core.context.steps).min(MOST_FUEL) as i64;
-        let fuel = left(limit);
-        let floor = UNCHECKED_STEPS;
+    /// The function must still be installed, and compiled from `core.code` for the context's variant. If that variant
+    /// keeps a journal, there must be one.
+    #[inline]
+    pub(crate) unsafe fn run(
+        self,
+        core: &mut Core,
+        fuel: u64,
+        mut journal: Option<&mut Journal>,
+        refused: Option<u32>,
+    ) -> Exit {
         if core.context.id.mode() == Mode::Worker {
             // Workers cannot change the weights, so the matrix routines will not have to convert them.
             core.shared.weights.wide();
         }
-        let memory = core.shared.memory.bytes_mut().as_mut_ptr();
-        let mut frame = Frame { shared: core.shared, floor, exit: Exit::Decline };
-        // SAFETY: the caller vouches for the function. It touches the context and the shared state only at
-        // their fields' offsets, and tile memory only at addresses that it has checked; we hold all three
-        // exclusively. The Rust code that it calls stops flushing first, or computes by intrinsics alone.
-        let unused = unsafe {
-            set_flushing(true);
-            let unused = (self.function)(core.context, memory, &mut frame, self.number, fuel);
-            set_flushing(false);
-            unused
-        };
-        core.context.steps += (fuel - unused) as u64;
+        let (reads, writes) = journal.as_mut().map_or_else(Default::default, |journal| journal.room_for(fuel));
+        let (memory, stalls) = (core.shared.memory.bytes_mut().as_mut_ptr(), core.context.stalls);
+        let refused = refused.unwrap_or(u32::MAX);
+        let mut frame = Frame { shared: core.shared, reads, writes, routine: 0, refused, exit: Exit::Decline };
+        // SAFETY: the caller vouches for the function. It touches the context and the shared state only at their
+        // fields' offsets, tile memory only at addresses that it has checked, and no more of the journal than its fuel
+        // pays for. We hold all four exclusively.
+        let unused = unsafe { float_mode::enter(self, core.context, memory, &mut frame, fuel as i64) };
+        core.context.steps += fuel - unused as u64 - (core.context.stalls - stalls);
+        if let Some(journal) = journal {
+            // SAFETY: compiled code has written every entry before these ends.
+            unsafe { journal.filled_to(frame.reads, frame.writes) };
+        }
         frame.exit
     }
 }
@@ -79,16 +91,6 @@ impl Entry {
 /// # Safety
 /// For compiled code only, which passes on the frame and the context that it was given.
 pub(crate) unsafe extern "C" fn run_meaning(frame: &mut Frame, context: &mut Context, op: &AuxOp) -> u32 {
-    #[inline(never)]
-    fn faults(op: &AuxOp, context: &mut Context, weights: &mut ipujit_tile::Weights) -> bool {
-        aux_lane::execute(op, context, weights).is_err()
-    }
-    // SAFETY: `shared` is valid and ours for the whole call of compiled code. All the arithmetic is in a
-    // function that is not inlined, so that none of it can move to where the host flushes.
-    unsafe {
-        set_flushing(false);
-        let faulted = faults(op, context, &mut (*frame.shared).weights);
-        set_flushing(true);
-        faulted.into()
-    }
+    // SAFETY: `shared` is valid and ours for the whole call of compiled code.
+    aux_lane::execute(op, context, unsafe { &mut (*frame.shared).weights }).is_err().into()
 }

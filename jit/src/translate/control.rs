@@ -1,9 +1,6 @@
 //! Blocks, and the branches between them.
 
-use std::mem::offset_of;
-
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Value};
 use ipujit_ir::{Condition, MReg, MainOp, Mode, Operand};
 use ipujit_tile::timing::SUPERVISOR_TAKEN_BRANCH_STALLS;
@@ -11,8 +8,7 @@ use ipujit_tile::timing::SUPERVISOR_TAKEN_BRANCH_STALLS;
 use super::Translator;
 use super::state::{Cost, State};
 use super::transaction::Step;
-use crate::emitter::CHECKED;
-use crate::runtime::{Exit, Frame};
+use crate::runtime::Exit;
 use crate::target::Treatment;
 
 /// A computed branch tries this many return addresses before it asks the interpreter.
@@ -23,14 +19,17 @@ impl Translator<'_> {
     pub(super) fn block(&mut self, leader: usize) {
         let fuel = self.emit.enter(self.blocks[&leader])[0];
         let mut state = State::new(&self.emit, fuel);
+        if self.region.is_resumed_loop {
+            return self.resume_repeat(state, leader - 1);
+        }
+        self.offer_count_down(&mut state, leader);
         if let Some(counted) = self.count_down_at(leader) {
             return self.count_down(state, counted);
         }
+        self.need_fuel(&state, leader, self.longest_path(leader));
         let mut steps = Vec::new();
         for index in leader.. {
-            let is_ours =
-                index == leader || (self.region.members.contains(&index) && !self.blocks.contains_key(&index));
-            if !is_ours {
+            if !self.is_in_block(leader, index) {
                 self.run(&mut state, &steps);
                 return self.go_on(state, index);
             }
@@ -54,6 +53,32 @@ impl Translator<'_> {
         }
     }
 
+    fn is_in_block(&self, leader: usize, index: usize) -> bool {
+        index == leader || (self.region.members.contains(&index) && !self.blocks.contains_key(&index))
+    }
+
+    /// The most turns that the block of `leader` can take.
+    fn longest_path(&self, leader: usize) -> i64 {
+        let mut turns = self.taken_cost().turns();
+        for index in (leader..).take_while(|&index| {
+            self.is_in_block(leader, index) && self.target.treatment(index) != Treatment::Interpret
+        }) {
+            turns += self.cost(index..index + 1).turns();
+            let op = self.target.bundle(index).main_op();
+            if op.is_control() && !matches!(op, MainOp::Branch { when, .. } if *when != Condition::Always) {
+                break;
+            }
+        }
+        turns
+    }
+
+    /// Leaves before bundle `index` unless there is fuel for so many `turns`.
+    pub(super) fn need_fuel(&mut self, state: &State, index: usize, turns: i64) {
+        let is_spent = self.emit.ins().icmp_imm_s(IntCC::SignedLessThan, state.fuel, turns);
+        let exit = self.exit(state, index, Exit::Spent);
+        self.emit.jump_if(is_spent, exit, &[]);
+    }
+
     /// Ends the control operation `op`, and returns the state in which it falls through, if it can.
     fn transfer(&mut self, mut state: State, index: usize, op: &MainOp) -> Option<State> {
         let (when, address) = match *op {
@@ -67,7 +92,7 @@ impl Translator<'_> {
         };
         let to = self.target.index_of(address).expect("other targets are interpreted");
         let Some(holds) = self.test(&mut state, when) else {
-            self.take_branch(state, index, to);
+            self.take_branch(state, to);
             return None;
         };
         state.flush(&mut self.emit);
@@ -78,7 +103,7 @@ impl Translator<'_> {
                 let count = translator.emit.ins().iadd_imm_s(count, -1);
                 taken.main.write(&mut translator.emit, counter, count);
             }
-            translator.take_branch(taken, index, to);
+            translator.take_branch(taken, to);
         });
         Some(state)
     }
@@ -114,7 +139,7 @@ impl Translator<'_> {
                 let mut state = state.clone();
                 let cost = translator.cost([index].into_iter());
                 state.charge(&mut translator.emit, cost);
-                translator.take_branch(state, index, to);
+                translator.take_branch(state, to);
             });
         }
         self.leave(state, index, Exit::Interpret);
@@ -126,22 +151,9 @@ impl Translator<'_> {
         Cost { steps: 0, stalls: if is_supervisor { SUPERVISOR_TAKEN_BRANCH_STALLS as i64 } else { 0 } }
     }
 
-    /// The fuel at or below which a backward branch must return to the engine.
-    pub(super) fn fuel_floor(&mut self) -> Value {
-        let frame = self.emit.frame;
-        self.emit.ins().load(I64, CHECKED, frame, offset_of!(Frame, floor) as i32)
-    }
-
-    pub(super) fn take_branch(&mut self, mut state: State, from: usize, to: usize) {
+    fn take_branch(&mut self, mut state: State, to: usize) {
         let cost = self.taken_cost();
         state.charge(&mut self.emit, cost);
-        if to <= from {
-            state.flush(&mut self.emit);
-            let floor = self.fuel_floor();
-            let is_spent = self.emit.ins().icmp(IntCC::SignedLessThanOrEqual, state.fuel, floor);
-            let exit = self.exit(&state, to, Exit::Backward);
-            self.emit.jump_if(is_spent, exit, &[]);
-        }
         self.go_on(state, to);
     }
 

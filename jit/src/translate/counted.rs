@@ -1,16 +1,20 @@
 //! The way into and out of the two kinds of counted loop.
 
-use cranelift_codegen::ir::InstBuilder;
+use std::mem::offset_of;
+
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
 use ipujit_ir::{Loop, LoopKind, MReg, Operand, loop_at};
+use ipujit_tile::Context;
 
 use super::Translator;
 use super::state::State;
 use crate::Optimisation;
-use crate::region::UNCHECKED_STEPS;
-use crate::runtime::Exit;
+use crate::emitter::CHECKED;
+use crate::runtime::{Exit, Frame};
+use crate::site::Site;
 use crate::target::Treatment;
 
 /// A `brnzdec` loop without other control flow.
@@ -32,56 +36,96 @@ impl Translator<'_> {
 
         let trips = self.emit.ins().uextend(I64, count);
         state.repeat = Some((trips, body.clone()));
-        let decline = self.exit(&state, body.start, Exit::Decline);
-        let steps = self.emit.ins().imul_imm_s(trips, body.len() as i64);
-        let needed = self.emit.ins().iadd_imm_s(steps, UNCHECKED_STEPS);
+        // The engine takes up a loop that is worth a plan, or too long for the fuel.
+        let hand_over = self.exit(&state, body.start, Exit::Continue);
+        if let Some(site) = self.sites.iter().find(|site| site.counted.body == body && site.counted.counter.is_none()) {
+            let is_long = self.is_worth_a_plan(site, trips);
+            self.emit.jump_if(is_long, hand_over, &[]);
+        }
+        let turns = self.cost(body.clone()).turns();
+        let needed = self.emit.ins().imul_imm_s(trips, turns);
         let is_short = self.emit.ins().icmp(IntCC::SignedLessThan, state.fuel, needed);
-        self.emit.jump_if(is_short, decline, &[]);
+        self.emit.jump_if(is_short, hand_over, &[]);
 
-        let mut state = self.trips(state, &facts, trips, decline);
-        state.repeat = Some((self.emit.long(0), body.clone()));
+        let decline = self.exit(&state, body.start, Exit::Decline);
+        let state = self.trips(state, &facts, trips, decline);
         self.go_on(state, body.end);
     }
 
+    /// Compiles the loop of the `rpt` at `index` for a context at the top of its body: as many trips as the fuel allows.
+    pub(super) fn resume_repeat(&mut self, mut state: State, index: usize) {
+        let facts = self.facts(index).expect("a legal rpt is a loop");
+        let (body, turns) = (facts.body.clone(), self.cost(facts.body.clone()).turns());
+        self.need_fuel(&state, body.start, turns);
+        let decline = self.exit(&state, body.start, Exit::Decline);
+        let remaining = self.emit.load_context(I32, offset_of!(Context, repeat.remaining));
+        let remaining = self.emit.ins().uextend(I64, remaining);
+        let allowed = self.emit.ins().udiv_imm_u(state.fuel, turns);
+        let trips = self.emit.ins().umin(remaining, allowed);
+        state.repeat = Some((remaining, body.clone()));
+
+        let state = self.trips(state, &facts, trips, decline);
+        let is_unfinished = self.emit.ins().icmp(IntCC::NotEqual, trips, remaining);
+        let spent = self.exit(&state, body.start, Exit::Spent);
+        self.emit.jump_if(is_unfinished, spent, &[]);
+        self.leave(state, body.end, Exit::Continue);
+    }
+
+    /// Leaves a `brnzdec` loop that starts at `leader` to the engine if it is worth a plan, and has not just had none.
+    pub(super) fn offer_count_down(&mut self, state: &mut State, leader: usize) {
+        let starts_here = |site: &&&Site| site.counted.body.start == leader;
+        let Some((site, counter)) =
+            self.sites.iter().filter(starts_here).find_map(|site| Some((site, site.counted.counter?)))
+        else {
+            return;
+        };
+        let count = state.main.read(&mut self.emit, counter);
+        let count = self.emit.ins().uextend(I64, count);
+        let trips = self.emit.ins().iadd_imm_s(count, 1);
+        let is_long = self.is_worth_a_plan(site, trips);
+        let frame = self.emit.frame;
+        let refused = self.emit.ins().load(I32, CHECKED, frame, offset_of!(Frame, refused) as i32);
+        let is_new = self.emit.ins().icmp_imm_u(IntCC::NotEqual, refused, leader as i64);
+        let (is_wanted, hand_over) = (self.emit.ins().band(is_long, is_new), self.exit(state, leader, Exit::Continue));
+        self.emit.jump_if(is_wanted, hand_over, &[]);
+    }
+
+    fn is_worth_a_plan(&mut self, site: &Site, trips: Value) -> Value {
+        let address = self.emit.long(site.least_trips.as_ptr() as i64);
+        let least = self.emit.ins().load(I64, CHECKED, address, 0);
+        self.emit.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, trips, least)
+    }
+
     pub(super) fn count_down_at(&self, leader: usize) -> Option<CountDown> {
+        self.region.loops.iter().find(|counted| counted.body.start == leader && counted.counter.is_some())?;
         let facts = self.facts(leader)?;
         let LoopKind::CountDown(counter) = facts.kind else { return None };
         let is_ours =
             |index| self.region.members.contains(&index) && self.target.treatment(index) != Treatment::Interpret;
         let has_control =
             facts.body.clone().rev().skip(1).any(|index| self.target.bundle(index).main_op().is_control());
-        (counter.is_writable() && facts.body.clone().all(is_ours) && !has_control)
-            .then_some(CountDown { facts, counter })
+        (facts.body.clone().all(is_ours) && !has_control).then_some(CountDown { facts, counter })
     }
 
     /// Runs as many trips as the counter asks for and the fuel allows.
     pub(super) fn count_down(&mut self, mut state: State, CountDown { facts, counter }: CountDown) {
         let body = facts.body.clone();
+        let turns = self.cost(body.clone()).turns() + self.taken_cost().turns();
+        self.need_fuel(&state, body.start, turns);
         let decline = self.exit(&state, body.start, Exit::Decline);
         let count = state.main.read(&mut self.emit, counter);
-        let floor = self.fuel_floor();
-        let spare = self.emit.ins().isub(state.fuel, floor);
-        let is_short = self.emit.ins().icmp_imm_s(IntCC::SignedLessThan, spare, body.len() as i64);
-        self.emit.jump_if(is_short, decline, &[]);
-        // Rounding the length up saves a division. The loop is entered again if that stops it early.
-        let allowed = self.emit.ins().ushr_imm_u(spare, i64::from(body.len().next_power_of_two().ilog2()));
-        let (one, count) = (self.emit.long(1), self.emit.ins().uextend(I64, count));
-        let (allowed, wanted) = (self.emit.ins().umax(allowed, one), self.emit.ins().iadd(count, one));
+        let count = self.emit.ins().uextend(I64, count);
+        let (allowed, wanted) = (self.emit.ins().udiv_imm_u(state.fuel, turns), self.emit.ins().iadd_imm_s(count, 1));
         let trips = self.emit.ins().umin(wanted, allowed);
 
         let mut state = self.trips(state, &facts, trips, decline);
-        let mut cost = self.taken_cost();
-        // The last trip's branch is dealt with below.
-        cost.stalls = -cost.stalls;
-        state.charge(&mut self.emit, cost);
-        let left = self.emit.ins().isub(count, trips);
         let is_unfinished = self.emit.ins().icmp(IntCC::NotEqual, trips, wanted);
-        self.when(is_unfinished, |translator| {
-            let (mut state, left) = (state.clone(), translator.emit.ins().ireduce(I32, left));
-            state.main.write(&mut translator.emit, counter, left);
-            translator.take_branch(state, body.end - 1, body.start);
-        });
-        let zero = self.emit.word(0);
+        let spent = self.exit(&state, body.start, Exit::Spent);
+        self.emit.jump_if(is_unfinished, spent, &[]);
+        // The last trip's branch was not taken after all.
+        let (mut refund, zero) = (self.taken_cost(), self.emit.word(0));
+        refund.stalls = -refund.stalls;
+        state.charge(&mut self.emit, refund);
         state.main.write(&mut self.emit, counter, zero);
         self.go_on(state, body.end);
     }

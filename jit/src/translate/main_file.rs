@@ -23,7 +23,7 @@ pub(super) struct Unpacked {
     pub(super) spare: Value,
 }
 
-/// The main registers. One that has not been touched is read from the context.
+/// The main registers. One that this block has not touched is as the block found it.
 #[derive(Clone, Default)]
 pub(super) struct MainFile {
     registers: [Option<Value>; 16],
@@ -39,6 +39,7 @@ impl MainFile {
             (Some(value), _) => value,
             (None, Some(pair)) => pack(emit, pair, index % 2 == 1),
             (None, None) if register.is_zero() => emit.word(0),
+            (None, None) if let Some(&variable) = emit.registers.get(index) => emit.builder.use_var(variable),
             (None, None) => emit.load_context(I32, home(index)),
         };
         *self.registers[index].insert(value)
@@ -113,7 +114,19 @@ impl MainFile {
         for index in (0..16).filter(|index| dirty >> index & 1 != 0) {
             let value = self.read(emit, MReg(index));
             emit.store_context(value, home(index.into()));
+            if let Some(&variable) = emit.registers.get(usize::from(index)) {
+                emit.builder.def_var(variable, value);
+            }
         }
+    }
+}
+
+/// Starts to keep the writable registers as SSA values. Those that nothing reads cost nothing.
+pub(super) fn load_all(emit: &mut Emitter) {
+    for index in 0..MReg::WRITABLE {
+        let (variable, value) = (emit.builder.declare_var(I32), emit.load_context(I32, home(index)));
+        emit.builder.def_var(variable, value);
+        emit.registers.push(variable);
     }
 }
 

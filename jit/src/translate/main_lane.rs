@@ -20,7 +20,23 @@ impl Transaction<'_, '_> {
             MainOp::Memory(ref accesses) => return self.accesses(accesses, step),
             MainOp::LoadWeights { first, count } => self.load_weights(first, count),
             MainOp::PutCsr { x, .. } => self.set_weight_pointer(x),
-            _ => self.compute(op, step),
+            MainOp::Int { .. }
+            | MainOp::IntUnary { .. }
+            | MainOp::Permute { .. }
+            | MainOp::MoveIf { .. }
+            | MainOp::FromAux { .. }
+            | MainOp::Pack { .. }
+            | MainOp::GetCsr { .. }
+            | MainOp::Call { .. }
+            | MainOp::Branch { .. } => self.compute(op, step),
+            MainOp::Nop | MainOp::Repeat { .. } => {}
+            MainOp::Exit { .. }
+            | MainOp::Run { .. }
+            | MainOp::RunAll { .. }
+            | MainOp::Sync { .. }
+            | MainOp::Fail(_) => {
+                unreachable!("{op:?} is interpreted")
+            }
         }
         Vec::new()
     }
@@ -64,7 +80,8 @@ impl Transaction<'_, '_> {
                 let count = main.read(emit, counter);
                 (counter, emit.ins().iadd_imm_s(count, -1))
             }
-            _ => return,
+            MainOp::Branch { .. } => return,
+            _ => unreachable!("{op:?} writes no register"),
         };
         main.write(emit, dst, value);
     }

@@ -49,7 +49,7 @@ type Advance = (Address, Value);
 impl Transaction<'_, '_> {
     pub(super) fn accesses(&mut self, accesses: &[Access], step: &Step) -> Vec<(ARegs, Vec<Half>)> {
         let (mut main_loads, mut aux_loads) = (Vec::new(), Vec::new());
-        let earlier_stores = if self.is_independent { 0 } else { self.stores.len() };
+        let earlier_stores = self.stores.len();
         let advances: Vec<Advance> = accesses.iter().filter_map(|access| self.advance_of(access)).collect();
         for (access, checked) in accesses.iter().zip(step.proofs) {
             let pointer = self.locate(access, checked);
@@ -57,6 +57,11 @@ impl Transaction<'_, '_> {
                 (0..earlier_stores).for_each(|store| self.check_apart(pointer, access.width, store));
             }
             let emit = &mut self.translator.emit;
+            match &mut self.notes {
+                Some(notes) if access.transfer.is_store() => notes.write(emit, pointer, access.width),
+                Some(notes) if !access.transfer.is_discarded() => notes.read(emit, pointer, access.width),
+                _ => {}
+            }
             match access.transfer {
                 Transfer::LoadMain(dst) => main_loads.push((dst, load_word(emit, pointer, access.width, false))),
                 Transfer::LoadMainSigned(dst) => main_loads.push((dst, load_word(emit, pointer, access.width, true))),
@@ -240,8 +245,8 @@ fn load_halves(emit: &mut Emitter, pointer: Pointer, width: u8) -> Vec<Half> {
     if width == 1 {
         let byte = load_word(emit, pointer, 1, false);
         let byte = emit.ins().ireduce(I8, byte);
-        return vec![Half::Held { vector: emit.ins().splat(I8X16, byte), lane: 0 }];
+        return vec![Half::Held { vector: emit.ins().splat(I8X16, byte).into(), lane: 0 }];
     }
-    let load = Load { pointer: pointer.base, offset: pointer.offset, width };
+    let load = Load { pointer: pointer.base.into(), offset: pointer.offset, width };
     (0..width / 2).map(|lane| Half::Loaded { load, lane }).collect()
 }

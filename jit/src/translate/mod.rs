@@ -1,21 +1,23 @@
 //! Translates a region of the IR into one Cranelift function.
 //!
 //! Compiled code never faults. Where a bundle might, it *declines*: it leaves the context exactly as it was a
-//! few bundles earlier, and the interpreter goes on from there. Registers are SSA values along a block and
-//! throughout a loop, and are in the context wherever paths meet.
+//! few bundles earlier, and the interpreter goes on from there. Main registers are SSA values throughout, and are
+//! also stored wherever paths meet, so that leaving costs nothing. Time is kept as *fuel*: the turns that are left.
 
 mod control;
 mod counted;
+mod cut;
 mod integer;
+mod journal;
 mod main_file;
 mod main_lane;
 mod memory;
-mod plan;
 mod random;
 mod state;
 mod streams;
 mod transaction;
 mod trips;
+mod vectors;
 mod weights;
 
 use std::collections::BTreeMap;
@@ -27,16 +29,23 @@ use cranelift_codegen::isa::TargetIsa;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use ipujit_tile::Context;
 
+use self::journal::Cursors;
 use self::state::State;
+use crate::Optimisation;
 use crate::emitter::{CHECKED, Emitter};
 use crate::region::Region;
 use crate::runtime::{Exit, Frame};
+use crate::site::Site;
 use crate::target::Target;
 
 struct Translator<'a> {
     emit: Emitter<'a>,
     target: Target<'a>,
     region: &'a Region,
+    /// The loops that may have plans.
+    sites: &'a [&'a Site],
+    /// If accesses are noted, where.
+    cursors: Option<Cursors>,
     /// The block of each leader. Its parameter is the fuel.
     blocks: BTreeMap<usize, Block>,
     /// Cold blocks still to be filled, each with the state and bundle at which it leaves.
@@ -46,7 +55,7 @@ struct Translator<'a> {
 }
 
 /// A function of the type [`HostFunction`](crate::runtime::HostFunction), whose entries are the region's leaders.
-pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region) -> Function {
+pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region, sites: &[&Site]) -> Function {
     let mut signature = Signature::new(isa.default_call_conv());
     signature.params.extend([I64, I64, I64, I32, I64].map(AbiParam::new));
     signature.returns.push(AbiParam::new(I64));
@@ -59,9 +68,13 @@ pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region) ->
     builder.switch_to_block(start);
     let [context, memory, frame, entry, fuel] = std::array::from_fn(|index| builder.block_params(start)[index]);
     let mut emit = Emitter::new(builder, [context, memory, frame], target.extras());
+    if target.options.has(Optimisation::KeepRegisters) {
+        main_file::load_all(&mut emit);
+    }
+    let cursors = target.variant.keeps_journal.then(|| Cursors::load(&mut emit));
     let blocks = region.leaders.iter().map(|&leader| (leader, emit.block(&[I64]))).collect();
     let epilogue = emit.block(&[I64, I32, I32]);
-    let mut translator = Translator { emit, target, region, blocks, exits: Vec::new(), epilogue };
+    let mut translator = Translator { emit, target, region, sites, cursors, blocks, exits: Vec::new(), epilogue };
 
     translator.dispatch(entry, fuel);
     region.leaders.iter().for_each(|&leader| translator.block(leader));
@@ -72,9 +85,10 @@ pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region) ->
 impl Translator<'_> {
     fn dispatch(&mut self, entry: Value, fuel: Value) {
         let builder = &mut self.emit.builder;
-        let calls: Vec<_> =
-            self.blocks.values().map(|&block| builder.func.dfg.block_call(block, &[fuel.into()])).collect();
-        let table = builder.create_jump_table(JumpTableData::new(calls[0], &calls));
+        // Each call gets arguments of its own later, so the default cannot share the first entry's.
+        let blocks = self.blocks.values().take(1).chain(self.blocks.values());
+        let calls: Vec<_> = blocks.map(|&block| builder.func.dfg.block_call(block, &[fuel.into()])).collect();
+        let table = builder.create_jump_table(JumpTableData::new(calls[0], &calls[1..]));
         builder.ins().br_table(entry, table);
     }
 
@@ -100,6 +114,7 @@ impl Translator<'_> {
         let mut emit = self.emit;
         let parameters = emit.enter(self.epilogue);
         let frame = emit.frame;
+        self.cursors.into_iter().for_each(|cursors| cursors.store(&mut emit));
         emit.store_context(parameters[1], offset_of!(Context, pc));
         emit.ins().store(CHECKED, parameters[2], frame, offset_of!(Frame, exit) as i32);
         emit.ins().return_(&parameters[..1]);

@@ -21,7 +21,7 @@ impl Generator {
         let (low, high) = (self.step(emit), self.step(emit));
         let vector = emit.ins().scalar_to_vector(I64X2, low);
         let vector = emit.ins().insertlane(vector, high, 1);
-        std::array::from_fn(|lane| Half::Held { vector, lane: lane as u8 })
+        std::array::from_fn(|lane| Half::Held { vector: vector.into(), lane: lane as u8 })
     }
 
     pub(super) fn commit(&self, emit: &mut Emitter) {

@@ -18,12 +18,18 @@ pub(super) struct Cost {
     pub(super) stalls: i64,
 }
 
+impl Cost {
+    pub(super) fn turns(self) -> i64 {
+        self.steps + self.stalls
+    }
+}
+
 /// A copy of this is all that it takes to leave compiled code at the point where it was made.
 #[derive(Clone)]
 pub(super) struct State {
     pub(super) main: MainFile,
     pub(super) aux: AuxFile,
-    /// Steps left before the step limit.
+    /// Turns left.
     pub(super) fuel: Value,
     /// Stalls not yet added to the context's.
     stalls: Option<Value>,
@@ -34,7 +40,7 @@ pub(super) struct State {
 impl State {
     /// The state with everything in the context.
     pub(super) fn new(emit: &Emitter, fuel: Value) -> Self {
-        Self { main: MainFile::default(), aux: AuxFile::new(emit.context), fuel, stalls: None, repeat: None }
+        Self { main: MainFile::default(), aux: AuxFile::new(emit.context.into()), fuel, stalls: None, repeat: None }
     }
 
     /// Charges `cost` once.
@@ -44,8 +50,8 @@ impl State {
     }
 
     pub(super) fn charge_times(&mut self, emit: &mut Emitter, cost: Cost, times: Value) {
-        let steps = emit.ins().imul_imm_s(times, cost.steps);
-        self.fuel = emit.ins().isub(self.fuel, steps);
+        let turns = emit.ins().imul_imm_s(times, cost.turns());
+        self.fuel = emit.ins().isub(self.fuel, turns);
         if cost.stalls != 0 {
             let stalls = emit.ins().imul_imm_s(times, cost.stalls);
             self.stalls = Some(self.stalls.map_or(stalls, |earlier| emit.ins().iadd(earlier, stalls)));

@@ -1,20 +1,25 @@
 //! Compiles a run of bundles so that it happens wholly or not at all.
 //!
 //! Every check comes before the first change to memory or to the context. So a failed check needs only the
-//! state from before the first bundle, and something else runs the bundles again from there.
+//! state from before the first bundle, and the interpreter runs the bundles again from there.
+
+use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, StackSlotData, StackSlotKind, Value};
 use ipujit_ir::{AuxOp, Format, MatrixStep};
 
+use super::journal::Notes;
 use super::memory::{Proof, Store};
 use super::random::Generator;
 use super::state::{Cost, State};
-use super::{Translator, plan};
+use super::vectors::{Arithmetic, Gatherer, Schedule, Specials};
+use super::{Translator, cut};
 use crate::Optimisation;
 use crate::emitter::CHECKED;
-use crate::lanes::{Arithmetic, Cells, Gatherer, Graph, Half, Load, Lowering, Schedule, Specials, Word, draws};
-use crate::runtime::{self, Exit, matrix};
+use crate::host::float_mode;
+use crate::lanes::{Cells, Graph, Half, Load, Lowering, Word, draws};
+use crate::runtime::{self, Exit, Frame, matrix};
 use crate::target::Treatment;
 
 /// One execution of a bundle.
@@ -27,23 +32,15 @@ pub(super) struct Step {
     pub(super) is_counted: bool,
 }
 
-/// Where a failed check goes.
-pub(super) enum Fallback {
-    /// To the interpreter, with this state and bundle.
-    Decline(Box<State>, usize),
-    /// To a block that leads to the ordered loop.
-    Ordered(Block),
-}
-
 /// A transaction that is being compiled.
 pub(super) struct Transaction<'t, 'a> {
     pub(super) translator: &'t mut Translator<'a>,
     pub(super) state: &'t mut State,
     pub(super) gatherer: Gatherer,
     pub(super) stores: Vec<Store>,
-    /// Whether the loop has made sure that no load reads what a waiting store writes.
-    pub(super) is_independent: bool,
-    fallback: Fallback,
+    pub(super) notes: Option<Notes>,
+    /// The state and the bundle from which the interpreter takes over if a check fails.
+    before: (State, usize),
     /// The block that declines, once a check has needed it.
     decline: Option<Block>,
     graph: Graph,
@@ -58,16 +55,15 @@ impl Translator<'_> {
     /// Compiles `steps`, all but the branching of any control operation, and declines where a check fails.
     pub(super) fn run(&mut self, state: &mut State, steps: &[Step]) {
         let bundles: Vec<usize> = steps.iter().map(|step| step.index).collect();
-        for range in plan::transactions(&self.target, &bundles, false) {
-            let fallback = Fallback::Decline(Box::new(state.clone()), bundles[range.start]);
-            self.transact(state, &steps[range], fallback);
+        for range in cut::transactions(&self.target, &bundles) {
+            self.transact(state, &steps[range]);
         }
     }
 
-    /// Compiles steps that [`plan::transactions`] keeps together.
-    pub(super) fn transact(&mut self, state: &mut State, steps: &[Step], fallback: Fallback) {
-        let is_fused = matches!(fallback, Fallback::Ordered(_));
-        let specials = self.target.specials(is_fused);
+    /// Compiles steps that [`cut::transactions`] keeps together.
+    fn transact(&mut self, state: &mut State, steps: &[Step]) {
+        let (before, notes) =
+            ((state.clone(), steps[0].index), self.cursors.map(|cursors| Notes::new(cursors, state.fuel)));
         let cost = self.cost(steps.iter().map(|step| step.index));
         let matrix_steps = steps.iter().filter(|step| self.target.treatment(step.index) == Treatment::Matrix).count();
         let slots = (matrix_steps > 0).then(|| {
@@ -83,8 +79,8 @@ impl Translator<'_> {
             state,
             gatherer: Gatherer::default(),
             stores: Vec::new(),
-            is_independent: is_fused,
-            fallback,
+            notes,
+            before,
             decline: None,
             graph: Graph::default(),
             generator: Generator::default(),
@@ -93,7 +89,7 @@ impl Translator<'_> {
             meaning: None,
         };
         steps.iter().for_each(|step| transaction.trace(step));
-        transaction.commit(specials);
+        transaction.commit();
         state.charge(&mut self.emit, cost);
     }
 
@@ -106,12 +102,8 @@ impl Translator<'_> {
 impl Transaction<'_, '_> {
     /// Gives up the transaction if `condition` holds.
     pub(super) fn fail_if(&mut self, condition: Value) {
-        let block = match &self.fallback {
-            Fallback::Decline(state, index) => {
-                *self.decline.get_or_insert_with(|| self.translator.exit(state, *index, Exit::Decline))
-            }
-            Fallback::Ordered(block) => *block,
-        };
+        let (state, index) = &self.before;
+        let block = *self.decline.get_or_insert_with(|| self.translator.exit(state, *index, Exit::Decline));
         self.translator.emit.jump_if(condition, block, &[]);
     }
 
@@ -137,28 +129,32 @@ impl Transaction<'_, '_> {
             (Treatment::Matrix, &AuxOp::Matrix { step, dst, x, partials }, Some(pointer)) => {
                 let offset = matrix::Slot::offsets(self.batch.len()).partials;
                 self.batch.push((step, lowering.matrix_operands(step, x, partials)));
-                lowering.matrix_results(step, dst, Load { pointer, offset, width: 16 });
+                lowering.matrix_results(step, dst, Load { pointer: pointer.into(), offset, width: 16 });
             }
             (_, op, _) => lowering.lower(op),
         }
         for (registers, load) in loads {
             self.state.aux.write(registers, &load);
         }
+        if let Some(notes) = &mut self.notes {
+            notes.turns += self.translator.cost(step.index..step.index + 1).turns();
+        }
     }
 
-    fn commit(mut self, specials: Specials) {
+    fn commit(mut self) {
         let target = self.translator.target;
+        let specials = if target.variant.flags_matter { Specials::Refuse } else { Specials::Repair };
         let arithmetic = |specials| Arithmetic::new(specials, target.variant.nan_on_overflow);
         let graph = std::mem::take(&mut self.graph);
         let mut schedule = Schedule::new(&graph, self.roots(), specials, target.options);
 
         let mut early = arithmetic(specials);
         schedule.emit(&mut self.translator.emit, &mut self.gatherer, &mut early, self.slots);
-        if let Some(doubt) = early.doubt(&mut self.translator.emit) {
-            self.fail_if(doubt);
+        if let Some(failure) = early.failure(&mut self.translator.emit) {
+            self.fail_if(failure);
         }
         if let Some(slots) = self.slots {
-            // The routine changes the accumulators, so its results cannot be doubted any more.
+            // The routine changes the accumulators, so nothing after it may decline.
             self.call_matrix(slots);
             schedule.emit(&mut self.translator.emit, &mut self.gatherer, &mut arithmetic(Specials::Repair), None);
         }
@@ -168,6 +164,7 @@ impl Transaction<'_, '_> {
             self.call_meaning(op);
         }
         self.generator.commit(&mut self.translator.emit);
+        self.notes.into_iter().for_each(|notes| notes.commit(&mut self.translator.emit));
         for (value, pointer) in stores {
             self.translator.emit.ins().store(CHECKED, value, pointer.base, pointer.offset);
         }
@@ -208,7 +205,9 @@ impl Transaction<'_, '_> {
     /// Calls a routine that either changes the context or asks to fail. So it must be the last check.
     fn call(&mut self, routine: *const (), arguments: &[Value]) {
         let emit = &mut self.translator.emit;
-        let failed = emit.call(routine, &[&[emit.frame, emit.context], arguments].concat(), I32);
+        let (address, frame) = (emit.long(routine as i64), emit.frame);
+        emit.ins().store(CHECKED, address, frame, offset_of!(Frame, routine) as i32);
+        let failed = emit.call(float_mode::way_to(routine), &[&[emit.frame, emit.context], arguments].concat(), I32);
         self.fail_if(failed);
     }
 }

@@ -1,29 +1,20 @@
-//! The trips of a counted loop.
-//!
-//! The body is compiled up to twice. The *fused* loop runs several trips as one transaction, which fills the
-//! host's vectors, and may speculate. The *ordered* loop runs one trip at a time, each access in its turn. It takes
-//! over for the last trips, where buffers overlap, and when a speculation fails.
+//! The trips of a counted loop that has no plan or is too short for one: one at a time, each access in its turn.
 
 use std::ops::Range;
 
-use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32X4, I32};
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
-use ipujit_ir::{Induction, Loop, LoopKind, MReg, Place, Resource, StateSet, Walk};
+use ipujit_ir::{Induction, Loop, LoopKind, MReg, Place, StateSet, Walk};
 
 use super::Translator;
 use super::main_file::{MainFile, wrap_address};
-use super::plan::{self, LONGEST_TRANSACTION};
 use super::state::{Cost, State};
 use super::streams::{Checker, Streams};
-use super::transaction::{Fallback, Step};
-use crate::Optimisation;
+use super::transaction::Step;
+use super::vectors::Gatherer;
 use crate::emitter::Emitter;
-use crate::lanes::{Cells, Gatherer};
+use crate::lanes::Cells;
 use crate::target::{Target, Treatment};
-
-/// Each gather of a transaction keeps its offset in a host register until all have been checked.
-const MOST_GATHERS: usize = 8;
 
 /// How the state that a body touches gets from one trip to the next.
 struct Carried {
@@ -97,12 +88,9 @@ impl Translator<'_> {
             Checker { emit: &mut self.emit, main: &mut state.main, trips, decline }.check(&self.target, facts);
         let body = self.prepare(state, facts, streams, trips);
         let first = self.arguments(&body, &mut body.entry.clone(), trips, body.streams.starts());
-        let ordered = self.emit.block_for(&first);
-        match self.fusion(&body) {
-            Some(fused_trips) => self.fused_loop(&body, fused_trips, &first, ordered),
-            None => self.emit.jump(ordered, &first),
-        }
-        self.ordered_loop(&body, ordered)
+        let header = self.emit.block_for(&first);
+        self.emit.jump(header, &first);
+        self.each_trip(&body, header)
     }
 
     /// Reads all that the loop needs from the context.
@@ -124,57 +112,13 @@ impl Translator<'_> {
         Body { facts, streams, carried, entry, strides, trips, cost }
     }
 
-    /// How many trips to run as one, if fusing is possible and can pay.
-    fn fusion(&self, body: &Body) -> Option<usize> {
-        let bundles = body.facts.body.clone();
-        let trips = (LONGEST_TRANSACTION / bundles.len()).min(if bundles.len() <= 2 { 8 } else { 4 });
-        let gathers = body.facts.streams.iter().filter(|stream| matches!(stream.walk, Walk::Gather(_))).count();
-        let trips = MOST_GATHERS.checked_div(gathers).map_or(trips, |most| trips.min(most.max(1)));
-        let trips = 1 << trips.checked_ilog2()?;
-        let is_one_transaction = |trips| {
-            let fused: Vec<usize> = bundles.clone().cycle().take(trips * bundles.len()).collect();
-            plan::transactions(&self.target, &fused, true).len() == 1
-        };
-        let computes = body.carried.writes.contains(Resource::Flags);
-        // A single trip gains only by speculating, or by batching matrix steps.
-        let pays = trips > 1 || (computes && body.carried.resident != Cells::ALL);
-        let is_allowed = self.target.options.has(Optimisation::FuseTrips) && body.streams.can_test_hazards(body.facts);
-        (is_allowed && pays && is_one_transaction(trips)).then_some(trips)
-    }
-
-    /// It always leaves the last trip, so that cells which are not carried get their values.
-    fn fused_loop(&mut self, body: &Body, trips: usize, first: &[Value], ordered: Block) {
-        let too_few = self.emit.ins().icmp_imm_u(IntCC::UnsignedLessThanOrEqual, body.trips, trips as i64);
-        self.emit.jump_if(too_few, ordered, first);
-        for hazard in body.streams.hazards(&mut self.emit, trips) {
-            self.emit.jump_if(hazard, ordered, first);
-        }
-        let streams = body.streams.clear_of_stores(&mut self.emit);
-        let header = self.emit.block_for(first);
-        self.emit.jump(header, first);
-
+    fn each_trip(&mut self, body: &Body, header: Block) -> State {
         let parameters = self.emit.enter(header);
         let Top { left, pointers, mut state } = self.top(body, &parameters);
-        let steps: Vec<Step> = (0..trips).flat_map(|trip| self.steps(body, &streams, &pointers, trip)).collect();
-        let give_up = self.emit.cold_block();
-        self.transact(&mut state, &steps, Fallback::Ordered(give_up));
-        let left = self.emit.ins().iadd_imm_s(left, -(trips as i64));
-        let pointers = body.streams.advance(&mut self.emit, &pointers, trips);
-        let next = self.arguments(body, &mut state, left, pointers);
-        let enough = self.emit.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, left, trips as i64);
-        self.emit.jump_if(enough, header, &next);
-        self.emit.jump(ordered, &next);
-        self.emit.enter(give_up);
-        self.emit.jump(ordered, &parameters);
-    }
-
-    fn ordered_loop(&mut self, body: &Body, header: Block) -> State {
-        let parameters = self.emit.enter(header);
-        let Top { left, pointers, mut state } = self.top(body, &parameters);
-        let steps = self.steps(body, &body.streams, &pointers, 0);
+        let steps = self.steps(body, &pointers);
         self.run(&mut state, &steps);
         let left = self.emit.ins().iadd_imm_s(left, -1);
-        let pointers = body.streams.advance(&mut self.emit, &pointers, 1);
+        let pointers = body.streams.advance(&mut self.emit, &pointers);
         let next = self.arguments(body, &mut state, left, pointers);
         self.emit.jump_if(left, header, &next);
 
@@ -187,8 +131,8 @@ impl Translator<'_> {
         after
     }
 
-    fn steps(&mut self, body: &Body, streams: &Streams, pointers: &[Value], trip: usize) -> Vec<Step> {
-        let proofs = streams.proofs(&mut self.emit, pointers, trip);
+    fn steps(&mut self, body: &Body, pointers: &[Value]) -> Vec<Step> {
+        let proofs = body.streams.proofs(&mut self.emit, pointers);
         let step = |index| Step {
             index,
             proofs: [0, 1, 2].map(|access| proofs.get(&(index, access)).copied()),
@@ -217,15 +161,12 @@ impl Translator<'_> {
         let (left, pointers) = (rest[0], rest[1..].to_vec());
         let done = self.emit.ins().isub(body.trips, left);
         let mut state = self.after(body, done);
-        if let Some((remaining, _)) = &mut state.repeat {
-            *remaining = left;
-        }
         for (&register, &value) in body.carried.main.iter().zip(registers) {
             state.main.write(&mut self.emit, register, value);
         }
         state.aux.forget(body.carried.writes.into());
         for (block, &vector) in body.carried.aux.iter().zip(vectors) {
-            state.aux.assign(block.clone(), vector);
+            state.aux.assign(block.clone(), vector.into());
         }
         Top { left, pointers, state }
     }
@@ -235,6 +176,9 @@ impl Translator<'_> {
     fn after(&mut self, body: &Body, done: Value) -> State {
         let (emit, mut state) = (&mut self.emit, body.entry.clone());
         state.charge_times(emit, body.cost, done);
+        if let Some((remaining, _)) = &mut state.repeat {
+            *remaining = emit.ins().isub(*remaining, done);
+        }
         let done = emit.ins().ireduce(I32, done);
         for &(place, stride) in &body.strides {
             let distance = emit.ins().imul(done, stride);

@@ -37,6 +37,12 @@ impl ContextId {
         if self.index() < WORKERS { Some(self.index()) } else { None }
     }
 
+    /// Tile cycles from one of its turns to the next, when nothing holds it up.
+    #[inline]
+    pub const fn cycles_per_turn(self) -> u64 {
+        timing::cycles_per_turn(self.mode())
+    }
+
     /// The mode in which it runs.
     pub const fn mode(self) -> Mode {
         if self.index() < WORKERS { Mode::Worker } else { Mode::Supervisor }

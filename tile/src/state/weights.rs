@@ -29,6 +29,16 @@ impl Weights {
     /// Where it finds the flag that the registers have changed.
     pub const STALE_OFFSET: usize = offset_of!(Self, stale);
 
+    /// Where it finds one of [`Weights::wide`], once that has been called.
+    pub const fn wide_offset(phase: usize, lane: usize, unit: usize) -> usize {
+        offset_of!(Self, wide) + size_of::<f64>() * (16 * (4 * phase + lane) + unit)
+    }
+
+    /// The same for [`Weights::singles`].
+    pub const fn single_offset(phase: usize, unit: usize) -> usize {
+        offset_of!(Self, singles) + size_of::<f32>() * (16 * phase + unit)
+    }
+
     /// The registers.
     #[inline]
     pub fn words(&self) -> &[u64; WEIGHTS] {

@@ -6,8 +6,8 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, PACKED_ADDRESS_MASK};
 use ipujit_ir::{Expr, Loop, Progression, Stream, Walk};
 
-use super::group::{Family, Kind, group};
-use super::{Convoy, Extent, Streams, Table, sweep};
+use super::group::{Cluster, Kind, group};
+use super::{Cursor, Extent, Streams, Table, sweep};
 use crate::emitter::Emitter;
 use crate::target::Target;
 use crate::translate::main_file::MainFile;
@@ -31,29 +31,29 @@ impl Checker<'_, '_> {
             self.confine(all, 0, PACKED_ADDRESS_MASK);
         }
         let tables = facts.streams.iter().filter_map(|stream| self.table(stream)).collect();
-        let convoys = group(target, &facts.streams).into_iter().map(|(kind, families)| self.convoy(kind, families));
-        Streams { convoys: convoys.collect(), tables }
+        let cursors = group(target, &facts.streams).into_iter().map(|(kind, clusters)| self.cursor(kind, clusters));
+        Streams { cursors: cursors.collect(), tables }
     }
 
-    fn convoy(&mut self, kind: Kind, families: Vec<Family>) -> Convoy {
-        let hops: Vec<Expr> = families.windows(2).map(|pair| &pair[1].start() - &pair[0].start()).collect();
-        let hop_values: Vec<Value> = hops.iter().map(|hop| self.distance(hop)).collect();
-        let (start, stride) = (self.address(&families[0].start()), self.distance(&kind.stride));
+    fn cursor(&mut self, kind: Kind, clusters: Vec<Cluster>) -> Cursor {
+        let gaps: Vec<Expr> = clusters.windows(2).map(|pair| &pair[1].start() - &pair[0].start()).collect();
+        let gap_values: Vec<Value> = gaps.iter().map(|gap| self.distance(gap)).collect();
+        let (start, stride) = (self.address(&clusters[0].start()), self.distance(&kind.stride));
 
-        // Families mostly have the same span, so the first one's is added just once, at the end.
-        let span = families[0].span();
+        // Clusters mostly have the same span, so the first one's is added just once, at the end.
+        let span = clusters[0].span();
         let mut first_trip = Extent { low: start, high: start };
         let (mut at, mut low_bits) = (start, self.emit.ins().bor(start, stride));
-        for (index, &hop) in hop_values.iter().enumerate() {
-            at = self.emit.ins().iadd(at, hop);
-            if !hops[..index].contains(&hops[index]) {
-                low_bits = self.emit.ins().bor(low_bits, hop);
+        for (index, &gap) in gap_values.iter().enumerate() {
+            at = self.emit.ins().iadd(at, gap);
+            if !gaps[..index].contains(&gaps[index]) {
+                low_bits = self.emit.ins().bor(low_bits, gap);
             }
-            // A family midway between two like it reaches no further than they do.
-            let is_midway = hops.get(index + 1) == Some(&hops[index])
-                && families[index..index + 3].iter().all(|family| family.span() == families[index].span());
+            // A cluster midway between two like it reaches no further than they do.
+            let is_midway = gaps.get(index + 1) == Some(&gaps[index])
+                && clusters[index..index + 3].iter().all(|cluster| cluster.span() == clusters[index].span());
             if !is_midway {
-                let high = self.emit.ins().iadd_imm_s(at, families[index + 1].span() - span);
+                let high = self.emit.ins().iadd_imm_s(at, clusters[index + 1].span() - span);
                 first_trip.low = self.emit.ins().smin(first_trip.low, at);
                 first_trip.high = self.emit.ins().smax(first_trip.high, high);
             }
@@ -63,7 +63,7 @@ impl Checker<'_, '_> {
         let all_trips = self.travel(first_trip, &kind.stride, stride);
         self.confine(all_trips, kind.lowest, MEMORY_END);
 
-        Convoy { kind, families, hops: hop_values, stride, start: self.on_host(start), first_trip, all_trips }
+        Cursor { clusters, gaps: gap_values, stride, start: self.on_host(start) }
     }
 
     fn table(&mut self, stream: &Stream) -> Option<Table> {

@@ -7,7 +7,7 @@ use ipujit_ir::{Atom, Expr, MainOp, Progression, Stream, Walk};
 
 use crate::target::Target;
 
-/// What the streams of one convoy have in common.
+/// What the streams of one cursor have in common.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Kind {
     /// The registers that point at the buffer.
@@ -20,14 +20,14 @@ pub(super) struct Kind {
 
 /// Streams that lie a constant distance apart.
 #[derive(Clone)]
-pub(super) struct Family {
+pub(super) struct Cluster {
     /// The part of their start that depends on registers.
     variable: Expr,
     /// The bundle, access and constant part of each.
     pub(super) members: Vec<(usize, usize, i32)>,
 }
 
-impl Family {
+impl Cluster {
     pub(super) fn least(&self) -> i32 {
         self.members.iter().map(|member| member.2).fold(i32::MAX, i32::min)
     }
@@ -42,8 +42,8 @@ impl Family {
     }
 }
 
-pub(super) fn group(target: &Target, streams: &[Stream]) -> BTreeMap<Kind, Vec<Family>> {
-    let mut convoys = BTreeMap::<Kind, Vec<Family>>::new();
+pub(super) fn group(target: &Target, streams: &[Stream]) -> BTreeMap<Kind, Vec<Cluster>> {
+    let mut cursors = BTreeMap::<Kind, Vec<Cluster>>::new();
     for stream in streams {
         let Walk::Strided(Progression { start, stride }) = &stream.walk else { continue };
         let MainOp::Memory(accesses) = target.bundle(stream.bundle).main_op() else { continue };
@@ -54,15 +54,15 @@ pub(super) fn group(target: &Target, streams: &[Stream]) -> BTreeMap<Kind, Vec<F
         });
         let (width, store, lowest) =
             (access.width, access.transfer.is_store(), lowest_address(access.interleaved_only));
-        let families = convoys.entry(Kind { anchors: anchors.collect(), stride: stride.clone(), width, store, lowest });
-        let families = families.or_default();
+        let clusters = cursors.entry(Kind { anchors: anchors.collect(), stride: stride.clone(), width, store, lowest });
+        let clusters = clusters.or_default();
         let (variable, constant) = start.split_constant();
         let member = (stream.bundle, stream.access, constant);
-        let is_aligned_alike = |family: &Family| family.members[0].2.wrapping_sub(constant) % i32::from(width) == 0;
-        match families.iter_mut().find(|family| family.variable == variable && is_aligned_alike(family)) {
-            Some(family) => family.members.push(member),
-            None => families.push(Family { variable, members: vec![member] }),
+        let is_aligned_alike = |cluster: &Cluster| cluster.members[0].2.wrapping_sub(constant) % i32::from(width) == 0;
+        match clusters.iter_mut().find(|cluster| cluster.variable == variable && is_aligned_alike(cluster)) {
+            Some(cluster) => cluster.members.push(member),
+            None => clusters.push(Cluster { variable, members: vec![member] }),
         }
     }
-    convoys
+    cursors
 }

@@ -5,14 +5,13 @@
 
 mod check;
 mod group;
-mod hazards;
 
 use std::collections::BTreeMap;
 
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 pub(super) use self::check::Checker;
-use self::group::{Family, Kind};
+use self::group::Cluster;
 use super::memory::{Pointer, Proof};
 use crate::emitter::Emitter;
 
@@ -23,18 +22,15 @@ struct Extent {
     high: Value,
 }
 
-/// Families that move together through one buffer. The loop keeps one pointer for them, and reaches each
-/// family from the one before, since the same few hops recur.
+/// Clusters that move together through one buffer. The loop keeps one pointer for them, and reaches each
+/// cluster from the one before, since the same few gaps recur.
 #[derive(Clone)]
-struct Convoy {
-    kind: Kind,
-    families: Vec<Family>,
-    hops: Vec<Value>,
+struct Cursor {
+    clusters: Vec<Cluster>,
+    gaps: Vec<Value>,
     stride: Value,
-    /// The host address of the first family on the first trip.
+    /// The host address of the first cluster on the first trip.
     start: Value,
-    first_trip: Extent,
-    all_trips: Extent,
 }
 
 /// The memory that a gather may read.
@@ -57,7 +53,7 @@ impl Table {
 /// The checked streams of one loop.
 #[derive(Clone)]
 pub(super) struct Streams {
-    convoys: Vec<Convoy>,
+    cursors: Vec<Cursor>,
     tables: Vec<Table>,
 }
 
@@ -65,35 +61,26 @@ pub(super) struct Streams {
 type Proofs = BTreeMap<(usize, usize), Proof>;
 
 impl Streams {
-    /// The pointer of each convoy on the first trip.
+    /// The pointer of each cursor on the first trip.
     pub(super) fn starts(&self) -> Vec<Value> {
-        self.convoys.iter().map(|convoy| convoy.start).collect()
+        self.cursors.iter().map(|cursor| cursor.start).collect()
     }
 
-    /// The convoys' pointers, `trips` later.
-    pub(super) fn advance(&self, emit: &mut Emitter, pointers: &[Value], trips: usize) -> Vec<Value> {
-        let advance = |(convoy, &pointer): (&Convoy, &Value)| {
-            let distance = emit.ins().imul_imm_s(convoy.stride, trips as i64);
-            emit.ins().iadd(pointer, distance)
-        };
-        self.convoys.iter().zip(pointers).map(advance).collect()
+    /// The cursors' pointers, one trip later.
+    pub(super) fn advance(&self, emit: &mut Emitter, pointers: &[Value]) -> Vec<Value> {
+        self.cursors.iter().zip(pointers).map(|(cursor, &pointer)| emit.ins().iadd(pointer, cursor.stride)).collect()
     }
 
-    /// Where each access, by bundle and position, is `trip` trips after the convoys were at `pointers`.
-    pub(super) fn proofs(&self, emit: &mut Emitter, pointers: &[Value], trip: usize) -> Proofs {
+    /// Where each access is, by bundle and position, when the cursors are at `pointers`.
+    pub(super) fn proofs(&self, emit: &mut Emitter, pointers: &[Value]) -> Proofs {
         let mut proofs: Proofs = self.tables.iter().map(|table| (table.access, table.proof(emit))).collect();
-        for (convoy, &pointer) in self.convoys.iter().zip(pointers) {
-            // A constant stride goes in the offset, which shows which accesses are neighbours.
-            let (mut base, ahead) = match convoy.kind.stride.as_constant() {
-                Some(stride) => (pointer, stride.wrapping_mul(trip as i32)),
-                None => ((0..trip).fold(pointer, |pointer, _| emit.ins().iadd(pointer, convoy.stride)), 0),
-            };
-            for (index, family) in convoy.families.iter().enumerate() {
+        for (cursor, mut base) in self.cursors.iter().zip(pointers.iter().copied()) {
+            for (index, cluster) in cursor.clusters.iter().enumerate() {
                 if index > 0 {
-                    base = emit.ins().iadd(base, convoy.hops[index - 1]);
+                    base = emit.ins().iadd(base, cursor.gaps[index - 1]);
                 }
-                for &(bundle, access, constant) in &family.members {
-                    let offset = constant.wrapping_sub(family.least()).wrapping_add(ahead);
+                for &(bundle, access, constant) in &cluster.members {
+                    let offset = constant.wrapping_sub(cluster.least());
                     proofs.insert((bundle, access), Proof::Known(Pointer { base, offset }));
                 }
             }

@@ -6,8 +6,8 @@ use cranelift_codegen::ir::Value;
 
 use super::arithmetic::{Arithmetic, Pack, Specials};
 use super::gather::{Gatherer, Run};
-use super::graph::{Graph, Half, Node, Word, whole_result};
 use crate::emitter::Emitter;
+use crate::lanes::{Graph, Half, Node, Word};
 use crate::{Optimisation, Options};
 
 const VECTOR_LANES: usize = 4;
@@ -15,7 +15,7 @@ const VECTOR_LANES: usize = 4;
 /// The nodes of a graph that have still to be emitted.
 pub(crate) struct Schedule<'a> {
     graph: &'a Graph,
-    /// Lanes of one site, up to a vector of them, in the order of the first.
+    /// Lanes of one step, up to a vector of them, in the order of the first.
     packs: Vec<Vec<usize>>,
     emitted: Vec<bool>,
     /// Whether anything can see the node's bits, and not merely its value.
@@ -32,21 +32,8 @@ impl<'a> Schedule<'a> {
     ) -> Self {
         let count = graph.nodes.len();
         // A result that nothing reads can still raise a flag.
-        let mut needed = vec![specials == Specials::Refuse; count];
-        let mut observed = vec![!options.has(Optimisation::LazyNans); count];
-        for node in roots.filter_map(node_of) {
-            (needed[node], observed[node]) = (true, true);
-        }
-        for (id, (node, _)) in graph.nodes.iter().enumerate().rev() {
-            for word in [node.x, node.y] {
-                for operand in word.into_iter().filter_map(node_of) {
-                    if needed[id] {
-                        needed[operand] = true;
-                        observed[operand] |= node.op.sees_bits() || whole_result(word).is_none();
-                    }
-                }
-            }
-        }
+        let uses = graph.uses(roots, specials == Specials::Refuse, options.has(Optimisation::LazyNans));
+        let (needed, observed) = (uses.needed, uses.observed);
         let mut packs: Vec<Vec<usize>> = Vec::new();
         let mut open = HashMap::new();
         for id in (0..count).filter(|&id| needed[id]) {
@@ -94,7 +81,7 @@ impl<'a> Schedule<'a> {
             let node = self.graph.nodes[id].0;
             node.x.iter().chain(&node.y).all(|half| match *half {
                 Half::Computed { node, .. } => self.emitted[node],
-                Half::Loaded { load, .. } => Some(load.pointer) != unready,
+                Half::Loaded { load, .. } => Some(load.pointer.into()) != unready,
                 _ => true,
             })
         };
@@ -105,8 +92,4 @@ impl<'a> Schedule<'a> {
         let pack = self.packs.iter_mut().find(|pack| pack.contains(&oldest))?;
         Some(pack.extract_if(.., |id| is_ready(*id)).collect())
     }
-}
-
-fn node_of(half: Half) -> Option<usize> {
-    if let Half::Computed { node, .. } = half { Some(node) } else { None }
 }

@@ -7,30 +7,27 @@
 use std::collections::BTreeMap;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32X4, I32X4};
+use cranelift_codegen::ir::types::{F32X4, I16, I16X8, I32X4, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
-use ipujit_ir::{BitOp, Relation, Rounding};
+use ipujit_ir::{BitOp, FloatUnaryOp, Relation, Rounding};
 use ipujit_tile::guess::{NAN_F32, NOISE_BITS};
 use ipujit_tile::number::{LARGEST_HALF, LEAST_NORMAL_HALF};
 
-use super::graph::LaneOp;
-use super::tables;
-use crate::emitter::Emitter;
+use crate::emitter::{CHECKED, Emitter};
+use crate::lanes::tables::table;
+use crate::lanes::{LaneOp, ROUNDS_TO_LARGEST_HALF};
 
 // Magnitudes as bits, which order as the numbers do.
 const INFINITY: u32 = f32::INFINITY.to_bits();
 const LARGEST_SINGLE: u32 = f32::MAX.to_bits();
-const ROUNDS_TO_LARGEST_HALF: u32 = 65520f32.to_bits() - 1;
 const SIGN: u32 = 1 << 31;
 
 /// How NaNs and overflows are dealt with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Specials {
-    /// Each result that can be seen is corrected. Only a NaN in a minimum or a maximum is doubted.
+    /// Each result that can be seen is corrected. Only a NaN in a minimum or a maximum declines.
     Repair,
-    /// Results are left as they are, and doubted if one would need correcting.
-    Speculate,
-    /// Flags matter, so results are doubted if any at all could raise one.
+    /// Flags matter, so any result that could raise one declines.
     Refuse,
 }
 
@@ -44,7 +41,7 @@ pub(super) struct Pack {
     pub(super) observed: bool,
 }
 
-/// Emits packs, and collects the reasons to doubt them.
+/// Emits packs, and collects the reasons to decline.
 pub(crate) struct Arithmetic {
     specials: Specials,
     nan_on_overflow: bool,
@@ -60,7 +57,7 @@ impl Arithmetic {
     }
 
     /// A condition under which the results so far are wrong, if there is any.
-    pub(crate) fn doubt(self, emit: &mut Emitter) -> Option<Value> {
+    pub(crate) fn failure(self, emit: &mut Emitter) -> Option<Value> {
         let mut masks = Vec::new();
         for pair in self.ordered.chunks(2) {
             masks.push(emit.ins().fcmp(FloatCC::Unordered, pair[0], pair[pair.len() - 1]));
@@ -79,12 +76,16 @@ impl Arithmetic {
             LaneOp::Narrow => return self.narrow(emit, x, pack.lanes),
             LaneOp::Dither => return dither(emit, x, y),
             LaneOp::Restore => return emit.narrow(x),
-            LaneOp::LookUp(op) => return tables::look_up(emit, op, self.nan_on_overflow, x, pack.lanes),
+            LaneOp::LookUp(op) => return look_up(emit, op, self.nan_on_overflow, x, pack.lanes),
             LaneOp::Flush => {
                 let negative_zero = single(emit, SIGN);
                 return emit.ins().fadd(x, negative_zero);
             }
             LaneOp::FromSigned | LaneOp::FromUnsigned => return from_integer(emit, pack.op, x),
+            LaneOp::ToSigned | LaneOp::ToUnsigned => return to_integer(emit, pack.op, x),
+            // The minimum or maximum has declined every NaN.
+            LaneOp::NanIf(_) => return x,
+            LaneOp::Int(_) | LaneOp::Gather { .. } | LaneOp::Dot => unreachable!("only plans have {:?}", pack.op),
             LaneOp::Compare(relation) => {
                 if self.specials == Specials::Refuse {
                     [x, y].into_iter().for_each(|operand| self.forbid_nan(emit, operand, pack.lanes));
@@ -92,7 +93,7 @@ impl Arithmetic {
                 return emit.ins().fcmp(condition(relation), x, y);
             }
             LaneOp::Min | LaneOp::Max => {
-                // The rules for NaN operands are intricate and seldom needed: the interpreter has them.
+                // The rules for NaN operands are intricate and seldom needed: plans and the interpreter have them.
                 [x, y].into_iter().for_each(|operand| self.forbid_nan(emit, operand, pack.lanes));
                 return extreme(emit, pack.op, x, y);
             }
@@ -121,12 +122,11 @@ impl Arithmetic {
             // Widening an infinity raises no flag.
             Specials::Refuse if pack.op == LaneOp::Widen => self.forbid_nan(emit, result, pack.lanes),
             Specials::Refuse => self.bound(emit, result, pack.lanes, LARGEST_SINGLE),
-            Specials::Speculate if pack.observed => self.forbid_nan(emit, result, pack.lanes),
             Specials::Repair if pack.observed => {
                 let is_nan = emit.ins().fcmp(FloatCC::Unordered, result, result);
                 return nan_where(emit, is_nan, result);
             }
-            _ => {}
+            Specials::Repair => {}
         }
         result
     }
@@ -230,6 +230,11 @@ fn from_integer(emit: &mut Emitter, op: LaneOp, x: Value) -> Value {
     if op == LaneOp::FromSigned { emit.ins().fcvt_from_sint(F32X4, x) } else { emit.ins().fcvt_from_uint(F32X4, x) }
 }
 
+fn to_integer(emit: &mut Emitter, op: LaneOp, x: Value) -> Value {
+    let x = emit.ins().nearest(x);
+    if op == LaneOp::ToSigned { emit.ins().fcvt_to_sint_sat(I32X4, x) } else { emit.ins().fcvt_to_uint_sat(I32X4, x) }
+}
+
 /// The lesser or greater of two flushed numbers, with -0 below +0.
 fn extreme(emit: &mut Emitter, op: LaneOp, x: Value, y: Value) -> Value {
     let mut pick = |first, second| {
@@ -252,4 +257,18 @@ fn condition(relation: Relation) -> FloatCC {
         Relation::Greater => FloatCC::GreaterThan,
         Relation::GreaterEqual => FloatCC::GreaterThanOrEqual,
     }
+}
+
+/// The function of the lowest `lanes` halves of `x`.
+fn look_up(emit: &mut Emitter, op: FloatUnaryOp, nan_on_overflow: bool, x: Value, lanes: usize) -> Value {
+    let table = emit.long(table(op, nan_on_overflow).as_ptr() as i64);
+    let x = emit.cast(I16X8, x);
+    (0..lanes as u8).fold(x, |results, lane| {
+        let input = emit.ins().extractlane(x, lane);
+        let index = emit.ins().uextend(I64, input);
+        let offset = emit.ins().ishl_imm_u(index, 1);
+        let address = emit.ins().iadd(table, offset);
+        let result = emit.ins().load(I16, CHECKED, address, 0);
+        emit.ins().insertlane(results, result, lane)
+    })
 }

@@ -9,7 +9,7 @@ use crate::runtime::matrix::share_a_routine;
 use crate::target::{Target, Treatment};
 
 /// Keeps scheduling cheap, and few values alive at once.
-pub(super) const LONGEST_TRANSACTION: usize = 32;
+const LONGEST_TRANSACTION: usize = 32;
 
 const MOST_COMPARED_STORES: usize = 7;
 
@@ -26,22 +26,21 @@ struct Summary {
     awaited: Cells,
 }
 
-/// Splits `bundles` into transactions, as ranges of positions. With `independent`, no load reads what an
-/// earlier store wrote.
-pub(super) fn transactions(target: &Target, bundles: &[usize], independent: bool) -> Vec<Range<usize>> {
-    let mut plan: Vec<Range<usize>> = Vec::new();
+/// Splits `bundles` into transactions, as ranges of positions.
+pub(super) fn transactions(target: &Target, bundles: &[usize]) -> Vec<Range<usize>> {
+    let mut ranges: Vec<Range<usize>> = Vec::new();
     let mut summary = Summary::default();
     for (position, &index) in bundles.iter().enumerate() {
-        match plan.last_mut() {
-            Some(last) if summary.admits(target, index, independent) => last.end += 1,
+        match ranges.last_mut() {
+            Some(last) if summary.admits(target, index) => last.end += 1,
             _ => {
-                plan.push(position..position + 1);
+                ranges.push(position..position + 1);
                 summary = Summary::default();
             }
         }
         summary.add(target, index);
     }
-    plan
+    ranges
 }
 
 fn stands_alone(target: &Target, index: usize) -> bool {
@@ -60,12 +59,11 @@ fn uses_accumulators(target: &Target, index: usize) -> bool {
 }
 
 impl Summary {
-    fn admits(&self, target: &Target, index: usize, independent: bool) -> bool {
+    fn admits(&self, target: &Target, index: usize) -> bool {
         let bundle = target.bundle(index);
         // A longer batch saves more than it costs to compare each load's address with the waiting stores'.
         let compares = self.batch.is_some() && batched(target, index).is_some() && self.stores <= MOST_COMPARED_STORES;
-        let needs_a_store =
-            self.stores > 0 && !independent && !compares && bundle.effects().reads.contains(Resource::Memory);
+        let needs_a_store = self.stores > 0 && !compares && bundle.effects().reads.contains(Resource::Memory);
         let needs_a_result = matches!(bundle.main_op(), MainOp::FromAux { .. })
             || self.awaited.meets(bundle.aux_op().effects().reads.into());
         let shares_accumulators = match batched(target, index) {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use cranelift_codegen::ir::types::{F32X4, F64X2, I32X4, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
-use super::graph::{Half, Load};
 use crate::emitter::Emitter;
+use crate::lanes::{Half, Load};
 
 /// Neighbouring lanes of a vector, from a multiple of their number.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ impl Gatherer {
     /// The half as a constant or a lane of a vector, which no later store can change.
     pub(crate) fn hold(&mut self, emit: &mut Emitter, half: Half) -> Half {
         match self.resolve(half) {
-            Half::Loaded { load, lane } => Half::Held { vector: self.load(emit, load), lane },
+            Half::Loaded { load, lane } => Half::Held { vector: self.load(emit, load).into(), lane },
             settled => settled,
         }
     }
@@ -61,7 +61,7 @@ impl Gatherer {
     fn resolve(&self, half: Half) -> Half {
         let Half::Computed { node, lane } = half else { return half };
         let run = self.computed[&node];
-        Half::Held { vector: run.vector, lane: run.lane + lane }
+        Half::Held { vector: run.vector.into(), lane: run.lane + lane }
     }
 
     fn run(&mut self, emit: &mut Emitter, halves: &[Half]) -> Run {
@@ -101,13 +101,13 @@ impl Gatherer {
         });
         let lanes = lanes.collect::<Option<_>>()?;
         match self.hold(emit, halves[0]) {
-            Half::Held { vector, .. } => Some((vector, lanes)),
+            Half::Held { vector, .. } => Some((vector.into(), lanes)),
             _ => None,
         }
     }
 
     fn load(&mut self, emit: &mut Emitter, load: Load) -> Value {
-        *self.loaded.entry(load).or_insert_with(|| emit.load_lanes(load.pointer, load.offset, load.width))
+        *self.loaded.entry(load).or_insert_with(|| emit.load_lanes(load.pointer.into(), load.offset, load.width))
     }
 }
 
@@ -130,7 +130,7 @@ fn one_load(halves: &[Half], context: Value) -> Option<Load> {
     });
     // Lone halves of one wide load share their shuffles. And the context was stored a moment ago, so a
     // load that spans two of those stores would wait for both.
-    let pays = (whole.width > 2 || first.width == 2) && (whole.pointer != context || whole.width <= first.width);
+    let pays = (whole.width > 2 || first.width == 2) && (whole.pointer != context.into() || whole.width <= first.width);
     (in_line && pays).then_some(whole)
 }
 

@@ -13,6 +13,8 @@ use crate::{Error, Jit};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Listing {
+    /// The plan of each counted loop, or why it has none.
+    Plan,
     /// Cranelift's IR, before it is optimised, with the guest address of each instruction.
     Clif,
     /// The host's instructions.
@@ -27,6 +29,9 @@ impl Jit {
 
     /// The functions that [`Jit::compile_reachable`] would compile, if it had compiled nothing else.
     pub fn listing(&self, address: u32, listing: Listing) -> Result<String, Error> {
+        if listing == Listing::Plan {
+            return self.explain(address);
+        }
         let (mut text, mut covered) = (String::new(), BTreeMap::new());
         self.each_region(address, |target, index| {
             let coverage = |index| covered.get(&index).copied().unwrap_or(Coverage::None);
@@ -34,8 +39,8 @@ impl Jit {
             region.members.iter().for_each(|&member| _ = covered.entry(member).or_insert(Coverage::Inside));
             covered.extend(region.leaders.iter().map(|&leader| (leader, Coverage::Entry)));
             let code = match listing {
-                Listing::Clif => self.cache.clif(target, &region).to_string(),
                 Listing::Host => self.cache.host_listing(target, &region)?,
+                _ => self.cache.clif(target, &region).to_string(),
             };
             text += &format!("; function of {} bundles\n", region.size);
             for (number, &leader) in region.leaders.iter().enumerate() {
@@ -61,7 +66,7 @@ impl Jit {
         let mut covered = BTreeSet::new();
         for index in [entry].into_iter().chain(reachable(program, entry)) {
             let bundle = &program.bundles[index];
-            let target = self.target(Variant::new(&self.code, bundle.mode, FpMode::default()));
+            let target = self.target(Variant::new(&self.code, bundle.mode, FpMode::default(), false));
             if !covered.contains(&index) && target.treatment(index) != Treatment::Interpret {
                 covered.extend(visit(target, index)?.into_iter().flat_map(|region| region.members));
             }

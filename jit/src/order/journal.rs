@@ -1,0 +1,152 @@
+//! The accesses of one window, in the order in which they were run, with what each store overwrote.
+
+use std::ops::Range;
+
+use ipujit_ir::MainOp;
+use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_tile::{ContextId, Core, Memory, interp};
+
+/// A stamp is the fuel before the access times this, plus its width.
+pub(crate) const STAMPS_PER_TURN: u32 = 32;
+
+/// The most entries that one bundle adds to either list.
+const MOST_PER_TURN: usize = 3;
+
+/// A load or a store, in the form that is cheapest for compiled code to write.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Access {
+    /// The low bits of its host address.
+    pub(crate) place: u32,
+    pub(crate) stamp: u32,
+}
+
+impl Access {
+    pub(super) fn width(self) -> u32 {
+        self.stamp % STAMPS_PER_TURN
+    }
+}
+
+/// A store of 4 or 8 bytes.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct Overwritten {
+    pub(crate) access: Access,
+    /// Compiled code sets only as many bytes as were stored.
+    pub(crate) old: std::mem::MaybeUninit<[u8; 8]>,
+}
+
+/// A run of entries by one context.
+#[derive(Clone, Debug)]
+pub(super) struct Stretch {
+    pub(super) context: ContextId,
+    /// The cycle at which its fuel would be spent.
+    deadline: u64,
+    pub(super) reads: Range<usize>,
+    pub(super) writes: Range<usize>,
+}
+
+impl Stretch {
+    pub(super) fn cycle_of(&self, access: Access) -> u64 {
+        self.deadline - u64::from(access.stamp / STAMPS_PER_TURN) * self.context.cycles_per_turn()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Journal {
+    pub(super) reads: Vec<Access>,
+    pub(super) writes: Vec<Overwritten>,
+    pub(super) stretches: Vec<Stretch>,
+    /// The low bits of the host address of tile memory.
+    base: u32,
+    /// For each word of memory, a bit for each context that has written it. All zero between checks.
+    pub(super) writers: Vec<u8>,
+}
+
+impl Journal {
+    pub(crate) fn restart(&mut self, memory: &Memory) {
+        self.reads.clear();
+        self.writes.clear();
+        self.stretches.clear();
+        self.base = memory.bytes().as_ptr() as usize as u32;
+    }
+
+    /// Says whose entries follow, and from which cycle their stamps count back.
+    #[inline]
+    pub(crate) fn begin(&mut self, context: ContextId, deadline: u64) {
+        let (reads, writes) = (self.reads.len(), self.writes.len());
+        self.stretches.push(Stretch { context, deadline, reads: reads..reads, writes: writes..writes });
+    }
+
+    /// Ends what [`Journal::begin`] began.
+    #[inline]
+    pub(crate) fn end(&mut self) {
+        let Some(stretch) = self.stretches.last_mut() else { return };
+        (stretch.reads.end, stretch.writes.end) = (self.reads.len(), self.writes.len());
+        self.stretches.pop_if(|stretch| stretch.reads.is_empty() && stretch.writes.is_empty());
+    }
+
+    /// Where compiled code can append the entries of so many `turns`.
+    #[inline]
+    pub(crate) fn room_for(&mut self, turns: u64) -> (*mut Access, *mut Overwritten) {
+        self.reads.reserve(MOST_PER_TURN * turns as usize);
+        self.writes.reserve(MOST_PER_TURN * turns as usize);
+        (self.reads.spare_capacity_mut().as_mut_ptr().cast(), self.writes.spare_capacity_mut().as_mut_ptr().cast())
+    }
+
+    /// # Safety
+    /// These are the last results of [`Journal::room_for`], moved on within that room over entries that are written.
+    #[inline]
+    pub(crate) unsafe fn filled_to(&mut self, reads: *mut Access, writes: *mut Overwritten) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.reads.set_len(reads.offset_from_unsigned(self.reads.as_ptr()));
+            self.writes.set_len(writes.offset_from_unsigned(self.writes.as_ptr()));
+        }
+    }
+
+    /// Notes the accesses of the bundle that the interpreter is about to run with this much `fuel`.
+    #[inline]
+    pub(crate) fn note(&mut self, core: &Core, op: &MainOp, fuel: u64) {
+        let MainOp::Memory(accesses) = op else { return };
+        for (access, address) in accesses.iter().zip(interp::addresses(core)) {
+            // An access outside memory faults, and changes nothing.
+            let Some(bytes) = core.shared.memory.get(address, access.width.into()) else { continue };
+            let entry = |skip: usize, width: usize| Access {
+                place: self.base.wrapping_add(address - MEMORY_BASE + skip as u32),
+                stamp: fuel as u32 * STAMPS_PER_TURN + width as u32,
+            };
+            if access.transfer.is_store() {
+                for (skip, part) in (0..).step_by(8).zip(bytes.chunks(8)) {
+                    let old = std::array::from_fn(|byte| part[byte % part.len()]);
+                    self.writes
+                        .push(Overwritten { access: entry(skip, part.len()), old: std::mem::MaybeUninit::new(old) });
+                }
+            } else if !access.transfer.is_discarded() {
+                self.reads.push(entry(0, bytes.len()));
+            }
+        }
+    }
+
+    /// Takes back every store.
+    pub(super) fn undo(&self, memory: &mut Memory) {
+        for Overwritten { access, old } in self.writes.iter().rev() {
+            let width = access.width() as usize;
+            // SAFETY: so many bytes were saved.
+            let old = unsafe { std::slice::from_raw_parts(old.as_ptr().cast(), width) };
+            memory.bytes_mut()[self.offset_of(*access) as usize..][..width].copy_from_slice(old);
+        }
+    }
+
+    /// Where in tile memory an access begins.
+    #[inline]
+    pub(super) fn offset_of(&self, access: Access) -> u32 {
+        access.place.wrapping_sub(self.base)
+    }
+
+    /// The accesses of a stretch, each with whether it writes.
+    pub(super) fn accesses(&self, stretch: &Stretch) -> impl Iterator<Item = (Access, bool)> {
+        let reads = self.reads[stretch.reads.clone()].iter().map(|&read| (read, false));
+        reads.chain(self.writes[stretch.writes.clone()].iter().map(|write| (write.access, true)))
+    }
+}

@@ -1,0 +1,192 @@
+//! Proves that planned loops neither fault nor meet, so that they can run in any order and need no undoing.
+
+use arrayvec::ArrayVec;
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END, WORKERS};
+use ipujit_tile::{Context, ContextId, Memory, ROUND, Tile};
+
+use super::footprint::Footprint;
+use super::journal::Journal;
+use crate::plan::{MOST_POINTERS, MOST_STREAMS, Stream};
+use crate::site::Planned;
+use crate::wide::OVERREACH;
+
+/// Bounds the arithmetic on trips.
+const MOST_TRIPS: u64 = 1 << 30;
+
+/// A worker at the top of a loop whose plan holds for it.
+#[derive(Clone, Copy)]
+pub(crate) struct AtLoop<'j> {
+    pub(crate) planned: &'j Planned,
+    pub(super) worker: ContextId,
+    now: u64,
+    pub(super) trips_left: u64,
+    trip_cycles: u64,
+    /// The address at which each stream begins.
+    pub(super) starts: [u32; MOST_STREAMS],
+}
+
+impl<'j> AtLoop<'j> {
+    #[inline]
+    pub(crate) fn new(planned: &'j Planned, context: &Context) -> Self {
+        let mut starts = [0; MOST_STREAMS];
+        starts
+            .iter_mut()
+            .zip(&planned.plan.streams)
+            .for_each(|(start, stream)| *start = stream.start.first.at(context));
+        let (trips_left, trip_cycles) = (planned.counted.trips_left(context), ROUND * planned.plan.turns());
+        Self { planned, worker: context.id, now: context.now(), trips_left, trip_cycles, starts }
+    }
+
+    /// The cycle of its first bundle after the loop, or after as many trips as run at once.
+    pub(crate) fn end(&self) -> u64 {
+        self.now + self.trips_left.min(MOST_TRIPS) * self.trip_cycles
+    }
+
+    /// The trips that issue wholly before `cycle`, and those that issue any bundle before it.
+    fn trips_before(&self, cycle: u64) -> (u32, u32) {
+        let cycles = cycle.saturating_sub(self.now);
+        if cycle + ROUND > self.end() {
+            let all = self.trips_left.min(MOST_TRIPS) as u32;
+            return (all, all);
+        }
+        (((cycles + ROUND - 1) / self.trip_cycles) as u32, cycles.div_ceil(self.trip_cycles) as u32)
+    }
+}
+
+/// A footprint, with who leaves it.
+struct Claim {
+    footprint: Footprint,
+    worker: ContextId,
+    stream: u8,
+    since: u64,
+}
+
+#[derive(Default)]
+struct Claims {
+    reads: ArrayVec<Claim, { WORKERS * MOST_POINTERS }>,
+    writes: ArrayVec<Claim, { WORKERS * MOST_POINTERS }>,
+}
+
+/// The trips that each of `loops` may make, if any may.
+///
+/// No context may do anything else before the cycle `until`. All that `journal` holds came before the cycle `frontier`.
+/// The proof covers every trip that starts before some cycle between the two, also those that are left for later.
+pub(crate) fn prove(
+    loops: &[AtLoop],
+    tile: &Tile,
+    journal: &Journal,
+    frontier: u64,
+    until: u64,
+) -> Option<ArrayVec<u32, WORKERS>> {
+    let start = loops.iter().map(|at| at.now).min()?;
+    let longest = loops.iter().map(|at| at.trip_cycles).max()?;
+    // A pipelined loop reads past its end, into what may be another's. Without its last trips it often does not.
+    let length = until.checked_sub(start)?;
+    let lengths = [length, length.saturating_sub(2 * longest), length / 2, length / 8];
+    let ends = lengths.into_iter().map(|length| start + length).filter(|&end| end >= frontier);
+    ends.take_while(|&end| loops.iter().any(|at| at.trips_before(end).0 > 0)).find_map(|end| {
+        let (mut claims, mut trips) = (Claims::default(), ArrayVec::new());
+        for at in loops {
+            let (whole, begun) = at.trips_before(end);
+            trips.push(whole);
+            (begun == 0 || claims.add(at, begun, tile)).then_some(())?;
+        }
+        (claims.are_apart() && (frontier <= start || claims.follow(journal))).then_some(trips)
+    })
+}
+
+impl Claims {
+    /// Adds the footprints of so many `trips`, and says whether they are free of faults.
+    fn add(&mut self, at: &AtLoop, trips: u32, tile: &Tile) -> bool {
+        let (plan, context) = (&at.planned.plan, tile.context(at.worker));
+        let streams = || (0..).zip(plan.streams.iter().zip(at.starts));
+        if !plan.motion.holds(context, trips) || !streams().all(|(_, (stream, start))| is_valid(stream, start, trips)) {
+            return false;
+        }
+        let claim = |stream, footprint| Claim { footprint, worker: at.worker, stream, since: at.now };
+        let mut offsets = Offsets::default();
+        for (number, (stream, start)) in streams() {
+            let footprint = |pattern| Footprint::of(pattern, start, stream.start.stride, trips);
+            self.writes.extend(stream.writes.iter().map(|pattern| claim(number, footprint(pattern))));
+            self.reads.extend(stream.reads.iter().map(|pattern| claim(number, footprint(pattern))));
+            match &stream.reads {
+                // Offsets must stay as they are when they are checked.
+                Some(_) if stream.holds_offsets && stream.writes.is_some() => return false,
+                Some(pattern) if stream.holds_offsets => offsets.include_all(&tile.shared.memory, &footprint(pattern)),
+                _ => {}
+            }
+        }
+        streams().filter(|(_, (stream, _))| stream.is_table).all(|(number, (table, start))| {
+            let mut offsets = offsets;
+            for &register in &table.carried_offsets {
+                offsets.include(&bytemuck::cast::<_, [u16; 2]>(context.get(register)));
+            }
+            let reached = Footprint::dense(start, u32::from(offsets.greatest) + table.span);
+            self.reads.push(claim(number, reached));
+            reached.end <= MEMORY_END && u32::from(offsets.any_bits) % table.alignment.1 == 0
+        })
+    }
+
+    /// Whether nothing that is written is touched by another worker or through another stream.
+    fn are_apart(&self) -> bool {
+        self.writes.iter().enumerate().all(|(position, write)| {
+            let is_apart = |other: &Claim| {
+                (other.worker, other.stream) == (write.worker, write.stream)
+                    || write.footprint.is_apart_from(&other.footprint)
+            };
+            self.writes[..position].iter().all(is_apart) && self.reads.iter().all(is_apart)
+        })
+    }
+
+    /// Whether each access that has been run either comes before a loop or does not meet it.
+    fn follow(&self, journal: &Journal) -> bool {
+        journal.stretches.iter().all(|stretch| {
+            journal.accesses(stretch).all(|(access, writes)| {
+                let (cycle, touched) = (
+                    stretch.cycle_of(access),
+                    Footprint::dense(MEMORY_BASE + journal.offset_of(access), access.width()),
+                );
+                let is_harmless = |claim: &Claim| cycle < claim.since || claim.footprint.is_apart_from(&touched);
+                self.writes.iter().all(is_harmless) && (!writes || self.reads.iter().all(is_harmless))
+            })
+        })
+    }
+}
+
+/// Whether so many `trips` of a stream are aligned and in range, and whatever host code reads around them is too.
+#[inline]
+fn is_valid(stream: &Stream, start: u32, trips: u32) -> bool {
+    let travel = i64::from(trips - 1) * i64::from(stream.start.stride);
+    let (low, high) = (i64::from(start) + travel.min(0), i64::from(start) + travel.max(0) + i64::from(stream.span));
+    let margin = if stream.needs_pointer() { OVERREACH } else { 0 };
+    let (offset, width) = stream.alignment;
+    start.wrapping_add(offset) & (width - 1) == 0
+        && low >= stream.lowest.max(MEMORY_BASE + margin).into()
+        && high <= (MEMORY_END - margin).into()
+}
+
+/// What is known of a set of gathers' offsets.
+#[derive(Clone, Copy, Default)]
+struct Offsets {
+    greatest: u16,
+    any_bits: u16,
+}
+
+impl Offsets {
+    #[inline(always)]
+    fn include(&mut self, offsets: &[u16]) {
+        self.greatest = offsets.iter().fold(self.greatest, |greatest, &offset| greatest.max(offset));
+        self.any_bits = offsets.iter().fold(self.any_bits, |bits, &offset| bits | offset);
+    }
+
+    fn include_all(&mut self, memory: &Memory, footprint: &Footprint) {
+        let bytes =
+            memory.get(footprint.start, (footprint.end - footprint.start) as usize).expect("it has been checked");
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
+        unsafe fn widely(known: &mut Offsets, offsets: &[u16]) {
+            known.include(offsets);
+        }
+        // SAFETY: plans are made only on hosts with AVX2.
+        unsafe { widely(self, bytemuck::cast_slice(bytes)) };
+    }
+}

@@ -1,0 +1,19 @@
+//! Keeps the hardware's order without stepping through it.
+//!
+//! In a [`window`] of time each context runs by itself, at full speed, and notes its accesses in a [`journal`]. If no two
+//! that touch the same word were taken in the wrong order, the result is that of stepping. Otherwise the window is rolled
+//! back. A planned loop needs no journal: its [`footprint`]s are compared before it runs, in [`loops`]. The [`pace`] only
+//! decides how long windows are and when to step instead, never whether a result is right.
+
+mod conflict;
+mod footprint;
+mod journal;
+mod loops;
+mod pace;
+mod tasks;
+mod window;
+
+pub(crate) use journal::{Access, Journal, Overwritten, STAMPS_PER_TURN};
+pub(crate) use loops::{AtLoop, prove};
+pub(crate) use pace::{LONGEST_WINDOW, Pace};
+pub(crate) use tasks::Tasks;

@@ -1,0 +1,199 @@
+//! Runs each context by itself up to a common cycle, and keeps the result only if stepping would have given it.
+
+use arrayvec::ArrayVec;
+use ipujit_ir::layout::WORKERS;
+use ipujit_tile::{Context, ContextId, FpMode, Interpreter, ROUND, Run, Schedule, Stop, interp};
+
+use super::loops::{AtLoop, prove};
+use crate::Path;
+use crate::context::{Company, Pause, must_wait_its_turn};
+use crate::engine::Driver;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Outcome {
+    Done,
+    /// It ended early, before a bundle that must be stepped.
+    Blocked,
+    /// Nothing has changed. The order was right at least until this cycle, which is before the horizon.
+    RolledBack(u64),
+}
+
+/// All that a window can change, but memory.
+struct Checkpoint {
+    contexts: [Context; ContextId::COUNT],
+    schedule: Schedule,
+    active: [bool; WORKERS],
+    consensus: bool,
+    weight_pointer: u32,
+    initial_fp: FpMode,
+    worker_bases: [u32; WORKERS],
+}
+
+impl Checkpoint {
+    #[inline]
+    fn of(run: &Run) -> Self {
+        let ipujit_tile::Shared { active, consensus, weight_pointer, initial_fp, worker_bases, .. } = run.tile.shared;
+        Self {
+            contexts: run.tile.contexts.clone(),
+            schedule: run.schedule,
+            active,
+            consensus,
+            weight_pointer,
+            initial_fp,
+            worker_bases,
+        }
+    }
+
+    fn restore(&self, run: &mut Run) {
+        let shared = &mut run.tile.shared;
+        (shared.active, shared.consensus, shared.weight_pointer) = (self.active, self.consensus, self.weight_pointer);
+        (shared.initial_fp, shared.worker_bases) = (self.initial_fp, self.worker_bases);
+        (run.tile.contexts, run.schedule) = (self.contexts.clone(), self.schedule);
+    }
+}
+
+/// How far a window has got.
+struct Progress<'j> {
+    /// No bundle may issue from this cycle on, but in planned loops.
+    horizon: u64,
+    is_blocked: bool,
+    /// Every bundle so far has issued before this cycle.
+    frontier: u64,
+    /// The workers that wait at the top of a planned loop.
+    waiting: [Option<AtLoop<'j>>; WORKERS],
+    /// The workers that have waited in vain.
+    is_refused: [bool; WORKERS],
+    wants_plans: bool,
+}
+
+impl Progress<'_> {
+    fn block_at(&mut self, cycle: u64) {
+        (self.horizon, self.is_blocked) = (self.horizon.min(cycle), true);
+    }
+}
+
+impl<'j> Driver<'j, '_> {
+    /// Runs the bundles before the cycle `horizon`. Planned loops may end the window sooner, or go on until `limit`.
+    pub(super) fn window(&mut self, run: &mut Run, horizon: u64, limit: u64) -> Outcome {
+        let (checkpoint, paths) = (Checkpoint::of(run), self.paths.per_step());
+        self.space.journal.restart(&run.tile.shared.memory);
+        let outcome = self.attempt(run, horizon, limit);
+        if let Outcome::RolledBack(_) = outcome {
+            let steps = run.tile.steps();
+            self.space.journal.undo(&mut run.tile.shared.memory);
+            checkpoint.restore(run);
+            self.paths.restore_per_step(paths);
+            self.paths[Path::Undone] += steps - run.tile.steps();
+            self.paths[Path::Rollbacks] += 1;
+        } else {
+            self.paths[Path::Windows] += 1;
+        }
+        outcome
+    }
+
+    fn attempt(&mut self, run: &mut Run, horizon: u64, limit: u64) -> Outcome {
+        let (waiting, is_refused) = ([None; WORKERS], [false; WORKERS]);
+        let mut progress = Progress { horizon, is_blocked: false, frontier: 0, waiting, is_refused, wants_plans: true };
+        let proved = loop {
+            self.run_workers(run, &mut progress);
+            let first_to_end = progress.waiting.iter().flatten().min_by_key(|at| at.end());
+            let (first_end, first) = first_to_end.map_or((u64::MAX, 0), |at| (at.end(), at.worker.index()));
+            if self.run_supervisor(run, &mut progress, first_end) {
+                continue;
+            }
+            if first_end == u64::MAX || progress.frontier > progress.horizon {
+                break None;
+            }
+            if progress.frontier > first_end {
+                // Another context has gone beyond this loop, and so what follows it must be run in the window too.
+                (progress.waiting[first], progress.is_refused[first]) = (None, true);
+                continue;
+            }
+            let others = run.active_workers().filter(|worker| progress.waiting[worker.index()].is_none());
+            let turns =
+                others.map(|worker| run.tile.context(worker).now()).chain(run.supervisor_turn().map(|turn| turn.cycle));
+            let loops: ArrayVec<AtLoop, WORKERS> = progress.waiting.iter().flatten().copied().collect();
+            match prove(
+                &loops,
+                run.tile,
+                &self.space.journal,
+                progress.frontier,
+                turns.fold(limit.min(first_end), u64::min),
+            ) {
+                Some(trips) => break Some((loops, trips)),
+                None => {
+                    (progress.waiting, progress.is_refused, progress.wants_plans) =
+                        ([None; WORKERS], [true; WORKERS], false)
+                }
+            }
+        };
+        let overrun = (progress.frontier > progress.horizon).then_some(progress.horizon);
+        if let Some(cycle) = self.space.journal.first_conflict().into_iter().chain(overrun).min() {
+            return Outcome::RolledBack(cycle);
+        }
+        if let Some((loops, mut trips)) = proved {
+            // SAFETY: these trips have just been proved.
+            unsafe { self.space.tasks.run(self.jit, run.tile, &loops, &mut trips, self.paths) };
+            return Outcome::Done;
+        }
+        if progress.is_blocked { Outcome::Blocked } else { Outcome::Done }
+    }
+
+    /// Runs each worker until it exits, waits at a loop, is blocked, or reaches the horizon.
+    fn run_workers(&mut self, run: &mut Run, progress: &mut Progress<'j>) {
+        for worker in run.active_workers() {
+            let (number, before) = (worker.index(), run.tile.context(worker).now());
+            if progress.waiting[number].is_some() || before >= progress.horizon {
+                continue;
+            }
+            let deadline = before + (progress.horizon - before).next_multiple_of(ROUND);
+            self.space.journal.begin(worker, deadline);
+            let mut is_refused = std::mem::take(&mut progress.is_refused[number]);
+            let pause = loop {
+                match self.run_context(&mut run.core(worker), deadline, Company::InWindow, is_refused) {
+                    Pause::AtLoop(_) if !progress.wants_plans => is_refused = true,
+                    pause => break pause,
+                }
+            };
+            self.space.journal.end();
+            let context = run.tile.context(worker);
+            let now = context.now();
+            if now > before {
+                progress.frontier = progress.frontier.max(progress.horizon.min(now - ROUND + 1));
+            }
+            match pause {
+                Pause::Deadline => {}
+                Pause::AtLoop(planned) => progress.waiting[number] = Some(AtLoop::new(planned, context)),
+                Pause::OutOfTurn | Pause::Stopped(Stop::Fault(_)) => progress.block_at(now),
+                Pause::Stopped(stop) => run.act_on(stop, worker, &mut Interpreter).expect("it is no fault"),
+            }
+        }
+    }
+
+    /// Gives the supervisor the slots that are known to be free, which they are until the cycle `known`. Its turns are
+    /// uneven, so it is interpreted. Says whether it has started a worker.
+    fn run_supervisor(&mut self, run: &mut Run, progress: &mut Progress, known: u64) -> bool {
+        let (id, deadline, mut has_started) = (ContextId::SUPERVISOR, progress.horizon, false);
+        self.space.journal.begin(id, deadline);
+        while !has_started
+            && let Some(turn) = run.supervisor_turn().filter(|turn| turn.cycle < known.min(progress.horizon))
+            && run.alone().is_none()
+        {
+            let op = run.code.program().bundles[run.tile.context(id).pc as usize].main_op();
+            let mut core = run.core(id);
+            core.context.wait_until(turn.cycle);
+            self.space.journal.note(&core, op, deadline - turn.cycle);
+            match (!must_wait_its_turn(op, id.mode())).then(|| interp::step(&mut core)) {
+                None | Some(Some(Stop::Fault(_))) => progress.block_at(turn.cycle),
+                Some(stop) => {
+                    self.paths[Path::Interpreted] += 1;
+                    progress.frontier = progress.frontier.max(turn.cycle + 1);
+                    has_started = matches!(stop, Some(Stop::Run { .. }));
+                    stop.into_iter().for_each(|stop| run.act_on(stop, id, &mut Interpreter).expect("it is no fault"));
+                }
+            }
+        }
+        self.space.journal.end();
+        has_started
+    }
+}

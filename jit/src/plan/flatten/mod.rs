@@ -1,0 +1,185 @@
+//! Follows one trip through its inner loops and branches, and separates its work on data from its addresses.
+//!
+//! Addresses and counts are kept as sums over the registers. Where a number is needed, as for a stride, an inner count
+//! or a branch, it is taken from the context at hand and becomes a guard.
+
+mod accesses;
+mod integers;
+
+use ipujit_ir::layout::REPEAT_COUNT_MASK;
+use ipujit_ir::{AuxOp, Condition, IntOp, MReg, MainOp, Mode, Operand};
+use ipujit_tile::Context;
+
+use super::motion::Strides;
+use super::registers::{Content, Origin, Registers};
+use super::streams::{self, Touch};
+use super::{Action, CountedLoop, Guard, Linear, MainAction, Obstacle, Plan};
+use crate::target::Target;
+
+/// The most bundles in one trip. A longer inner loop pays for being entered on its own.
+pub(super) const MOST_STEPS: u64 = 1100;
+
+type Outcome<T = ()> = Result<T, Obstacle>;
+
+struct Tracer<'a> {
+    target: &'a Target<'a>,
+    context: &'a Context,
+    guards: &'a mut Vec<Guard>,
+    registers: Registers,
+    /// The bundle being followed.
+    index: usize,
+    actions: Vec<Action>,
+    touches: Vec<Touch>,
+    /// Packed addresses that plain arithmetic moves, which must stay within their 21 bits.
+    uncarried: Vec<Linear>,
+    /// Registers whose data from the trip before is used.
+    carried: Vec<MReg>,
+    /// The access of each gather, with the register that holds its offset and where that came from.
+    gathers: Vec<(usize, MReg, Origin)>,
+    steps: u64,
+    stalls: u64,
+}
+
+pub(super) fn flatten(
+    target: &Target,
+    counted: &CountedLoop,
+    context: &Context,
+    guards: &mut Vec<Guard>,
+) -> Outcome<Plan> {
+    let mut tracer = Tracer {
+        target,
+        context,
+        guards,
+        registers: Registers::at_top(target, counted),
+        index: counted.body.start,
+        actions: Vec::new(),
+        touches: Vec::new(),
+        uncarried: Vec::new(),
+        carried: Vec::new(),
+        gathers: Vec::new(),
+        steps: 0,
+        stalls: 0,
+    };
+    tracer.follow(counted)?;
+    tracer.note_offsets()?;
+    let Tracer { guards, registers, actions, touches, uncarried, carried, steps, stalls, .. } = tracer;
+    if carried.iter().any(|register| !matches!(registers.plain[register.index()], Content::Data(_))) {
+        return Err(Obstacle::Varies);
+    }
+    let strides = Strides::of(&registers, context, guards);
+    let motion = strides.motion(&registers, uncarried)?;
+    let (streams, places) = streams::group(&touches, &strides, context, guards)?;
+    let counts_down = |counter| strides.stride(&Linear::of(ipujit_ir::Place::Register(counter))) == Some(u32::MAX);
+    if guards.iter().any(|guard| strides.stride(&guard.expression) != Some(0))
+        || !counted.counter.is_none_or(counts_down)
+    {
+        return Err(Obstacle::Varies);
+    }
+    Ok(Plan { actions, places, streams, motion, steps, stalls, is_nest: steps > counted.body.len() as u64 })
+}
+
+impl Tracer<'_> {
+    fn follow(&mut self, counted: &CountedLoop) -> Outcome {
+        while self.index < counted.body.end {
+            let index = self.index;
+            self.bundle()?;
+            match *self.target.bundle(index).main_op() {
+                MainOp::Branch { when: Condition::CountDown(counter), .. } if index + 1 == counted.body.end => {
+                    // The last trip leaves a zero instead, which whoever runs the plan sees to.
+                    self.count_down(counter)?;
+                    return Ok(());
+                }
+                MainOp::Branch { when, target: Operand::Constant(address) } if self.holds(when)? => {
+                    self.index = self.target.index_of(address).ok_or(Obstacle::Leaves(index))?;
+                }
+                MainOp::Repeat { count, bundles } => {
+                    let (trips, end) = (self.number(count)? & REPEAT_COUNT_MASK, index + 1 + usize::from(bundles));
+                    if u64::from(trips) * u64::from(bundles) > MOST_STEPS {
+                        return Err(Obstacle::TooLong);
+                    }
+                    for inner in (0..trips).flat_map(|_| index + 1..end) {
+                        self.index = inner;
+                        self.bundle()?;
+                    }
+                    self.registers.last_repeat =
+                        (trips > 0).then_some(index + 1..end).or(self.registers.last_repeat.take());
+                    self.index = end;
+                }
+                _ => self.index += 1,
+            }
+        }
+        if counted.counter.is_some() { Err(Obstacle::Leaves(self.index - 1)) } else { Ok(()) }
+    }
+
+    /// All of the bundle at `index` but where it goes next.
+    fn bundle(&mut self) -> Outcome {
+        let bundle = self.target.bundle(self.index);
+        self.steps += 1;
+        self.stalls += self.target.code.stalls(self.index as u32, Mode::Worker);
+        if self.steps > MOST_STEPS {
+            return Err(Obstacle::TooLong);
+        }
+        let main = match bundle.main_op() {
+            MainOp::Memory(accesses) => Some(MainAction::Move(self.accesses(accesses)?)),
+            op => self.integer(op)?.then(|| MainAction::Compute(op.clone())),
+        };
+        if main.is_some() || *bundle.aux_op() != AuxOp::Nop {
+            self.actions.push(Action { main: main.unwrap_or(MainAction::Compute(MainOp::Nop)), aux: *bundle.aux_op() });
+        }
+        Ok(())
+    }
+
+    fn holds(&mut self, when: Condition) -> Outcome<bool> {
+        let mut value = |register| self.number(Operand::Register(register)).map(|value| value as i32);
+        Ok(match when {
+            Condition::Always => true,
+            Condition::Zero(register) => value(register)? == 0,
+            Condition::NonZero(register) => value(register)? != 0,
+            Condition::Negative(register) => value(register)? < 0,
+            Condition::NonNegative(register) => value(register)? >= 0,
+            Condition::CountDown(counter) => {
+                let count = value(counter)? as u32;
+                self.registers.write(counter, Content::Linear(Linear::constant(count.saturating_sub(1))));
+                count != 0
+            }
+        })
+    }
+
+    fn count_down(&mut self, counter: MReg) -> Outcome {
+        let count = self.linear(Operand::Register(counter))?;
+        self.registers.write(counter, Content::Linear(count.plus(u32::MAX)));
+        Ok(())
+    }
+
+    /// An operand that is an address or a count.
+    fn linear(&self, operand: Operand) -> Outcome<Linear> {
+        match operand {
+            Operand::Constant(constant) => Ok(Linear::constant(constant)),
+            Operand::Register(register) => match &self.registers.plain[register.index()] {
+                Content::Linear(linear) => Ok(linear.clone()),
+                Content::Data(_) => Err(Obstacle::DependsOnData(self.index)),
+                Content::Packed => Err(Obstacle::Packing(self.index)),
+            },
+        }
+    }
+
+    /// The value of an operand, which must then be the same on every trip.
+    fn number(&mut self, operand: Operand) -> Outcome<u32> {
+        Ok(self.linear(operand)?.pin(self.context, self.guards))
+    }
+
+    /// Makes `register` available to lanes.
+    fn use_as_data(&mut self, register: MReg) -> Outcome {
+        match &self.registers.plain[register.index()] {
+            Content::Data(Origin::Carried) => self.carried.push(register),
+            Content::Data(_) => {}
+            Content::Linear(_) if !register.is_writable() || !self.registers.written.contains(register) => {}
+            Content::Linear(_) | Content::Packed => {
+                let (x, y) = (Operand::Constant(self.number(Operand::Register(register))?), Operand::Constant(0));
+                let main = MainAction::Compute(MainOp::Int { op: IntOp::Or, dst: register, x, y });
+                self.actions.push(Action { main, aux: AuxOp::Nop });
+            }
+        }
+        Ok(())
+    }
+}

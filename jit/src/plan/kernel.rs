@@ -1,0 +1,80 @@
+//! Arranges the trips of a plan as straight-line routines.
+
+use ipujit_ir::layout::WORKERS;
+
+use super::fuse_workers::Spacing;
+use super::replay::{Output, Replay};
+use super::{Plan, fuse_trips, unpipeline};
+use crate::lanes::Graph;
+use crate::{Optimisation, Options};
+
+/// Writes, whose values are all computed from memory and contexts as they are before any of them.
+#[derive(Debug)]
+pub(crate) struct Routine {
+    /// In order of place, and one for each.
+    pub(crate) outputs: Vec<Output>,
+    /// How far the streams move each time that it runs.
+    pub(crate) trips: usize,
+}
+
+impl Routine {
+    fn new(mut outputs: Vec<Output>, trips: usize) -> Self {
+        outputs.reverse();
+        outputs.sort_by_key(|output| (output.base, output.offset));
+        outputs.dedup_by_key(|output| (output.base, output.offset));
+        Self { outputs, trips }
+    }
+}
+
+/// The routines that run a loop, over one graph of lanes.
+pub(crate) struct Kernel {
+    pub(crate) graph: Graph,
+    /// One trip of one worker.
+    pub(crate) single: Routine,
+    /// Several trips or workers at once.
+    pub(crate) steady: Option<Routine>,
+    /// If the loop is unpipelined, `steady` writes no register, and this gives one worker's from its last trips. Both
+    /// start [`Routine::trips`] of this one back, and that many must have been run singly first.
+    pub(crate) settle: Option<Routine>,
+}
+
+impl Kernel {
+    /// For one worker, or with a `spacing` for all six.
+    pub(crate) fn new(plan: &Plan, spacing: Option<&Spacing>, options: Options) -> Self {
+        let mut graph = Graph::default();
+        let workers = if spacing.is_some() { WORKERS } else { 1 };
+        let spacing = spacing.map_or(&[][..], |spacing| spacing);
+        let replays = |graph: &mut Graph, skipped: i32, trips: usize| {
+            let replay = |worker| {
+                let mut replay = Replay::new(plan, worker, spacing);
+                (0..skipped).for_each(|_| replay.trip(graph));
+                replay.stores.clear();
+                (0..trips).for_each(|_| replay.trip(graph));
+                replay
+            };
+            (0..workers as u8).map(replay).collect::<Vec<_>>()
+        };
+        let everything = |replay: &Replay| [replay.stores.clone(), replay.state()].concat();
+
+        let mut first = Replay::new(plan, 0, spacing);
+        first.trip(&mut graph);
+        let single = Routine::new(everything(&first), 1);
+        let trips = if options.has(Optimisation::FuseTrips) { fuse_trips::trips(plan, workers) } else { 1 };
+        if trips * workers == 1 {
+            return Self { graph, single, steady: None, settle: None };
+        }
+
+        let mut warmed = Replay::new(plan, 0, spacing);
+        if options.has(Optimisation::Unpipeline) && unpipeline::warm_up(&mut warmed, &mut graph, plan) {
+            let all = replays(&mut graph, warmed.trips, trips);
+            let has_reloaded = all.iter().any(|replay| replay.has_reloaded);
+            if !has_reloaded && unpipeline::loads_can_move(plan, &graph, &all[0].stores, warmed.trips) {
+                let steady = Routine::new(all.into_iter().flat_map(|replay| replay.stores).collect(), trips);
+                let settle = Routine::new(warmed.state(), warmed.trips as usize);
+                return Self { graph, single, steady: Some(steady), settle: Some(settle) };
+            }
+        }
+        let steady = Routine::new(replays(&mut graph, 0, trips).iter().flat_map(everything).collect(), trips);
+        Self { graph, single, steady: Some(steady), settle: None }
+    }
+}

@@ -2,6 +2,7 @@
 
 use ipujit_ir::{DumpFormat, Symbol};
 use ipujit_jit::Listing;
+use ipujit_tile::with_standard_floats;
 
 use crate::named::named_enum;
 use crate::{Error, Program, Result};
@@ -59,6 +60,6 @@ impl Program {
         let one = |entry: &&Symbol| {
             Ok(format!("; {}\n{}\n", entry.name, jit.listing(entry.address, listing).map_err(Error::host)?))
         };
-        entries.iter().map(one).collect()
+        with_standard_floats(|| entries.iter().map(one).collect())
     }
 }

@@ -8,7 +8,7 @@ use ipujit_frontend::{Diagnostic, Linker, Options, Source};
 use ipujit_inspect::Lines;
 use ipujit_ir::{Symbol, SymbolKind};
 use ipujit_jit::{Jit, Optimisation, Policy};
-use ipujit_tile::{Code, Interpreter};
+use ipujit_tile::{Code, Interpreter, with_standard_floats};
 
 use crate::named::named_enum;
 use crate::{Engine, Error, Result};
@@ -112,7 +112,8 @@ impl Assembler {
         let switch_off = |options: ipujit_jit::Options, name: &String| name.parse().map(|each| options.without(each));
         let jit_options =
             self.without.iter().try_fold(ipujit_jit::Options::default(), switch_off).map_err(Error::input)?;
-        let linker = Linker::gather(&self.sources, &self.options(), &self.wanted).map_err(Error::assembly)?;
+        let linker = with_standard_floats(|| Linker::gather(&self.sources, &self.options(), &self.wanted));
+        let linker = linker.map_err(Error::assembly)?;
         let (ir, warnings) = linker.link(&[]).map_err(Error::assembly)?;
         Ok(Program {
             code: Arc::new(Code::new(Arc::new(ir)).map_err(Error::host)?),
@@ -204,7 +205,7 @@ impl Program {
     pub fn compile(&self) -> Result<()> {
         let jit = self.jit()?;
         self.ir().entries().try_for_each(|symbol| {
-            jit.compile_reachable(symbol.address)
+            with_standard_floats(|| jit.compile_reachable(symbol.address))
                 .map_err(|cause| Error::host(cause).note(format!("the entry is `{}`", symbol.name)))
         })
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ipujit_inspect::Profiler;
+use ipujit_tile::with_standard_floats;
 
 use super::kernel_error;
 use crate::{Error, Job, Machine, Result};
@@ -23,13 +24,13 @@ pub struct Profile {
 impl Profile {
     /// One self-contained web page: the annotated source, a timeline and the memory map.
     pub fn to_html(&self, title: &str) -> String {
-        self.details.html(title)
+        with_standard_floats(|| self.details.html(title))
     }
 }
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.details.fmt(f)
+        with_standard_floats(|| self.details.fmt(f))
     }
 }
 
@@ -49,6 +50,7 @@ impl Job {
         let outcome = machine.setup.observe(tile, &mut machine.tiles[tile], &mut profiler);
         let error = kernel_error(outcome.and_then(|()| machine.check_tiles(tile..tile + 1)))?;
         let state = &machine.tiles[tile];
-        Ok(Profile { error, steps: state.steps(), cycles: state.cycles(), details: profiler.finish(state) })
+        let details = with_standard_floats(|| profiler.finish(state));
+        Ok(Profile { error, steps: state.steps(), cycles: state.cycles(), details })
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_tile::{Region, Tile};
+use ipujit_tile::{Region, Tile, with_standard_floats};
 
 use super::Machine;
 use crate::tensor::{Differences, Form, write_npy_header};
@@ -69,7 +69,8 @@ impl Machine {
     }
 
     pub(crate) fn check_tiles(&self, ids: Range<usize>) -> Result<()> {
-        let mut wrong = self.all().filter_map(|(buffer, region)| self.mismatch(buffer, region, ids.clone()));
+        let mismatch = |(buffer, region)| with_standard_floats(|| self.mismatch(buffer, region, ids.clone()));
+        let mut wrong = self.all().filter_map(mismatch);
         let Some(first) = wrong.next() else { return Ok(()) };
         Err(wrong.fold(first, |first, other| first.note(format!("also, {}", other.message()))))
     }

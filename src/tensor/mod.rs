@@ -8,6 +8,8 @@ mod npy_header;
 use std::fmt;
 use std::sync::Arc;
 
+use ipujit_tile::with_standard_floats;
+
 pub(crate) use compare::Differences;
 pub use compare::Tolerance;
 pub(crate) use dtype::Number;
@@ -169,7 +171,8 @@ impl Tensor {
     }
 
     fn show(&self, most: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let values: Vec<String> = self.numbers().take(most).map(|number| number.to_string()).collect();
+        let values = self.numbers().take(most).map(|number| number.to_string());
+        let values: Vec<String> = with_standard_floats(|| values.collect());
         write!(f, "{} [{}{}]", self.form, values.join(", "), if self.len() > most { ", ..." } else { "" })
     }
 
@@ -179,9 +182,10 @@ impl Tensor {
 
     fn from_numbers(form: Form, numbers: impl Iterator<Item = Number>) -> Result<Self> {
         let mut bytes = Vec::with_capacity(form.checked()?.bytes());
-        for (index, number) in numbers.enumerate() {
-            form.dtype.encode(number, &mut bytes).map_err(|error| error.note(format!("it is element {index}")))?;
-        }
+        let encode = |(index, number)| {
+            form.dtype.encode(number, &mut bytes).map_err(|error| error.note(format!("it is element {index}")))
+        };
+        with_standard_floats(|| numbers.enumerate().try_for_each(encode))?;
         Ok(Self { form, bytes: Arc::new(bytes) })
     }
 }

@@ -2,6 +2,8 @@
 
 mod api;
 mod commands;
+#[cfg(target_arch = "x86_64")]
+mod host_mode;
 mod hostile;
 mod job_errors;
 mod job_files;

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use encoding_rs::UTF_8;
 use ipujit_ir::SourceFile;
+use ipujit_tile::with_standard_floats;
 
 use super::{Content, Struct, check_tiles};
 use crate::limits::MAX_JOB_BYTES;
@@ -49,14 +50,14 @@ impl Job {
     pub fn from_file_with(path: impl AsRef<Path>, assembler: Assembler) -> Result<Self> {
         let path = path.as_ref();
         let mut file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
-        read(path, &mut file, &Files::Folder(path.parent().unwrap_or(path)), assembler)
+        with_standard_floats(|| read(path, &mut file, &Files::Folder(path.parent().unwrap_or(path)), assembler))
     }
 
     /// Reads the job file called `name` from among `files`, which also hold its sources and tensors.
     /// What the sources include is still looked for on disk, and among the built-in headers.
     pub fn from_memory(name: &str, files: &[(&str, &[u8])]) -> Result<Self> {
         let files = Files::Memory(files);
-        read(Path::new(name), &mut files.open(name)?, &files, Assembler::new())
+        with_standard_floats(|| read(Path::new(name), &mut files.open(name)?, &files, Assembler::new()))
     }
 }
 

@@ -4,7 +4,7 @@ use ipujit_ir::MReg;
 use ipujit_ir::layout::{RETURN_ADDRESS, WORKERS};
 
 use super::{Duty, Run, Schedule};
-use crate::{Code, ContextId, Engine, EventKind, Fault, FaultKind, Tile, stacks};
+use crate::{Code, ContextId, Engine, EventKind, Fault, FaultKind, Tile, stacks, with_standard_floats};
 
 /// The most steps between two chances to interrupt a launch.
 const SLICE: u64 = 1 << 21;
@@ -50,17 +50,19 @@ impl Tile {
     ) -> Result<(), Fault> {
         let limit = self.steps().saturating_add(launch.max_steps);
         let mut run = Run::start(self, code, launch, engine)?;
-        while let Some(turn) = run.next() {
-            let left = limit - run.tile.steps();
-            if interrupt() {
-                return Err(run.fault(FaultKind::Interrupted, turn.context));
+        with_standard_floats(|| {
+            while let Some(turn) = run.next() {
+                let left = limit - run.tile.steps();
+                if interrupt() {
+                    return Err(run.fault(FaultKind::Interrupted, turn.context));
+                }
+                if left == 0 {
+                    return Err(run.fault(FaultKind::StepLimit, turn.context));
+                }
+                engine.advance(&mut run, left.min(SLICE))?;
             }
-            if left == 0 {
-                return Err(run.fault(FaultKind::StepLimit, turn.context));
-            }
-            engine.advance(&mut run, left.min(SLICE))?;
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 

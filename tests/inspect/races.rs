@@ -2,6 +2,9 @@
 
 use crate::case::{Case, WORKER_ID};
 
+/// Takes a context far longer than any other part of these kernels.
+const PAUSE: &str = "setzi $m7, 99\n9: brnzdec $m7, 9b";
+
 /// A supervisor that has `y` in `$m1` and `work` in `$m2`. Its workers have `y` in `$m1` too.
 fn supervised(supervisor: &str, worker: &str) -> Case {
     Case::supervisor(&format!(
@@ -123,4 +126,61 @@ fn weights_must_be_loaded_before_the_launch_that_uses_them() {
     supervised(&late, &format!("{worker} //! race")).check();
     supervised(&late, "").stays_quiet();
     supervised(&format!("{weights}\n runall $m2, $m0, 0\n sync 2"), worker).stays_quiet();
+}
+
+#[test]
+fn weights_must_not_change_before_a_sync_even_if_the_workers_are_done() {
+    let weights = "put $CCCSLOAD, $m1\n ld64putcs 0\n ld64putcs 4";
+    let worker = "setzi $a0, 8\n uput $FP_CLR, $a0\n f16v4sisoamp $a0:1, $azeros, $azeros, TAMP_F16V4_E1_P0";
+    let reload = |between: &str| format!("{weights}\n run $m2, $m3, 0\n{between}\n{weights}\n sync 2");
+    let offset = "setzi $m3, TMEM_REGION0_BASE_ADDR\n sub $m3, $m0, $m3";
+    supervised(&format!("{offset}\n{}", reload(PAUSE)), &format!("{worker} //! race")).check();
+    supervised(&format!("{offset}\n{}", reload("sync 2")), worker).stays_quiet();
+    let other_weights = format!("{weights}\n runall $m2, $m0, 0\n{PAUSE}\n ld64putcs 1\n sync 2");
+    supervised(&other_weights, worker).stays_quiet();
+}
+
+#[test]
+fn the_verdict_does_not_depend_on_who_gets_there_first() {
+    let (store, read) = ("st32 $m1, $m1, 0", "ld32 $m3, $m1, 0\n brz $m3, 1f //! race\n1:");
+    for (early, late) in [("", PAUSE), (PAUSE, "")] {
+        let launch = format!("runall $m2, $m0, 0\n{early}");
+        let only_first = format!("{WORKER_ID}\n brz $m2, 2f\n exitz $mzero\n2:{late}");
+        supervised(&format!("{launch}\n{store}\n sync 2"), &format!("{only_first}\n{read}")).check();
+        supervised(&format!("{launch}\n{read}\n sync 2"), &format!("{only_first}\n{store}")).check();
+    }
+}
+
+/// Starts `work` and then, long after it has exited and so in the same slot, `other`. Both have `y` in `$m1`.
+fn in_one_slot(between: &str, work: &str, other: &str) -> Case {
+    let supervisor = format!(
+        "setzi $m3, TMEM_REGION0_BASE_ADDR\n sub $m3, $m0, $m3\n run $m2, $m3, 0\n{PAUSE}\n{between}
+         setzi $m2, other\n run $m2, $m3, 0\n sync 2"
+    );
+    supervised(&supervisor, &format!("{work}\n exitz $mzero\n other: ld32 $m1, $mvertex_base, 1\n{other}"))
+}
+
+#[test]
+fn workers_that_happen_to_share_a_slot_still_race() {
+    let (store, read) = ("st32 $m1, $m1, 0", "ld32 $m4, $m1, 0\n brz $m4, 1f //! race\n1:");
+    let finding = in_one_slot("", store, "st32 $mvertex_base, $m1, 0 //! race").finding();
+    assert_eq!(finding.worker, Some(0));
+    in_one_slot("", store, read).check();
+    in_one_slot("", read, store).check();
+    in_one_slot("sync 2", store, "st32 $mvertex_base, $m1, 0").stays_quiet();
+    in_one_slot("", "ld32 $m4, $m1, 0\n brz $m4, 1f\n1: st32 $m1, $m1, 0", "st32 $m1, $m1, 1").stays_quiet();
+}
+
+#[test]
+fn memory_that_belongs_to_a_slot_passes_from_worker_to_worker() {
+    let count = |place: &str| format!("ld32 $m4, {place}\n brz $m4, 1f\n1: add $m4, $m4, 1\n st32 $m4, {place}");
+    let by_number = format!("{WORKER_ID}\n shl $m2, $m2, 2\n{}", count("$m1, $m2, 0"));
+    in_one_slot("", &by_number, &by_number).stays_quiet();
+    let scratch = count("$mworker_base, 0");
+    in_one_slot("", &format!("st32 $m1, $mworker_base, 0\n{scratch}"), &scratch).stays_quiet();
+}
+
+#[test]
+fn workers_that_update_one_word_in_step_race_though_they_store_the_same() {
+    Case::multi("ld32 $m3, $m1, 0\n add $m3, $m3, 1\n st32 $m3, $m1, 0 //! race").check();
 }

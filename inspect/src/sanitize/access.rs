@@ -54,7 +54,7 @@ impl Step<'_, '_> {
         let words = (2 * usize::from(first)..self.weights.words.len()).take(2 * usize::from(count));
         for (word, from) in words.zip((address..).step_by(4)) {
             let shadow = self.checker.load(from, u32::MAX, address + 8 * u32::from(count));
-            self.weights.set(word, shadow, self.checker.order.clock);
+            self.weights.set(word, shadow, self.checker);
         }
     }
 

@@ -9,9 +9,7 @@ use ipujit_ir::{ARegs, Chain, Format, MatrixStep, Shape};
 use ipujit_tile::aux_lane::dataflow::{self, Datapath, MatrixUnit, first_unit};
 
 use super::Step;
-use super::report::Detail;
 use super::shadow::{Shadow, Source};
-use crate::FindingKind;
 
 /// The shadows of the accumulators, as one operation sees them.
 pub(super) struct Accumulators<'x, 's, 'a> {
@@ -107,7 +105,7 @@ impl MatrixUnit for Accumulators<'_, '_, '_> {
         from_fn(|unit| {
             let mut sum = self.step.add_in_unit(&sums[unit], input);
             for word in weights_of_unit(step, first_unit(set) + unit) {
-                self.step.check_weight_is_ready(word);
+                self.step.weights.note_use(word, self.step.checker);
                 if self.step.weights.words[word].undefined != 0 {
                     sum = self.step.add_weight(&sum, word);
                 }
@@ -154,17 +152,6 @@ impl<'s, 'a> Step<'s, 'a> {
             self.weights.excuse(word);
         }
         self.add_in_unit(sum, &product)
-    }
-
-    #[inline]
-    fn check_weight_is_ready(&mut self, word: usize) {
-        let who = self.core.context.id;
-        if self.checker.order.overlaps_supervisor(who, self.weights.changed_at[word]) {
-            self.checker.report(FindingKind::Race, |_| {
-                let weight = format!("$CWEI_{}_{}", word / 8, word / 2 % 4);
-                Detail::new(format!("{who} uses the weight {weight}, which the supervisor sets after the launch"))
-            });
-        }
     }
 }
 

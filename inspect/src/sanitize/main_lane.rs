@@ -116,7 +116,7 @@ impl Step<'_, '_> {
             }
             Csr::CR if value & csr::ZERO_WEIGHTS != 0 => {
                 for word in 0..self.weights.words.len() {
-                    self.weights.set(word, Shadow::DEFINED, self.checker.order.clock);
+                    self.weights.set(word, Shadow::DEFINED, self.checker);
                 }
             }
             _ => {}

@@ -11,6 +11,7 @@ use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
 use ipujit_tile::{ContextId, RegionKind};
 
 use super::Site;
+use super::order::Order;
 use super::shadow::{Shadow, low_bytes};
 use crate::map::MemoryMap;
 
@@ -21,12 +22,13 @@ const PAGE_BYTES: u32 = 4 * PAGE_WORDS as u32;
 #[derive(Clone, Copy, Zeroable)]
 #[repr(C, align(16))]
 pub(super) struct Cell {
-    epoch: u32,
+    /// The [stamp](Order::stamp) of the latest access.
+    stamp: u32,
     /// The bits that stores have changed.
     pub changed: u32,
     /// The number of the latest store's origin.
     pub store: u32,
-    /// The contexts that loaded the word, one bit each.
+    /// The contexts that loaded the word, one bit each, and [`DEPARTED`].
     pub readers: u8,
     /// The contexts that stored to it.
     pub writers: u8,
@@ -45,11 +47,22 @@ impl Cell {
     /// The first pass saw a store overtake a load of it.
     pub(super) const WATCHED: u8 = 8;
 
-    /// Forgets the accesses of earlier epochs.
+    /// Forgets the accesses of earlier epochs, and keeps those of a slot's earlier workers apart from its new one's.
     #[inline]
-    pub(super) fn enter(&mut self, epoch: u32) -> &mut Self {
-        if self.epoch != epoch {
-            (self.epoch, self.changed, self.readers, self.writers) = (epoch, 0, 0, 0);
+    pub(super) fn enter(&mut self, order: &Order) -> &mut Self {
+        let last = std::mem::replace(&mut self.stamp, order.stamp);
+        if last == order.stamp {
+            return self;
+        }
+        if order.is_before_epoch(last) {
+            (self.changed, self.readers, self.writers) = (0, 0, 0);
+        } else {
+            let handed_over = order.slots_handed_over_since(last);
+            for contexts in [&mut self.readers, &mut self.writers] {
+                if *contexts & handed_over != 0 {
+                    *contexts = *contexts & !handed_over | DEPARTED;
+                }
+            }
         }
         self
     }
@@ -65,6 +78,9 @@ impl Cell {
         Site { origin: OriginId(self.store), who: ContextId::ALL[usize::from(self.writer)] }
     }
 }
+
+/// Among readers or writers, the workers whose slots have gone to others.
+const DEPARTED: u8 = 1 << ContextId::COUNT;
 
 /// A context's bit among readers or writers.
 #[inline]

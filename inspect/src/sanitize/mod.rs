@@ -16,6 +16,7 @@ mod plan;
 mod registers;
 mod report;
 mod shadow;
+mod weights;
 mod word;
 
 use std::collections::BTreeMap;
@@ -27,8 +28,9 @@ use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer, Region};
 use self::checker::Checker;
 use self::memory::Cell;
 use self::plan::Plan;
-use self::registers::{Registers, Weights};
+use self::registers::Registers;
 use self::shadow::Shadow;
+use self::weights::Weights;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind, SanitizeOptions, merge_findings};
 
@@ -150,10 +152,15 @@ impl<'a> Sanitizer<'a> {
         }
         if self.is_idle() {
             self.checker.report_scribbles();
-            self.checker.order.end_epoch();
+            self.end_epoch();
             let Checker { foreseen, order, has_stored_raced, .. } = &self.checker;
             self.is_done = !has_stored_raced && foreseen.last_epoch.is_some_and(|last| last < order.epoch);
         }
+    }
+
+    fn end_epoch(&mut self) {
+        self.checker.order.end_epoch();
+        self.weights.end_epoch();
     }
 
     /// The long way through the lanes that need it.
@@ -183,11 +190,12 @@ impl Observer for Sanitizer<'_> {
     #[inline]
     fn before(&mut self, core: &Core, addresses: &[u32]) {
         let (who, plan) = (core.context.id, &self.plans[core.context.pc as usize]);
-        let (unusual, weights) = (self.contexts[who.index()].unusual, &self.weights);
+        if plan.reveals_slot {
+            self.checker.order.reveal_slot(who);
+        }
+        let unusual = self.contexts[who.index()].unusual;
         let follow_aux = plan.aux.overlaps(unusual)
-            || plan.weights != 0
-                && (plan.weights & weights.undefined != 0
-                    || self.checker.order.overlaps_supervisor(who, weights.last_change));
+            || plan.weights != 0 && !self.weights.is_ordinary_use(plan.weights, who, &self.checker.order);
         let follow_main =
             plan.main.overlaps(unusual) || !addresses.is_empty() && !self.checker.try_ordinary(plan, core, addresses);
         if follow_main || follow_aux {
@@ -208,7 +216,7 @@ impl Observer for Sanitizer<'_> {
         match event.kind {
             EventKind::Start => self.start(event.context),
             EventKind::Exit => self.exit(event.context),
-            EventKind::Sync => self.checker.order.end_epoch(),
+            EventKind::Sync => self.end_epoch(),
         }
     }
 }

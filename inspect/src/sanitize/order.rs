@@ -2,6 +2,10 @@
 //!
 //! A launch orders what the supervisor did before it against the new worker. A `sync` and the end of a vertex order
 //! everything before them against everything after, and so end an *epoch*. A clock ticks at each launch.
+//!
+//! Whether `run` finds a slot free again is a matter of timing, so two workers that follow each other in one slot are not
+//! ordered either. But once a slot's workers can tell which slot they have, they may keep memory of their own for it,
+//! such as a stack, and from then on they count as one context.
 
 use std::collections::BTreeMap;
 
@@ -21,7 +25,13 @@ pub(super) struct Order {
     pub epoch: u32,
     /// Whether more than one context may be running.
     pub is_concurrent: bool,
+    /// Ticks, and may wrap, whenever what is recorded of earlier accesses changes its meaning.
+    pub stamp: u32,
+    epoch_stamp: u32,
     launched_at: [u64; WORKERS],
+    /// The stamp at which each slot last went to a worker that is a stranger to the one before.
+    handed_over_at: [u32; WORKERS],
+    knows_slot: [bool; ContextId::COUNT],
 }
 
 impl Order {
@@ -29,11 +39,38 @@ impl Order {
         self.clock += 1;
         self.is_concurrent |= has_company;
         self.launched_at[worker] = self.clock;
+        if !self.knows_slot[worker] {
+            self.stamp = self.stamp.wrapping_add(1);
+            self.handed_over_at[worker] = self.stamp;
+        }
+    }
+
+    #[inline]
+    pub(super) fn reveal_slot(&mut self, who: ContextId) {
+        self.knows_slot[who.index()] = true;
     }
 
     pub(super) fn end_epoch(&mut self) {
         self.epoch = self.epoch.wrapping_add(1);
         self.is_concurrent = false;
+        self.stamp = self.stamp.wrapping_add(1);
+        self.epoch_stamp = self.stamp;
+    }
+
+    #[inline]
+    pub(super) fn is_before_epoch(&self, stamp: u32) -> bool {
+        self.age(stamp) > self.age(self.epoch_stamp)
+    }
+
+    /// One bit for each slot.
+    pub(super) fn slots_handed_over_since(&self, stamp: u32) -> u8 {
+        let is_since = |&slot: &usize| self.age(self.handed_over_at[slot]) < self.age(stamp);
+        (0..WORKERS).filter(is_since).fold(0, |slots, slot| slots | 1 << slot)
+    }
+
+    #[inline]
+    fn age(&self, stamp: u32) -> u32 {
+        self.stamp.wrapping_sub(stamp)
     }
 
     /// Whether `who` is a worker that was already running when the supervisor acted at `time`.
@@ -58,7 +95,9 @@ impl LateStore {
         let is_ordered = match (self.site.who, who) {
             (ContextId::SUPERVISOR, _) => !order.overlaps_supervisor(who, self.time),
             (_, ContextId::SUPERVISOR) => order.clock < self.time,
-            (storer, _) => storer == who,
+            (storer, _) => {
+                storer == who && (order.knows_slot[who.index()] || order.launched_at[who.index()] == self.time)
+            }
         };
         self.epoch == order.epoch && !is_ordered
     }

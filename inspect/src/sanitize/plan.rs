@@ -6,7 +6,7 @@
 
 use arrayvec::ArrayVec;
 use ipujit_ir::layout::bank;
-use ipujit_ir::{AuxOp, Bundle, Format, MainOp, OriginId, Resource, Transfer};
+use ipujit_ir::{AuxOp, Bundle, Format, MReg, MainOp, OriginId, Resource, Transfer};
 use ipujit_tile::{ContextId, Core, stacks};
 
 use super::Site;
@@ -24,6 +24,8 @@ pub(super) struct Plan {
     pub aux: RegisterSet,
     /// The words of weights that the auxiliary lane reads, one bit each.
     pub weights: u128,
+    /// Whether it can tell a worker which slot it has.
+    pub reveals_slot: bool,
     /// The accesses, with the store last.
     moves: ArrayVec<Move, 3>,
     origin: OriginId,
@@ -74,7 +76,9 @@ impl Plan {
             }
             _ => 0,
         };
-        Self { main, aux, weights, moves: moves_of(main_op), origin: bundle.origin() }
+        let reveals_slot = matches!(main_op, MainOp::GetCsr { .. })
+            || main_op.effects().reads.main_registers().any(|register| register == MReg::WORKER_BASE);
+        Self { main, aux, weights, reveals_slot, moves: moves_of(main_op), origin: bundle.origin() }
     }
 }
 
@@ -142,7 +146,7 @@ impl Checker<'_> {
                 return false;
             }
             if self.order.is_concurrent {
-                if cell.enter(self.order.epoch).writers & !bit_of(who) != 0 {
+                if cell.enter(&self.order).writers & !bit_of(who) != 0 {
                     return false;
                 }
                 cell.readers |= bit_of(who);
@@ -159,7 +163,7 @@ impl Checker<'_> {
             return false;
         }
         for cell in &mut *cells {
-            let cell = cell.enter(self.order.epoch);
+            let cell = cell.enter(&self.order);
             if cell.flags & Cell::WRITABLE == 0 || (cell.readers | cell.writers) & !bit_of(site.who) != 0 {
                 return false;
             }

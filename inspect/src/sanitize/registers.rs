@@ -1,8 +1,7 @@
-//! The shadows of each context's registers and of the weights, and what a launch does to them.
+//! The shadows of each context's registers, and what a launch does to them.
 
 use std::ops::BitOr;
 
-use ipujit_ir::layout::WEIGHTS;
 use ipujit_ir::{ARegs, Effects, MReg, StateSet};
 use ipujit_tile::{Context, stacks};
 
@@ -191,35 +190,4 @@ impl Registers {
 
 fn callers_frame_pointer() -> Shadow {
     Shadow::unset(Source::Caller(FRAME_POINTER.0))
-}
-
-/// The shadows of the matrix unit's weights.
-pub(super) struct Weights {
-    /// The low and then the high word of each.
-    pub words: [Shadow; 2 * WEIGHTS],
-    /// The words with an undefined bit.
-    pub undefined: u128,
-    /// When the supervisor last changed each word, on the clock that orders contexts.
-    pub changed_at: [u64; 2 * WEIGHTS],
-    /// The latest of those times.
-    pub last_change: u64,
-    /// `$CCCSLOAD`.
-    pub pointer: Shadow,
-}
-
-impl Weights {
-    pub(super) fn new() -> Self {
-        let words = std::array::from_fn(|word| Shadow::unset(Source::Weight(word as u8 / 2)));
-        Self { words, undefined: u128::MAX, changed_at: [0; 2 * WEIGHTS], last_change: 0, pointer: Shadow::DEFINED }
-    }
-
-    pub(super) fn excuse(&mut self, word: usize) {
-        self.undefined &= !(1 << word);
-        self.words[word] = Shadow::DEFINED;
-    }
-
-    pub(super) fn set(&mut self, word: usize, shadow: Shadow, time: u64) {
-        self.undefined = self.undefined & !(1 << word) | u128::from(shadow.undefined != 0) << word;
-        (self.words[word], self.changed_at[word], self.last_change) = (shadow, time, time);
-    }
 }

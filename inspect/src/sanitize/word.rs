@@ -30,7 +30,7 @@ impl Checker<'_> {
         }
         let mut shadow = self.memory.shadow(address).loaded_from(address, origin);
         if self.order.is_concurrent {
-            let cell = self.memory.cell(address).enter(self.order.epoch);
+            let cell = self.memory.cell(address).enter(&self.order);
             cell.readers |= bit_of(who);
             let Cell { writers, changed, .. } = *cell;
             // If this context has stored here, its rivals store the same value or are reported for it.
@@ -118,7 +118,7 @@ impl Checker<'_> {
 
     fn check_race(&mut self, address: u32, different: u32, shadow: &Shadow, is_raced: bool) {
         let changed = different | (self.memory.shadow(address).undefined ^ shadow.undefined);
-        let before = *self.memory.cell(address).enter(self.order.epoch);
+        let before = *self.memory.cell(address).enter(&self.order);
         // Putting back a racing load can undo the rival's store, though the values agree in this order.
         if (different != 0 || is_raced) && self.has_rival_store(address) {
             self.report_rival_store(address + different.trailing_zeros() / 8 % 4, before.latest_store());
@@ -142,7 +142,7 @@ impl Checker<'_> {
                 detail =
                     detail.note(format!("nothing orders this store against the one at {}", names.line(rival.origin)));
             }
-            detail.note("if the kernel counts on its workers keeping pace, set `lockstep = true` and allow this line")
+            detail.note("if the kernel counts on its workers keeping pace, allow `race` on this line")
         });
     }
 }

@@ -70,6 +70,23 @@ fn balance_compares_the_mean_worker_with_the_busiest() {
 }
 
 #[test]
+fn the_supervisor_is_not_charged_for_the_slots_that_workers_hold() {
+    let profile = |trips: u32| {
+        let case = Case::supervisor(&format!(
+            "setzi $m1, work\n runall $m1, $m0, 0\n add $m2, $mzero, 1\n sync 2\n br $lr
+             .worker\n work: setzi $m0, {trips}\n1: brnzdec $m0, 1b\n exitz $mzero"
+        ));
+        let line = case.line_of("add");
+        let profile = case.profile();
+        assert_eq!(figures(&profile, line), (1, 1));
+        profile
+    };
+    let (short, long) = (profile(0), profile(100));
+    assert_eq!(long.cycles - short.cycles, 600);
+    assert_eq!((long.contexts[5].cycles, long.contexts[6]), (6 * 103, short.contexts[6]));
+}
+
+#[test]
 fn lines_never_run_leave_out_other_entries() {
     let case = Case::worker("brnz $m0, 1f\n setzi $m5, 1\n setzi $m6, 1\n1: exitz $mzero\n.globl other\n other: nop");
     let first = case.line_of("$m5");

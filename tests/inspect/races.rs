@@ -122,7 +122,7 @@ fn state_that_is_written_before_each_run_is_ordered_when_slots_are_reused() {
 fn weights_must_be_loaded_before_the_launch_that_uses_them() {
     let weights = "put $CCCSLOAD, $m1\n ld64putcs 0\n ld64putcs 4";
     let worker = "setzi $a0, 8\n uput $FP_CLR, $a0\n f16v4sisoamp $a0:1, $azeros, $azeros, TAMP_F16V4_E1_P0";
-    let late = format!("runall $m2, $m0, 0\n{weights}\n sync 2");
+    let late = format!("{weights}\n runall $m2, $m0, 0\n{weights}\n sync 2");
     supervised(&late, &format!("{worker} //! race")).check();
     supervised(&late, "").stays_quiet();
     supervised(&format!("{weights}\n runall $m2, $m0, 0\n sync 2"), worker).stays_quiet();

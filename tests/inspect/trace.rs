@@ -52,7 +52,7 @@ fn a_bundle_is_one_step_on_two_rows() {
 
 #[test]
 fn filters_combine_and_keep_the_step_numbers() {
-    // Each worker runs six steps, of which the marked one is its fifth.
+    // The marked instruction is each worker's fifth, so four rounds come before it.
     let steps = |contexts: &[usize], steps| -> Vec<u64> {
         let case = Case::multi("add $m2, $m2, 1 // marked");
         let lines = vec![format!("test.S:{}", case.line_of("marked")).parse().unwrap()];
@@ -60,9 +60,20 @@ fn filters_combine_and_keep_the_step_numbers() {
         let rows = rows(case, TraceFilter { contexts, lines, steps });
         rows.iter().map(|row| row.split(' ').next().unwrap().parse().unwrap()).collect()
     };
-    assert_eq!(steps(&[], 0..u64::MAX), [4, 10, 16, 22, 28, 34]);
-    assert_eq!(steps(&[1, 4], 0..u64::MAX), [10, 28]);
-    assert_eq!(steps(&[], 10..22), [10, 16]);
+    assert_eq!(steps(&[], 0..u64::MAX), [24, 25, 26, 27, 28, 29]);
+    assert_eq!(steps(&[1, 4], 0..u64::MAX), [25, 28]);
+    assert_eq!(steps(&[], 10..26), [24, 25]);
+}
+
+#[test]
+fn the_supervisor_is_shown_in_the_slots_that_no_worker_holds() {
+    let case = Case::supervisor(
+        "setzi $m1, work\n run $m1, $mzero, 0\n.rept 30\n nop\n.endr\n sync 2\n br $lr
+         .worker\n work: nop\n nop\n nop\n exitz $mzero",
+    );
+    let who = |row: &String| if row.split(' ').nth(1) == Some("w0") { 'w' } else { 's' };
+    let order: String = rows(case, TraceFilter::default()).iter().map(who).collect();
+    assert_eq!(order.trim_matches('s'), "wssssswssssswsssssw");
 }
 
 #[test]

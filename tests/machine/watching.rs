@@ -45,7 +45,7 @@ fn an_observer_hears_of_launches_and_syncs_and_changes_nothing() {
     tile.launch(&guest.code, &guest.launch, &mut Observed(&mut log)).unwrap();
     log.lines.retain(|line| line.contains(" at "));
     let expected = ["Start the supervisor at 0", "Start worker 0 at 18", "Exit worker 0 at 30"];
-    assert_eq!(log.lines, [&expected[..], &["Sync the supervisor at 36", "Exit the supervisor at 42"]].concat());
+    assert_eq!(log.lines, [&expected[..], &["Sync the supervisor at 40", "Exit the supervisor at 46"]].concat());
     assert_eq!(tile, guest.run().tile);
 }
 
@@ -72,7 +72,7 @@ fn a_run_can_be_put_aside_after_any_bundle_and_resumed() {
     }
     // The `nop` is ready in the slot of worker 1, and waits a cycle. Each reciprocal takes three rounds.
     let start = [(0, 6), (1, 6), (13, 6), (18, 0), (20, 6), (21, 6), (24, 0), (25, 1), (31, 1), (42, 0), (49, 1)];
-    assert_eq!(turns, [&start[..], &[(60, 0), (67, 1), (78, 0), (85, 1), (96, 6)]].concat());
+    assert_eq!(turns, [&start[..], &[(60, 0), (67, 1), (78, 0), (85, 1), (100, 6)]].concat());
     assert_eq!(tile, guest.run().tile);
 }
 

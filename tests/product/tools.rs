@@ -92,7 +92,7 @@ fn trace_obeys_its_filters() {
     let line = line_of(SCALE, "f32mul");
     assert_eq!([products(""), products("--worker 1,2,5"), products("--supervisor")], [3, 2, 0]);
     assert_eq!([products(&format!("--line {line}")), products(&format!("--line scale.S:1-{}", line - 1))], [3, 0]);
-    assert_eq!([products("--steps -5"), products("--steps 5-15")], [0, 1]);
+    assert_eq!([products("--steps -59"), products("--steps 55-60")], [0, 1]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::{Error, Program, Result};
 named_enum! {
     /// A form that code takes after preprocessing.
     Stage as "stage" {
-        /// The linked assembly, with addresses.
+        /// A disassembly of the linked program, which assembles again.
         Asm = "asm",
         /// Bundles, loops and strided accesses.
         Ir = "ir",
@@ -47,7 +47,7 @@ impl Program {
             (Stage::Ir, Format::Text) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Text)),
             (Stage::Ir, Format::Json) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Json)),
             (Stage::Ir, Format::Dot) => Ok(ipujit_ir::dump(self.ir(), &entries, DumpFormat::Dot)),
-            (Stage::Asm, Format::Text) => Ok(ipujit_frontend::listing(self.ir())),
+            (Stage::Asm, Format::Text) => self.linker.listing().map_err(Error::assembly),
             (Stage::Plan, Format::Text) => self.compiled(&entries, Listing::Plan),
             (Stage::Clif, Format::Text) => self.compiled(&entries, Listing::Clif),
             (Stage::Host, Format::Text) => self.compiled(&entries, Listing::Host),

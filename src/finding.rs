@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_ir::{Mode, OriginId, Program, counted};
+use ipujit_ir::{Mode, OriginId, Program, SourceKind, counted};
 use ipujit_tile::{Fault, FaultKind, Region};
 use serde::Serialize;
 
@@ -116,9 +116,23 @@ impl Finding {
             Some(origin) => headline.labelled(&job.program.ir().sources, origin, who),
             None => headline.note(format!("in {who}")),
         };
+        let instruction = origin.and_then(|origin| instruction_note(job.program.ir(), origin));
         let placement = self.placement.map(placement_note);
-        Self { diagnostic: self.notes.iter().chain(&placement).fold(placed, Diagnostic::note), ..self }
+        Self {
+            diagnostic: instruction.iter().chain(&self.notes).chain(&placement).fold(placed, Diagnostic::note),
+            ..self
+        }
     }
+}
+
+/// A line of C++ does not show which of its instructions is meant.
+fn instruction_note(program: &Program, origin: OriginId) -> Option<String> {
+    let is_compiled = program.sources.file(program.sources.origin(origin)).kind == SourceKind::Compiled;
+    let bundle = program.bundles.iter().filter(|_| is_compiled).find(|bundle| bundle.origin() == origin)?;
+    let texts = bundle.main.iter().map(|main| &*main.text).chain(bundle.aux.iter().map(|aux| &*aux.text));
+    let function = program.function_at(bundle.address())?;
+    let (text, offset) = (texts.collect::<Vec<_>>().join(" ; "), bundle.address() - function.address);
+    Some(format!("the instruction is `{text}`, at `{}+{offset:#x}`", function.name))
 }
 
 pub(crate) fn placement_note(seed: u64) -> String {

@@ -59,7 +59,7 @@ pub use inspect::{Profile, Sanitized, TraceFilter};
 pub use job::{Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
 pub use machine::Machine;
 pub use mismatch::Mismatch;
-pub use program::{Arch, Assembler, Program};
+pub use program::{Arch, Assembler, ObjectFile, Program};
 pub use tensor::{DType, Element, Tensor, Tolerance};
 
 /// Runs the Rust examples of the README and the manual.

@@ -49,7 +49,7 @@ impl Assembler {
         Self::default()
     }
 
-    /// Adds a source file.
+    /// Adds a file: assembly, an ELF object, or a `.gp` file from `popc`.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
         self.sources.push(Source::File(path.into()));
         self
@@ -58,6 +58,12 @@ impl Assembler {
     /// Adds a source held in memory, which messages call `name`.
     pub fn text(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
         self.sources.push(Source::text(name, text));
+        self
+    }
+
+    /// Adds the contents of such a file, held in memory. Messages call it `name`, which for a `.gp` file must end so.
+    pub fn bytes(mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
+        self.sources.push(Source::Bytes { name: name.into(), bytes: bytes.into() });
         self
     }
 
@@ -126,6 +132,14 @@ impl Assembler {
         })
     }
 
+    /// Assembles the one source, without linking it.
+    pub fn object_file(&self) -> Result<ObjectFile> {
+        let [source] = &self.sources[..] else {
+            return Err(Error::input(format!("an object file is made from one source, not {}", self.sources.len())));
+        };
+        Ok(ObjectFile { inner: ipujit_frontend::object_file(source, &self.options()).map_err(Error::assembly)? })
+    }
+
     /// The text of the sources after the C preprocessor.
     pub fn preprocess(&self) -> Result<String> {
         let options = self.options();
@@ -135,7 +149,7 @@ impl Assembler {
             .collect()
     }
 
-    /// The assembly files in and below `folder`, in order of path, without those that exist only to be included.
+    /// The sources and compiled files in and below `folder`, in order of path, without those that are only included.
     pub fn find_sources(folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
         ipujit_frontend::find_units(folder.as_ref()).map_err(Error::assembly)
     }
@@ -162,13 +176,36 @@ impl Assembler {
     }
 }
 
+/// A relocatable ELF object for the tile, from [`Assembler::object_file`].
+#[derive(Clone, Debug)]
+pub struct ObjectFile {
+    inner: ipujit_frontend::ObjectFile,
+}
+
+impl ObjectFile {
+    /// The contents of the file.
+    pub fn bytes(&self) -> &[u8] {
+        &self.inner.bytes
+    }
+
+    /// The files that it was made from: the source, and all that it includes.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.inner.sources.iter().map(PathBuf::as_path)
+    }
+
+    /// The assembler's warnings, with ANSI colours if `colour` is set.
+    pub fn warnings(&self, colour: bool) -> impl Iterator<Item = String> {
+        self.inner.warnings.iter().map(move |warning| warning.render(colour))
+    }
+}
+
 /// Assembled and linked code.
 ///
 /// Clones are cheap, and share host code: what one tile or run compiles, all others use.
 #[derive(Clone)]
 pub struct Program {
     pub(crate) code: Arc<Code>,
-    linker: Arc<Linker>,
+    pub(crate) linker: Arc<Linker>,
     warnings: Arc<[Diagnostic]>,
     has_library: bool,
     jit_options: ipujit_jit::Options,
@@ -191,9 +228,9 @@ impl Program {
         Assembler::new().text("kernel.S", text).assemble()
     }
 
-    /// The global code symbols, at which a vertex can start.
+    /// The global code symbols, at which a vertex can start. Those of the built-in runtime library are left out.
     pub fn entries(&self) -> impl Iterator<Item = &str> {
-        self.ir().entries().map(|symbol| symbol.name.as_str())
+        self.ir().entries().filter(|symbol| !self.ir().is_stand_in(symbol.address)).map(|symbol| symbol.name.as_str())
     }
 
     /// The assembler's warnings, with ANSI colours if `colour` is set.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use ipujit_ir::{Origin, OriginId, SourceFile, SourceMap};
+use ipujit_ir::{Origin, OriginId, SourceFile, SourceMap, printable};
 
 /// How many steps of a macro or include chain are shown at each of its ends.
 const CHAIN_ENDS_SHOWN: usize = 4;
@@ -142,7 +142,7 @@ impl Diagnostic {
         let snippets = excerpts.iter().enumerate().map(|(index, excerpt)| {
             let kind = if index == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
             Snippet::source(&excerpt.text)
-                .path(&excerpt.file)
+                .path(printable(&excerpt.file))
                 .line_start(excerpt.line as usize)
                 .annotation(kind.span(excerpt.underlined.clone()).label(excerpt.label.as_deref()))
         });

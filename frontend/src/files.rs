@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use ipujit_ir::{Origin, OriginId, SourceFile, SourceMap};
+use ipujit_ir::{Origin, OriginId, SourceFile, SourceKind, SourceMap, printable};
 
 use crate::limits::{self, SOURCE_BYTES};
 use crate::{Diagnostic, Options, Source, sdk};
@@ -43,13 +43,23 @@ impl Files {
         let (path, text) = match source {
             Source::File(path) => (path.clone(), read(path)?),
             Source::Text { name, text } => (name.into(), decode(name.as_ref(), text.as_bytes())?),
+            Source::Bytes { name, bytes } => (name.into(), decode(name.as_ref(), bytes)?),
         };
         Ok(self.add_file(path, text, None))
     }
 
     /// Adds text that lies in no file.
     pub(crate) fn add_built_in(&mut self, name: String, text: Arc<str>, from: Option<Place>) -> u32 {
-        self.add(SourceFile { name, text }, Inclusion { path: None, from })
+        self.add(SourceFile { name, text, kind: SourceKind::Plain }, Inclusion { path: None, from })
+    }
+
+    /// Adds a file that an object names, or that stands for one.
+    pub(crate) fn add_shown(&mut self, name: &str, text: Arc<str>, kind: SourceKind) -> u32 {
+        self.add(SourceFile { name: printable(name), text, kind }, Inclusion { path: None, from: None })
+    }
+
+    pub(crate) fn is_runtime(&self) -> bool {
+        self.map.files[0].kind == SourceKind::Runtime
     }
 
     /// Finds and adds the file that the line `from` includes. `beside` looks first in the folder of that line's file.
@@ -119,7 +129,8 @@ impl Files {
     }
 
     fn add_file(&mut self, path: PathBuf, text: Arc<str>, from: Option<Place>) -> u32 {
-        self.add(SourceFile { name: path.display().to_string(), text }, Inclusion { path: Some(path), from })
+        let name = printable(&path.to_string_lossy());
+        self.add(SourceFile { name, text, kind: SourceKind::Plain }, Inclusion { path: Some(path), from })
     }
 
     fn add(&mut self, file: SourceFile, inclusion: Inclusion) -> u32 {
@@ -143,17 +154,25 @@ impl Files {
 
 /// The text of the file at `path`.
 pub(crate) fn read(path: &Path) -> Result<Arc<str>, Diagnostic> {
+    decode(path, &read_bytes(path, SOURCE_BYTES)?)
+}
+
+/// The contents of the file at `path`, or the first `limit` bytes and one more.
+pub(crate) fn read_bytes(path: &Path, limit: usize) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| Diagnostic::error(format!("cannot read `{}`: {error}", path.display())))?;
-    decode(path, &bytes)
+    Ok(bytes)
 }
 
 fn decode(path: &Path, bytes: &[u8]) -> Result<Arc<str>, Diagnostic> {
     let refuse = |reason: &str| Diagnostic::error(format!("`{}` {reason}", path.display()));
     if bytes.len() > SOURCE_BYTES {
         return Err(refuse(&format!("is larger than the limit of {} MiB for a source file", SOURCE_BYTES >> 20)));
+    }
+    if crate::compiled::is_compiled(path, bytes) {
+        return Err(refuse("is compiled code, where assembly text is needed"));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {

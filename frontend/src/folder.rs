@@ -1,4 +1,4 @@
-//! The assembly files in a folder, and which of them stand alone.
+//! The sources in a folder, and which of them stand alone.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,14 +7,15 @@ use std::sync::Arc;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::preprocess::included_name;
-use crate::{Diagnostic, files};
+use crate::{Diagnostic, compiled, files};
 
 pub(crate) struct AssemblyFile {
     pub(crate) path: PathBuf,
-    /// Empty if the file cannot be read, which assembling it will report.
+    /// Empty if the file is compiled, or cannot be read, which assembling it will report.
     pub(crate) text: Arc<str>,
     /// Whether it is named as a header, or another file of the folder includes it.
     pub(crate) fragment: bool,
+    pub(crate) compiled: bool,
 }
 
 pub(crate) fn check_readable(folder: &Path) -> Result<(), Diagnostic> {
@@ -22,15 +23,25 @@ pub(crate) fn check_readable(folder: &Path) -> Result<(), Diagnostic> {
     std::fs::read_dir(folder).map(drop).map_err(refuse)
 }
 
-/// The `.S` and `.s` files under `folder`, in order of path. Hidden files and folders are left out.
+/// The `.S`, `.s` and `.gp` files and the tile's `.o` files under `folder`, in order of path.
+/// Hidden files and folders are left out.
 pub(crate) fn scan(folder: &Path) -> Result<Vec<AssemblyFile>, Diagnostic> {
     check_readable(folder)?;
     let shown = |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(shown).flatten();
     let paths = entries.filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path);
     let mut found: Vec<_> = paths
-        .filter(|path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s")))
-        .map(|path| AssemblyFile { text: files::read(&path).unwrap_or_default(), path, fragment: false })
+        .filter_map(|path| {
+            let compiled = compiled::is_for_tile(&path);
+            let is_assembly = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("s"));
+            let text = is_assembly.then(|| files::read(&path).unwrap_or_default());
+            (compiled || is_assembly).then(|| AssemblyFile {
+                text: text.unwrap_or_default(),
+                path,
+                fragment: false,
+                compiled,
+            })
+        })
         .collect();
     mark_fragments(&mut found);
     Ok(found)

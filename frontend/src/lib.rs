@@ -1,9 +1,11 @@
 //! The preprocessor, assembler and linker of ipujit.
 //!
-//! Each source goes through the C preprocessor and the macro assembler to become an object. The
-//! linker places the objects in tile memory and lowers their instructions to a [`Program`].
+//! Each source goes through the C preprocessor and the macro assembler to become an object, unless it is compiled code
+//! and holds objects already. The linker places the objects in tile memory and lowers their instructions to a
+//! [`Program`].
 
 mod assemble;
+mod compiled;
 mod conditionals;
 mod diagnostic;
 mod files;
@@ -14,21 +16,23 @@ mod limits;
 mod lines;
 mod link;
 mod linker;
-mod listing;
 mod object;
 mod options;
 mod preprocess;
+mod relocation;
+mod runtime;
 mod scan;
 mod sdk;
+mod section;
 
 use std::path::{Path, PathBuf};
 
 use ipujit_ir::Program;
 
+pub use compiled::{ObjectFile, object_file};
 pub use diagnostic::{Diagnostic, nearest};
 pub use isa::{Form, instruction_reference};
 pub use linker::Linker;
-pub use listing::listing;
 pub use options::{Options, Source};
 
 /// The instruction table, for tools that write programs.
@@ -69,7 +73,7 @@ pub fn preprocess(source: &Source, options: &Options) -> Result<String, Diagnost
     Ok(lines.iter().filter(|line| !line.text.is_empty()).flat_map(|line| [line.text, "\n"]).collect())
 }
 
-/// The assembly files under `folder` that stand alone, in order of path. Files that exist to be
+/// The sources and compiled files under `folder` that stand alone, in order of path. Files that exist to be
 /// included by others are left out.
 pub fn find_units(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     Ok(folder::scan(folder)?.into_iter().filter(|file| !file.fragment).map(|file| file.path).collect())

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use crate::folder::{self, AssemblyFile};
 use crate::object::{Binding, Object};
-use crate::{Diagnostic, Options, Source, assemble, nearest, sdk};
+use crate::{Diagnostic, Options, Source, compiled, nearest, runtime};
 
 /// Adds to `objects` the library files and built-in routines that define `wanted`, and all that those need in turn.
 pub(crate) fn complete(
@@ -30,18 +30,19 @@ pub(crate) fn complete(
             None => opened.insert(Library::open(sources, options)?),
         };
         let mut found = library.find(&symbol)?;
-        if found.is_none() && wanted.contains(&symbol) {
+        if found.is_empty() && wanted.contains(&symbol) {
             found = library.instead_of(&symbol)?;
         }
-        if let Some(mut object) = found {
+        if found.is_empty() && !library.warned {
+            warnings.extend(library.broken_warning(&symbol));
+        }
+        for mut object in found {
             // What is linked already takes precedence, so that an edited copy of a library file can replace it.
             for definition in object.definitions.iter_mut().filter(|definition| definition.binding == Binding::Global) {
                 definition.binding = Binding::Weak;
             }
             needs.add(&object);
             objects.push(object);
-        } else if !library.warned {
-            warnings.extend(library.broken_warning(&symbol));
         }
     }
     Ok(())
@@ -88,29 +89,34 @@ impl<'o> Library<'o> {
         Ok(Self { options, untried, providers: HashMap::new(), broken: Vec::new(), warned: false })
     }
 
-    fn find(&mut self, symbol: &str) -> Result<Option<Object>, Diagnostic> {
+    /// The objects of a file that defines `symbol`, or none.
+    fn find(&mut self, symbol: &str) -> Result<Vec<Object>, Diagnostic> {
         if let Some(path) = self.providers.get(symbol) {
-            return assemble::unit(&Source::File(path.clone()), self.options).map(Some);
+            return compiled::objects(&Source::File(path.clone()), self.options);
         }
-        let built_in = sdk::routine(symbol);
         self.untried.sort_by_cached_key(|file| (Likeness::of(file, symbol), Reverse(file.path.clone())));
-        // Only a file that plainly defines a built-in routine replaces it.
-        while let Some(file) = self.untried.pop_if(|file| built_in.is_none() || Likeness::of(file, symbol).labelled) {
-            match assemble::unit(&Source::File(file.path.clone()), self.options) {
-                Ok(object) if object.globals().any(|global| global.name == symbol) => return Ok(Some(object)),
-                Ok(object) => object.globals().for_each(|global| {
+        // A source replaces a built-in routine only if it plainly defines it.
+        let is_built_in = runtime::defines(symbol);
+        let is_worth_trying =
+            |file: &AssemblyFile| !is_built_in || file.compiled || Likeness::of(file, symbol).labelled;
+        while let Some(file) = self.untried.iter().rposition(is_worth_trying).map(|index| self.untried.remove(index)) {
+            match compiled::objects(&Source::File(file.path.clone()), self.options) {
+                Ok(objects) if objects.iter().flat_map(Object::globals).any(|global| global.name == symbol) => {
+                    return Ok(objects);
+                }
+                Ok(objects) => objects.iter().flat_map(Object::globals).for_each(|global| {
                     self.providers.entry(global.name.clone()).or_insert_with(|| file.path.clone());
                 }),
                 Err(error) if !file.fragment => self.broken.push((file, error)),
                 Err(_) => {}
             }
         }
-        built_in.map(|source| assemble::unit(&source, self.options)).transpose()
+        Ok(runtime::routine(symbol, self.options.arch).into_iter().collect())
     }
 
     /// Deals with a wanted symbol that was not found. If a broken file seems to define it, that is the
     /// error. Otherwise the file with the most similar name is linked, so that the caller can suggest it.
-    fn instead_of(&mut self, symbol: &str) -> Result<Option<Object>, Diagnostic> {
+    fn instead_of(&mut self, symbol: &str) -> Result<Vec<Object>, Diagnostic> {
         let whole: usize = words(symbol).map(str::len).sum();
         if let Some((_, error)) =
             self.likeliest_broken(symbol).filter(|(file, _)| Likeness::of(file, symbol).letters == whole)
@@ -118,7 +124,7 @@ impl<'o> Library<'o> {
             return Err(error.clone().note(format!("this file was tried in the search of the library for `{symbol}`")));
         }
         let near = nearest(symbol, self.providers.keys().map(String::as_str)).map(str::to_owned);
-        near.map_or(Ok(None), |near| self.find(&near))
+        near.map_or(Ok(Vec::new()), |near| self.find(&near))
     }
 
     fn likeliest_broken(&self, symbol: &str) -> Option<&(AssemblyFile, Diagnostic)> {

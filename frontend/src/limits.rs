@@ -6,6 +6,8 @@ use crate::Diagnostic;
 
 /// The size of one source file.
 pub(crate) const SOURCE_BYTES: usize = 16 << 20;
+/// The size of one ELF or `.gp` file. Unpacked, and again with its names and tables read, it may come to as much.
+pub(crate) const OBJECT_BYTES: usize = 64 << 20;
 /// Files within files, by `#include`.
 pub(crate) const INCLUDE_DEPTH: usize = 200;
 /// Macro invocations, repetitions and `.include`s within each other, and preprocessor macro

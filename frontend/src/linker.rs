@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ipujit_ir::Program;
 
 use crate::object::Object;
-use crate::{Diagnostic, Options, Source, assemble, library, link};
+use crate::{Diagnostic, Options, Source, compiled, library, link};
 
 /// Assembled sources, with all that they need from libraries.
 pub struct Linker {
@@ -19,12 +19,21 @@ impl Linker {
     /// Assembles `sources`, and searches [`Options::library`] for the `wanted` symbols and for those that they lack.
     pub fn gather(sources: &[Source], options: &Options, wanted: &[String]) -> Result<Self, Diagnostic> {
         let mut room = link::Room::default();
-        let unit = |source| assemble::unit(source, options).and_then(|object| room.admit(object));
-        let mut objects = sources.iter().map(unit).collect::<Result<_, _>>()?;
+        let mut objects = Vec::new();
+        for source in sources {
+            for object in compiled::objects(source, options)? {
+                objects.push(room.admit(object)?);
+            }
+        }
         let mut warnings = Vec::new();
         library::complete(&mut objects, sources, wanted, options, &mut warnings)?;
         let objects = objects.into_iter().map(Arc::new).collect();
         Ok(Self { objects, wanted: wanted.to_vec(), options: options.clone(), warnings })
+    }
+
+    /// The program as assembly that assembles again, with each line's address and source in a comment.
+    pub fn listing(&self) -> Result<String, Diagnostic> {
+        link::listing(&self.objects, self.options.arch)
     }
 
     /// The program and its warnings. Each `provided` symbol has the address beside it, and replaces a weak

@@ -1,10 +1,13 @@
-//! An assembled unit, before it has addresses: what the assembler hands to the linker.
+//! A unit before it has addresses: what the assembler, or the reader of ELF, hands to the linker.
 
-use ipujit_ir::{Mode, OriginId};
+use ipujit_ir::class::Class;
+use ipujit_ir::{Mode, OriginId, printable};
 
 use crate::files::Files;
-use crate::{Diagnostic, isa};
+use crate::isa;
+use crate::section::Section;
 
+#[derive(Default)]
 pub(crate) struct Object {
     pub(crate) files: Files,
     pub(crate) sections: Vec<Section>,
@@ -14,12 +17,22 @@ pub(crate) struct Object {
     pub(crate) externals: Vec<External>,
     /// If there are externals, the unit's own symbols and macros, of which they may be misspellings.
     pub(crate) known_names: Vec<String>,
+    pub(crate) classes: Vec<Class>,
 }
 
 impl Object {
     /// The symbols that other units can use.
     pub(crate) fn globals(&self) -> impl Iterator<Item = &Definition> {
         self.definitions.iter().filter(|definition| definition.binding != Binding::Local)
+    }
+
+    /// Names are printed in many places, so their control characters are escaped once, here.
+    pub(crate) fn with_printable_names(mut self) -> Self {
+        let sections = self.sections.iter_mut().map(|section| &mut section.name);
+        let definitions = self.definitions.iter_mut().map(|definition| &mut definition.name);
+        let names = sections.chain(definitions).chain(self.externals.iter_mut().map(|external| &mut external.name));
+        names.filter(|name| name.contains(char::is_control)).for_each(|name| *name = printable(name));
+        self
     }
 }
 
@@ -70,27 +83,6 @@ pub(crate) struct External {
     pub(crate) origin: OriginId,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SectionKind {
-    Code,
-    Data,
-    /// Neither its name nor its flags say. It is data unless an instruction makes it code.
-    Unspecified,
-    /// Not loaded, as debugging information is not.
-    Discarded,
-}
-
-pub(crate) struct Section {
-    pub(crate) name: String,
-    pub(crate) kind: SectionKind,
-    pub(crate) alignment: u32,
-    pub(crate) size: u32,
-    pub(crate) code: Vec<Item>,
-    pub(crate) data: Vec<Run>,
-    /// The last statement that added a label or bytes, and its mode. A section without one is left out.
-    pub(crate) last: Option<(OriginId, Mode)>,
-}
-
 /// A lone instruction or a bundle.
 pub(crate) struct Item {
     pub(crate) offset: u32,
@@ -114,33 +106,4 @@ pub(crate) struct Written {
 pub(crate) struct Leniency {
     pub(crate) repeats: bool,
     pub(crate) bundles: bool,
-}
-
-/// Consecutive bytes of data.
-pub(crate) struct Run {
-    pub(crate) offset: u32,
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) patches: Vec<Patch>,
-    pub(crate) origin: OriginId,
-    pub(crate) mode: Mode,
-}
-
-/// A field of a run that the linker fills in.
-pub(crate) struct Patch {
-    pub(crate) at: usize,
-    pub(crate) width: usize,
-    pub(crate) operand: u32,
-    /// If set, the field counts words from this address.
-    pub(crate) words_from: Option<u32>,
-    pub(crate) origin: OriginId,
-}
-
-/// Writes `value`, which may be signed or unsigned, into `field`.
-pub(crate) fn store(field: &mut [u8], value: i64) -> Result<(), Diagnostic> {
-    let bits = 8 * field.len();
-    if !(-(1 << (bits - 1))..1 << bits).contains(&i128::from(value)) {
-        return Err(Diagnostic::error(format!("{value} does not fit in {bits} bits")));
-    }
-    field.copy_from_slice(&value.to_le_bytes()[..field.len()]);
-    Ok(())
 }

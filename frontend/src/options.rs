@@ -30,8 +30,15 @@ impl Options {
 /// One translation unit.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
-    /// A file on disk.
+    /// A file on disk: assembly, an ELF object, or a `.gp` file.
     File(PathBuf),
+    /// The contents of such a file, in memory.
+    Bytes {
+        /// The path that messages show. A `.gp` file is known by it.
+        name: String,
+        /// The contents.
+        bytes: Vec<u8>,
+    },
     /// Text in memory.
     Text {
         /// The path that messages show, and beside which `#include "…"` looks first.

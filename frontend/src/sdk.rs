@@ -1,4 +1,4 @@
-//! Our stand-ins for what Poplar's SDK gives a kernel: predefined macros, headers and a copy routine.
+//! Our stand-ins for what Poplar's SDK gives a kernel: predefined macros and headers.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ipujit_ir::layout::{BANK_BYTES, MEMORY_BASE, PACKED_ADDRESS_MASK, REPEAT_COUNT_MASK, WORKERS};
 use ipujit_ir::{Arch, Csr, fp_bits};
 
-use crate::{Diagnostic, Source, isa};
+use crate::{Diagnostic, isa};
 
 /// What the name of every built-in file begins with.
 pub(crate) const PREFIX: &str = "<built-in>/";
@@ -56,11 +56,6 @@ pub(crate) fn header(name: &str, arch: Arch) -> Option<String> {
         return Some(tile_defines(arch));
     }
     HEADERS.iter().find(|&&(header, _)| header == name).map(|&(_, text)| text.to_owned())
-}
-
-/// The built-in unit that defines `symbol`.
-pub(crate) fn routine(symbol: &str) -> Option<Source> {
-    (symbol == "_Longmemcpy_entry").then(|| Source::text(format!("{PREFIX}copy.S"), include_str!("../sdk/copy.S")))
 }
 
 /// The macros that every unit starts with, each as `NAME=VALUE`.

@@ -1,15 +1,16 @@
-//! Sources through the preprocessor, assembler, linker, IR verifier, loop analysis and printers.
+//! Sources through the preprocessor, assembler, writer of ELF, linker, IR verifier, loop analysis and printers.
 //!
 //! Form feeds split the input into a source, a second unit, and the file `part.h` that both may include.
 
 #![no_main]
 
+mod examine;
+
 use std::fs;
-use std::hint::black_box;
 use std::path::Path;
 
-use ipujit_frontend::{Options, Source, assemble_with_warnings, listing};
-use ipujit_ir::{Arch, DumpFormat, Program, dump, find_loops, verify};
+use ipujit_frontend::{Options, Source, object_file};
+use ipujit_ir::Arch;
 use libfuzzer_sys::fuzz_target;
 
 const COMMON_HEADER: &str = include_str!("../../codelets/common.h");
@@ -18,12 +19,10 @@ fuzz_target!(|input: &[u8]| {
     let folder = tempfile::tempdir().expect("a temporary folder can be made");
     let sources = sources(&String::from_utf8_lossy(input), folder.path());
     let arch = if input.len().is_multiple_of(2) { Arch::Ipu21 } else { Arch::Ipu2 };
-    match assemble_with_warnings(&sources, &Options::for_arch(arch), &[]) {
-        Ok((program, warnings)) => {
-            warnings.iter().for_each(|warning| assert!(warning.render(false).starts_with("warning")));
-            examine(&program);
-        }
-        Err(error) => assert!(error.render(false).starts_with("error")),
+    let options = Options::for_arch(arch);
+    examine::sources(&sources, &options);
+    if let Ok(object) = object_file(&sources[0], &options) {
+        examine::sources(&[Source::Bytes { name: "first.o".to_owned(), bytes: object.bytes }], &options);
     }
 });
 
@@ -36,14 +35,4 @@ fn sources(text: &str, folder: &Path) -> Vec<Source> {
         fs::write(folder.join(name), text).expect("the temporary folder is writable");
     }
     sources
-}
-
-fn examine(program: &Program) {
-    assert_eq!(verify(program), Ok(()));
-    black_box(find_loops(program, 0..program.bundles.len()));
-    black_box(listing(program));
-    let entries: Vec<_> = program.entries().collect();
-    for format in [DumpFormat::Text, DumpFormat::Json, DumpFormat::Dot] {
-        black_box(dump(program, &entries, format));
-    }
 }

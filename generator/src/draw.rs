@@ -181,6 +181,9 @@ impl Routine<'_> {
                 (Immediate::LowOrHigh12, _) => self.rng.i64(0..4096) << self.rng.pick(&[0, 20]),
                 (Immediate::Step, 0..9) => self.rng.pick(&STEPS).into(),
                 (Immediate::Selectors(_), 0..3) => 0,
+                (Immediate::Weight(count), _) if !self.rng.chance(self.style.wildness) => {
+                    self.rng.i64(least..=greatest) & -i64::from(count)
+                }
                 (Immediate::Index, 0..9) | (Immediate::Value(..), 0..5) => self.rng.i64(-8..40),
                 (Immediate::Value(..), 5) => self.rng.pick(&[least, greatest]),
                 _ => self.rng.i64(least..=greatest),

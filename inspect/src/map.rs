@@ -24,7 +24,11 @@ impl MemoryMap {
             regions.push(Region::new(&data.section, RegionKind::Data, data.address, data.bytes.len() as u32));
         }
         // The guard that ends a section, and data among code, are not instructions.
-        for run in program.bundles.split(|bundle| matches!(bundle.main_op(), MainOp::Fail(_))) {
+        let is_data = |address: u32| {
+            let before = &program.data[..program.data.partition_point(|data| data.address <= address)];
+            before.last().is_some_and(|data| ((address - data.address) as usize) < data.bytes.len())
+        };
+        for run in program.bundles.split(|each| matches!(each.main_op(), MainOp::Fail(_)) || is_data(each.address())) {
             if let (Some(first), Some(last)) = (run.first(), run.last()) {
                 regions.push(span("code".into(), RegionKind::Code, first.address()..last.end()));
             }

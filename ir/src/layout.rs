@@ -16,6 +16,12 @@ pub const BANKS: usize = MEMORY_BYTES / BANK_BYTES as usize;
 pub const RETURN_ADDRESS: u32 = MEMORY_BASE;
 /// Where the linker puts the first section. Below it lie the stacks.
 pub const CODE_BASE: u32 = MEMORY_BASE + 0x3000;
+/// The size of the supervisor's stack, which starts at [`MEMORY_BASE`].
+pub const SUPERVISOR_STACK_BYTES: u32 = 3008;
+/// The size of a worker's stack.
+pub const WORKER_STACK_BYTES: u32 = 1216;
+/// Where compiled code goes when its stack check fails. It is below memory, so that the branch itself faults.
+pub const STACK_OVERFLOW_ADDRESS: u32 = 0x1f000;
 /// How far past its placeholder, below memory, an address is still blamed on a missing symbol.
 pub const MISSING_SYMBOL_BYTES: u32 = 0x1000;
 /// The bits of one address in a packed pair.

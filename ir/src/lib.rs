@@ -5,6 +5,7 @@
 
 mod analysis;
 mod aux_op;
+pub mod class;
 mod csr;
 mod effects;
 mod expr;
@@ -14,6 +15,7 @@ pub mod layout;
 mod loops;
 mod main_op;
 mod print;
+mod printable;
 mod program;
 mod register;
 mod source;
@@ -31,7 +33,8 @@ pub use flow::{Successor, reachable, repeat_body, successors};
 pub use loops::{Induction, Loop, LoopKind, Place, Progression, Stream, Walk};
 pub use main_op::{Access, Address, Condition, Failure, IntOp, IntUnaryOp, MainOp, Pattern, Stride, Transfer};
 pub use print::{DumpFormat, counted, dump};
+pub use printable::printable;
 pub use program::{Arch, Bundle, Data, Instruction, Mode, Program, Symbol, SymbolKind};
 pub use register::{ARegs, MPair, MReg, Operand};
-pub use source::{Origin, OriginId, SourceFile, SourceMap};
+pub use source::{Origin, OriginId, SourceFile, SourceKind, SourceMap};
 pub use verify::{Violation, verify};

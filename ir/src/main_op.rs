@@ -60,7 +60,7 @@ pub enum Failure {
     Trap(u8),
     /// The instruction exists, but its meaning is not public.
     Unsupported,
-    /// Data in a code section.
+    /// A word in a code section that is no instruction.
     Data,
     /// The guard after the last instruction of a section.
     EndOfSection,

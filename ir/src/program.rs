@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::{AuxOp, MainOp, OriginId, SourceMap};
+use crate::class::Class;
+use crate::{AuxOp, MainOp, OriginId, SourceKind, SourceMap};
 
 /// A tile architecture.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
@@ -110,7 +111,7 @@ pub struct Symbol {
     pub stack_bytes: Option<u32>,
 }
 
-/// Initialised memory: a data section, or data within a code section.
+/// Initialised memory: a section, or data within a code section.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Data {
     /// The name of the section.
@@ -131,10 +132,14 @@ pub struct Program {
     pub arch: Arch,
     /// The code.
     pub bundles: Vec<Bundle>,
+    /// Each code section as machine code, which a load can read. A store there does not change the bundles.
+    pub code: Vec<Data>,
     /// The data.
     pub data: Vec<Data>,
     /// Global symbols and named labels.
     pub symbols: Vec<Symbol>,
+    /// The vertices that its sources describe.
+    pub classes: Vec<Class>,
     /// The first address after all code and data.
     pub end: u32,
     /// The sources.
@@ -145,6 +150,18 @@ impl Program {
     /// The index of the bundle that starts at `address`.
     pub fn bundle_at(&self, address: u32) -> Option<usize> {
         self.bundles.binary_search_by_key(&address, Bundle::address).ok()
+    }
+
+    /// The named place in code at or before `address`, passing over the assembler's `.L` labels.
+    pub fn function_at(&self, address: u32) -> Option<&Symbol> {
+        let before = &self.symbols[..self.symbols.partition_point(|symbol| symbol.address <= address)];
+        before.iter().rev().find(|symbol| symbol.kind == SymbolKind::Code && !symbol.name.starts_with(".L"))
+    }
+
+    /// Whether the bundle at `address` belongs to a routine that stands in for one of the SDK's.
+    pub fn is_stand_in(&self, address: u32) -> bool {
+        let file = |index: usize| self.sources.file(self.sources.origin(self.bundles[index].origin()));
+        self.bundle_at(address).is_some_and(|index| file(index).kind == SourceKind::Runtime)
     }
 
     /// The global code symbols, at which a vertex can start.

@@ -11,6 +11,20 @@ pub struct SourceFile {
     pub name: String,
     /// The text before preprocessing.
     pub text: Arc<str>,
+    /// How its lines relate to instructions.
+    pub kind: SourceKind,
+}
+
+/// What a [`SourceFile`] is to the program.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum SourceKind {
+    /// Its lines show the instructions themselves.
+    #[default]
+    Plain,
+    /// An object's debugging information names it. Each instruction has an origin of its own.
+    Compiled,
+    /// It stands in for code of the SDK that is not public, so its cycles are estimates.
+    Runtime,
 }
 
 /// An index into [`SourceMap::origins`].

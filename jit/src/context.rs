@@ -44,6 +44,8 @@ pub(crate) enum Pause<'j> {
 /// Whether `op` touches something that other contexts use and that the journal does not cover.
 pub(crate) fn must_wait_its_turn(op: &MainOp, mode: Mode) -> bool {
     match *op {
+        // It faults if that worker is active.
+        MainOp::PutCsr { csr, .. } if ipujit_tile::csr::based_worker(csr).is_some() => mode == Mode::Supervisor,
         MainOp::GetCsr { csr, .. } | MainOp::PutCsr { csr, .. } => {
             csr == Csr::DBG_DATA || (mode == Mode::Supervisor && matches!(csr, Csr::SSR | Csr::CR))
         }

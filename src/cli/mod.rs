@@ -1,5 +1,6 @@
 //! The commands, their help texts and their exit statuses.
 
+mod assemble;
 mod bench;
 mod check;
 mod dump;
@@ -50,6 +51,7 @@ enum Command {
     Profile(profile::Profile),
     Trace(trace::Trace),
     Check(check::Check),
+    Assemble(assemble::Assemble),
     Dump(dump::Dump),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(ipujit completions bash)")]
@@ -84,6 +86,7 @@ impl Arguments {
             Command::Profile(command) => command.execute(),
             Command::Trace(command) => command.execute(),
             Command::Check(command) => command.execute(),
+            Command::Assemble(command) => command.execute(),
             Command::Dump(command) => command.execute(),
             Command::Completions { shell } => completions(shell),
         };

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use annotate_snippets::{Group, Level, Renderer};
+use ipujit_ir::printable;
 
 use super::Status;
 
@@ -28,9 +29,10 @@ impl Failure {
     pub(super) fn report(self) -> Status {
         let (message, status) = match self {
             Self::Library(error) => (error.render(true), Status::of(&error)),
-            Self::Command(message) => {
-                (Renderer::styled().render(&[Group::with_title(Level::ERROR.primary_title(message))]), Status::BadInput)
-            }
+            Self::Command(message) => (
+                Renderer::styled().render(&[Group::with_title(Level::ERROR.primary_title(printable(&message)))]),
+                Status::BadInput,
+            ),
         };
         complain(message);
         status
@@ -58,7 +60,8 @@ pub(super) fn warn(program: &ipujit::Program) {
 }
 
 /// Replaces `path` in one step, so that it is never half written.
-pub(super) fn save(path: &Path, contents: &str) -> Result<(), Failure> {
+pub(super) fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
+    let contents = contents.as_ref();
     let write = || {
         // A device or a link must be written through, not replaced.
         if path.symlink_metadata().is_ok_and(|found| !found.is_file()) {
@@ -66,7 +69,7 @@ pub(super) fn save(path: &Path, contents: &str) -> Result<(), Failure> {
         }
         let folder = std::path::absolute(path)?.with_file_name("");
         let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        staged.write_all(contents.as_bytes())?;
+        staged.write_all(contents)?;
         Ok(staged.persist(path).map(drop)?)
     };
     write().map_err(|cause: io::Error| Failure::Command(format!("cannot write `{}`: {cause}", path.display())))

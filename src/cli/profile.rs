@@ -36,7 +36,7 @@ impl Profile {
         let profile = job.profile(self.tile)?;
         match &self.html {
             Some(path) if profile.error.as_ref().and_then(Error::fault).is_none() => {
-                save(path, &profile.to_html(&self.job.name()))?
+                save(path, profile.to_html(&self.job.name()))?
             }
             None if !self.json => {
                 print(&profile)?;

@@ -249,3 +249,12 @@ fn a_job_allows_one_kind_at_a_line_or_at_its_invocation() {
     assert_eq!(left(FindingKind::UndefinedValue, None, ".endm"), 1);
     assert_eq!(left(FindingKind::Race, None, "f32add"), 1);
 }
+
+#[test]
+fn the_repeat_registers_mean_nothing_until_a_loop_has_run() {
+    let read = "get $m2, $REPEAT_END\n brz $m2, 1f";
+    let after = |trips| format!(".align 8\n {{ rpt {trips}, 0; fnop }}\n {{ nop; fnop }}\n {read}");
+    Case::worker(&format!("{read} //! undefined-value\n1:")).check();
+    Case::worker(&format!("{} //! undefined-value\n1:", after(0))).check();
+    Case::worker(&format!("{}\n1:", after(2))).stays_quiet();
+}

@@ -4,12 +4,13 @@
 mod common;
 
 mod bundles;
-mod copy_routine;
 mod cycles;
 mod faults;
 mod flags;
+mod machine_code;
 mod numbers;
 mod random;
+mod runtime;
 mod scheduling;
 mod supervisor;
 mod watching;

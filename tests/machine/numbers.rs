@@ -83,3 +83,13 @@ fn a_dot_product_is_rounded_once_before_it_is_accumulated() {
     guest.tile.contexts[0].sums[0] = ONE;
     assert_eq!(f32::from_bits(guest.run().context().sums[0]), 16_777_216.0);
 }
+
+#[test]
+fn a_dot_product_is_summed_wider_than_f32() {
+    // In f32, 2048 × 2048 would absorb the product of 1/8 that follows it.
+    let halves = |values: [f32; 4]| values.map(half::f16::from_f32);
+    let body = "f16v4sisoamp $azeros, $a0:1, $azeros, TAMP_F16V4_E1_P1\n exitz $mzero";
+    let mut guest = Guest::worker(body).with_a(0, &halves([2048.0, 0.125, -2048.0, 0.0]));
+    guest.tile.shared.weights.set(1, bytemuck::cast(halves([2048.0, 1.0, 2048.0, 0.0])));
+    assert_eq!(f32::from_bits(guest.run().context().sums[0]), 0.125);
+}

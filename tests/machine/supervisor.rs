@@ -102,6 +102,24 @@ fn a_false_exit_status_clears_the_consensus_and_stops_nothing() {
 }
 
 #[test]
+fn the_status_register_can_be_written_back() {
+    let body = format!("get $m2, $SSR\n runall $m1, $m0, 0\n {SYNC}\n put $SSR, $m2\n get $m3, $SSR");
+    assert_eq!(with_worker(&body, "exitz $mzero").run().context().m[2..4], [1, 1]);
+}
+
+#[test]
+fn only_an_idle_worker_can_be_given_another_base() {
+    let guest =
+        |body: &str| with_worker(body, "setzi $m0, 50\n1: brnzdec $m0, 1b\n exitz $mzero").with_m(2, &[0, DATA]);
+    let fault = guest("run $m1, $m2, 0\n put $WORKER0_BASE, $m3").fault();
+    assert_eq!((fault.kind, fault.kind.name()), (FaultKind::ActiveWorkerBase, "invalid-operation"));
+    for (between, worker) in [(SYNC, 0), ("nop", 1)] {
+        let guest = guest(&format!("run $m1, $m2, 0\n {between}\n put $WORKER{worker}_BASE, $m3")).run();
+        assert_eq!(guest.tile.shared.worker_bases[worker], DATA);
+    }
+}
+
+#[test]
 fn a_tile_knows_its_number() {
     let mut guest = Guest::supervisor("get $m1, $TILE_ID\n br $lr");
     guest.tile = Tile::new(&guest.code, 1471);

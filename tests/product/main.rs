@@ -2,6 +2,7 @@
 
 mod api;
 mod commands;
+mod compiled;
 #[cfg(target_arch = "x86_64")]
 mod host_mode;
 mod hostile;

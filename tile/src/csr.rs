@@ -17,6 +17,11 @@ fn position(csr: Csr, first: Csr, count: usize) -> Option<usize> {
     Some(usize::from(csr.0.wrapping_sub(first.0))).filter(|&position| position < count)
 }
 
+/// The `n` of `$WORKERn_BASE`.
+pub fn based_worker(csr: Csr) -> Option<usize> {
+    position(csr, Csr::WORKER0_BASE, WORKERS)
+}
+
 /// Reads a register of the main lane, for the bundle at `pc`.
 pub fn read(core: &Core, csr: Csr) -> Result<u32, FaultKind> {
     let Core { code, context, shared, .. } = core;
@@ -29,8 +34,11 @@ pub fn read(core: &Core, csr: Csr) -> Result<u32, FaultKind> {
         (Mode::Worker, Csr::WSR) => context.id.index() as u32,
         (Mode::Worker, Csr::VERTEX_BASE) => context.get(MReg::VERTEX_BASE),
         (Mode::Worker, Csr::WORKER_BASE) => context.get(MReg::WORKER_BASE),
-        // A loop's body cannot read them, and outside a loop they are zero.
-        (Mode::Worker, Csr::REPEAT_COUNT | Csr::REPEAT_FIRST | Csr::REPEAT_END) => 0,
+        // A loop's body cannot read these, so they describe the last loop that ran, if one has.
+        (Mode::Worker, Csr::REPEAT_COUNT) => 0,
+        (Mode::Worker, Csr::REPEAT_FIRST | Csr::REPEAT_END) if context.repeat.end == 0 => 0,
+        (Mode::Worker, Csr::REPEAT_FIRST) => code.program().bundles[context.repeat.first as usize].address(),
+        (Mode::Worker, Csr::REPEAT_END) => code.program().bundles[context.repeat.end as usize - 1].end(),
         (Mode::Supervisor, Csr::SSR) => shared.consensus.into(),
         (Mode::Supervisor, Csr::CR) => 0,
         (Mode::Supervisor, Csr::TILE_ID) => shared.tile_id,
@@ -39,17 +47,15 @@ pub fn read(core: &Core, csr: Csr) -> Result<u32, FaultKind> {
         (Mode::Supervisor, Csr::FP_ISCL) => shared.initial_fp.scale,
         (Mode::Supervisor, Csr::CCCSLOAD) => shared.weight_pointer,
         (mode @ Mode::Supervisor, Csr::CTXT_STS) => return Err(FaultKind::UnsupportedCsr { csr, mode }),
-        (Mode::Supervisor, _) if let Some(worker) = position(csr, Csr::WORKER0_BASE, WORKERS) => {
-            shared.worker_bases[worker]
-        }
+        (Mode::Supervisor, _) if let Some(worker) = based_worker(csr) => shared.worker_bases[worker],
         _ => return Err(FaultKind::InvalidCsr { csr, write: false }),
     })
 }
 
 /// Whether a context of `mode` can write a register of the main lane.
 pub(crate) fn is_writable(mode: Mode, csr: Csr) -> bool {
-    let supervisors = matches!(csr, Csr::CR | Csr::FP_ICTL | Csr::FP_INFMT | Csr::FP_ISCL | Csr::CCCSLOAD)
-        || position(csr, Csr::WORKER0_BASE, WORKERS).is_some();
+    let supervisors = matches!(csr, Csr::SSR | Csr::CR | Csr::FP_ICTL | Csr::FP_INFMT | Csr::FP_ISCL | Csr::CCCSLOAD)
+        || based_worker(csr).is_some();
     csr == Csr::DBG_DATA || (mode == Mode::Supervisor && supervisors)
 }
 
@@ -58,6 +64,8 @@ pub(crate) fn write(core: &mut Core, csr: Csr, value: u32) {
     let shared = &mut *core.shared;
     match csr {
         Csr::DBG_DATA => shared.debug_data = value,
+        // Working code writes back what it has read.
+        Csr::SSR => {}
         Csr::CR => {
             shared.consensus = value & SET_CONSENSUS != 0 || (shared.consensus && value & CLEAR_CONSENSUS == 0);
             if value & ZERO_WEIGHTS != 0 {

@@ -1,7 +1,7 @@
 //! The ways in which a launch can fail.
 
-use ipujit_ir::layout::{MEMORY_BASE, MISSING_SYMBOL_BYTES};
-use ipujit_ir::{Csr, Failure, Mode, OriginId, Program, Symbol, SymbolKind};
+use ipujit_ir::layout::{MEMORY_BASE, MISSING_SYMBOL_BYTES, STACK_OVERFLOW_ADDRESS};
+use ipujit_ir::{Csr, Failure, MainOp, Mode, OriginId, Program, Symbol, SymbolKind};
 
 use crate::{ContextId, Fpu};
 
@@ -20,9 +20,11 @@ pub enum FaultKind {
     InvalidPc { address: u32 },
     #[error("the address {address:#x} stands for a symbol that no source defines")]
     MissingSymbol { address: u32 },
+    #[error("the stack overflowed")]
+    StackOverflow,
     #[error("execution ran past the last instruction of the section")]
     EndOfSection,
-    #[error("execution reached data in a code section")]
+    #[error("execution reached data, or a word that is no known instruction")]
     ExecutedData,
     #[error("the instruction is not valid")]
     InvalidInstruction,
@@ -36,6 +38,10 @@ pub enum FaultKind {
     InvalidCsr { csr: Csr, write: bool },
     #[error("runall found a worker still active; a sync must come first")]
     WorkersActive,
+    #[error("the base of a worker cannot change while it is active; a sync must come first")]
+    ActiveWorkerBase,
+    #[error("a load of two weights must start at an even one")]
+    OddWeight,
     #[error("a floating-point trap: {}", Fpu::flag_names(*.flags))]
     FloatingPoint { flags: u8 },
     #[error("the program executed trap {0}")]
@@ -60,10 +66,15 @@ impl FaultKind {
             Self::Misaligned { .. } => "misaligned",
             Self::InvalidPc { .. } | Self::EndOfSection => "invalid-pc",
             Self::MissingSymbol { .. } => "missing-symbol",
+            Self::StackOverflow => "stack-overflow",
             Self::ExecutedData | Self::InvalidInstruction | Self::WrongMode | Self::InvalidRepeatBody => {
                 "invalid-instruction"
             }
-            Self::SameDestination | Self::InvalidCsr { .. } | Self::WorkersActive => "invalid-operation",
+            Self::SameDestination
+            | Self::InvalidCsr { .. }
+            | Self::WorkersActive
+            | Self::ActiveWorkerBase
+            | Self::OddWeight => "invalid-operation",
             Self::FloatingPoint { .. } => "floating-point",
             Self::Trap(_) => "trap",
             Self::Unsupported | Self::UnsupportedCsr { .. } | Self::UnsupportedSync => "unsupported",
@@ -120,10 +131,14 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// Blames a missing symbol for a bad address at or a little past its placeholder.
+    /// Blames a missing symbol for a bad address at or a little past its placeholder, and likewise the stack.
     pub(crate) fn new(program: &Program, kind: FaultKind, context: ContextId, bundle: Option<u32>) -> Self {
-        let missing = missing_symbol(program, kind);
-        let kind = missing.map_or(kind, |symbol| FaultKind::MissingSymbol { address: symbol.address });
+        let kind = match (missing_symbol(program, kind), kind) {
+            (Some(symbol), _) => FaultKind::MissingSymbol { address: symbol.address },
+            (_, FaultKind::InvalidPc { address: STACK_OVERFLOW_ADDRESS }) => FaultKind::StackOverflow,
+            (_, FaultKind::InvalidPc { address }) if is_unknown_word(program, address) => FaultKind::ExecutedData,
+            _ => kind,
+        };
         Self { kind, context, bundle }
     }
 
@@ -133,6 +148,10 @@ impl Fault {
         Some(bundle.aux.as_ref().filter(|_| self.kind.is_auxiliary()).map_or(bundle.origin(), |aux| aux.origin))
     }
 
+    fn function<'p>(&self, program: &'p Program) -> Option<&'p Symbol> {
+        program.function_at(program.bundles[self.bundle? as usize].address())
+    }
+
     /// What went wrong, naming the missing symbol or the register.
     pub fn message(&self, program: &Program) -> String {
         match (missing_symbol(program, self.kind), self.kind) {
@@ -140,9 +159,19 @@ impl Fault {
             (None, FaultKind::InvalidCsr { csr, .. }) if let Some(name) = csr.name(self.context.mode()) => {
                 format!("{}, {name}", self.kind)
             }
+            (None, FaultKind::StackOverflow) if let Some(function) = self.function(program) => {
+                let bytes = crate::stacks::stack(self.context).len();
+                format!("the stack of {bytes} bytes overflowed in `{}`", function.name)
+            }
             (None, kind) => kind.to_string(),
         }
     }
+}
+
+/// One bundle stands for a whole run of words that are no instructions.
+fn is_unknown_word(program: &Program, address: u32) -> bool {
+    let before = &program.bundles[..program.bundles.partition_point(|bundle| bundle.address() <= address)];
+    address.is_multiple_of(4) && before.last().is_some_and(|last| *last.main_op() == MainOp::Fail(Failure::Data))
 }
 
 fn missing_symbol(program: &Program, kind: FaultKind) -> Option<&Symbol> {

@@ -12,6 +12,7 @@ pub(crate) fn certain_fault(bundles: &[Bundle], index: usize, mode: Mode) -> Opt
         _ if !exists_in(bundle, mode) => Some(FaultKind::WrongMode),
         MainOp::Memory(accesses) if shares_a_destination(accesses) => Some(FaultKind::SameDestination),
         &MainOp::PutCsr { csr, .. } if !csr::is_writable(mode, csr) => Some(FaultKind::InvalidCsr { csr, write: true }),
+        MainOp::LoadWeights { first, count } if first % count != 0 => Some(FaultKind::OddWeight),
         MainOp::Repeat { .. } if repeat_body(bundles, index).is_none() => Some(FaultKind::InvalidRepeatBody),
         _ => None,
     }

@@ -4,12 +4,10 @@
 
 use std::ops::Range;
 
-use ipujit_ir::layout::{CODE_BASE, MEMORY_BASE, WORKERS};
+use ipujit_ir::layout::{CODE_BASE, MEMORY_BASE, SUPERVISOR_STACK_BYTES, WORKER_STACK_BYTES, WORKERS};
 
 use crate::ContextId;
 
-const SUPERVISOR_STACK_BYTES: u32 = 3008;
-const WORKER_STACK_BYTES: u32 = 1216;
 const WORKER_SCRATCH_BYTES: u32 = 256;
 /// Left unused after each context's part, so that a stray access belongs to no one.
 const GAP_BYTES: u32 = 64;

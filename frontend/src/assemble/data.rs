@@ -2,16 +2,13 @@
 
 use std::str::FromStr;
 
-use ipujit_ir::layout::MEMORY_BASE;
-
 use super::Assembler;
 use super::syntax::{expected, leading_symbol, list, operands, string_bytes};
 use super::value::Binary;
 use crate::Diagnostic;
-use crate::object::{self, Binding, Patch, Run, SectionKind};
-
-/// The suffixes that make an address a count of words, and the address from which each counts.
-const MODIFIERS: [(&str, u32); 3] = [("@relative@16@s2", MEMORY_BASE), ("@abs18@s2", 0), ("@abs19@s2", 0)];
+use crate::object::Binding;
+use crate::relocation::{Patch, Relocation};
+use crate::section::{Content, SectionKind};
 
 impl<'a> Assembler<'a, '_> {
     /// The value of `text`, which must not be negative.
@@ -23,7 +20,7 @@ impl<'a> Assembler<'a, '_> {
     /// The value of `text`, or zero if it is left out.
     pub(super) fn byte(&mut self, text: &'a str) -> Result<u8, Diagnostic> {
         let mut byte = [0];
-        object::store(&mut byte, if text.is_empty() { 0 } else { self.constant(text)? })?;
+        Relocation::Integer(1).apply(&mut byte, if text.is_empty() { 0 } else { self.constant(text)? })?;
         Ok(byte[0])
     }
 
@@ -38,13 +35,9 @@ impl<'a> Assembler<'a, '_> {
             return Ok(());
         }
         self.refuse_in_bundle("data")?;
-        let (offset, origin, mode) = (self.grow(length)?, self.origin(), self.target.mode);
-        let bytes = pattern.repeat(count as usize);
-        let runs = &mut self.sections.current().data;
-        match runs.last_mut() {
-            Some(run) if run.offset as usize + run.bytes.len() == offset as usize => run.bytes.extend(bytes),
-            _ => runs.push(Run { offset, bytes, patches: Vec::new(), origin, mode }),
-        }
+        let offset = self.grow(length, Content::Data)?;
+        let bytes = &mut self.sections.current().bytes[offset as usize..];
+        bytes.chunks_mut(pattern.len()).for_each(|copy| copy.copy_from_slice(pattern));
         Ok(())
     }
 
@@ -54,18 +47,21 @@ impl<'a> Assembler<'a, '_> {
     }
 
     fn integer(&mut self, text: &'a str, width: usize) -> Result<(), Diagnostic> {
-        let modified = MODIFIERS.iter().find_map(|&(suffix, from)| Some((text.strip_suffix(suffix)?, Some(from))));
-        let (text, words_from) = modified.unwrap_or((text, None));
-        let expression = self.expression(text)?;
+        let modified = Relocation::SUFFIXES.iter().find_map(|&(suffix, kind)| Some((text.strip_suffix(suffix)?, kind)));
+        let (value, relocation) = modified.unwrap_or((text, Relocation::Integer(width)));
+        if relocation.width() > width {
+            return Err(Diagnostic::error(format!("`{text}` needs {} bytes", relocation.width())));
+        }
+        let expression = self.expression(value)?;
         let field = &mut [0; 8][..width];
-        if let Some(value) = self.number_if_known(&expression)?.filter(|_| words_from.is_none()) {
-            object::store(field, value)?;
+        if let Some(value) = self.number_if_known(&expression)? {
+            relocation.apply(field, value)?;
             return self.repeat_bytes(field, 1);
         }
+        let offset = self.sections.current().size();
         self.repeat_bytes(field, 1)?;
         let (operand, origin) = (self.operand(expression), self.origin());
-        let run = self.sections.current().data.last_mut().expect("the field was just appended");
-        run.patches.push(Patch { at: run.bytes.len() - width, width, operand, words_from, origin });
+        self.sections.current().patches.push(Patch { offset, relocation, operand, origin });
         Ok(())
     }
 
@@ -123,7 +119,7 @@ impl<'a> Assembler<'a, '_> {
         let (expression, fill) = (self.expression(target)?, self.byte(fill)?);
         let value = self.symbols.evaluate(&expression).map_err(|cause| self.explain(cause))?;
         let distance = match value.as_number() {
-            Some(offset) => offset.checked_sub(self.sections.current().size.into()),
+            Some(offset) => offset.checked_sub(self.sections.current().size().into()),
             None => Binary::Subtract.apply(value, self.here()).ok().and_then(|distance| distance.as_number()),
         };
         let distance = distance.and_then(|distance| u64::try_from(distance).ok());

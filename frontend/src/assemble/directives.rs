@@ -35,9 +35,9 @@ const DIRECTIVES: &[(&[&str], Handler)] = &[
     (&[".ipujit_stack_usage"], |asm, text| asm.declare_stack(text, true)),
     (&[".ipujit_stack_own"], |asm, text| asm.declare_stack(text, false)),
     // Data.
-    (&[".byte"], |asm, text| asm.integers(text, 1)),
-    (&[".short", ".half", ".hword", ".2byte"], |asm, text| asm.integers(text, 2)),
-    (&[".int", ".long", ".word", ".4byte"], |asm, text| asm.integers(text, 4)),
+    (&[".byte", ".dc.b"], |asm, text| asm.integers(text, 1)),
+    (&[".short", ".half", ".hword", ".2byte", ".dc.w", ".dc"], |asm, text| asm.integers(text, 2)),
+    (&[".int", ".long", ".word", ".4byte", ".dc.l", ".dc.a"], |asm, text| asm.integers(text, 4)),
     (&[".quad", ".8byte"], |asm, text| asm.integers(text, 8)),
     (&[".float", ".single"], |asm, text| asm.floats(text, f32::to_le_bytes)),
     (&[".double"], |asm, text| asm.floats(text, f64::to_le_bytes)),

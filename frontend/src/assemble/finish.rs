@@ -35,7 +35,15 @@ impl<'a> Assembler<'a, '_> {
         let known_names =
             if externals.list.is_empty() { Vec::new() } else { self.known_names().map(str::to_owned).collect() };
         let (files, sections) = (self.files, self.sections.all);
-        Ok(Object { files, sections, operands, definitions, externals: externals.list, known_names })
+        Ok(Object {
+            files,
+            sections,
+            operands,
+            definitions,
+            externals: externals.list,
+            known_names,
+            classes: Vec::new(),
+        })
     }
 
     fn settle_symbols(&mut self) {

@@ -5,7 +5,8 @@ use ipujit_ir::OriginId;
 use super::Assembler;
 use super::expression::Expression;
 use crate::isa::{self, Lane, Statement};
-use crate::object::{Item, SectionKind, Written};
+use crate::object::{Item, Written};
+use crate::section::{Content, SectionKind};
 use crate::{Diagnostic, limits};
 
 /// A `{` that awaits its `}`.
@@ -29,7 +30,7 @@ impl<'a> Assembler<'a, '_> {
             self.refuse_in_bundle("`ldconst`")?;
         }
         self.prepare_for_code(&statement)?;
-        let offset = self.grow(4 * words as u64)?;
+        let offset = self.grow(4 * words as u64, Content::Statements)?;
         let operands = expressions.into_iter().map(|expression| self.operand(expression)).collect();
         let first = Written { statement, operands, origin: self.origin() };
         let item = Item { offset, mode: self.target.mode, first, second: None, leniency: self.leniency };
@@ -62,7 +63,7 @@ impl<'a> Assembler<'a, '_> {
             ))
             .help("return to code with `.text`, or give the section the flags \"ax\""));
         }
-        if !section.size.is_multiple_of(4) {
+        if !section.size().is_multiple_of(4) {
             return Err(
                 Diagnostic::error("this instruction is not on a 4-byte boundary").help("put `.align 4` after the data")
             );

@@ -35,6 +35,7 @@ use crate::files::Files;
 use crate::limits::LINE_COST;
 use crate::object::{Leniency, Object};
 use crate::scan::find_unquoted;
+use crate::section::Content;
 use crate::{Diagnostic, Options, Source, isa, preprocess, sdk};
 
 /// Preprocesses and assembles one unit.
@@ -66,7 +67,7 @@ pub(crate) fn unit(source: &Source, options: &Options) -> Result<Object, Diagnos
         optimise: false,
     };
     assembler.statements().map_err(|error| if error.location().is_some() { error } else { assembler.locate(error) })?;
-    assembler.finish()
+    assembler.finish().map(Object::with_printable_names)
 }
 
 struct Assembler<'a, 'o> {
@@ -145,7 +146,7 @@ impl<'a> Assembler<'a, '_> {
     }
 
     fn label(&mut self, name: &'a str) -> Result<(), Diagnostic> {
-        self.grow(0)?;
+        self.grow(0, Content::Data)?;
         let (here, origin) = (self.here(), self.origin());
         if name.starts_with(|first: char| first.is_ascii_digit()) {
             let number = name.parse().map_err(|_| expected("a name or a decimal number as the label", name))?;

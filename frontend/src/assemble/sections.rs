@@ -9,7 +9,8 @@ use super::syntax::{expected, list, operands, unquoted};
 use super::value::Value;
 use crate::Diagnostic;
 use crate::limits::FILE_COST;
-use crate::object::{Base, Section, SectionKind};
+use crate::object::Base;
+use crate::section::{Content, Mark, Section, SectionKind};
 
 pub(super) struct Sections<'a> {
     pub(super) all: Vec<Section>,
@@ -49,16 +50,7 @@ impl<'a> Sections<'a> {
 
     fn find_or_add(&mut self, name: &'a str, flags: Option<&str>) -> u32 {
         *self.by_name.entry(name).or_insert_with(|| {
-            let (name, kind) = (name.to_owned(), kind(name, flags));
-            self.all.push(Section {
-                name,
-                kind,
-                alignment: 4,
-                size: 0,
-                code: Vec::new(),
-                data: Vec::new(),
-                last: None,
-            });
+            self.all.push(Section::new(name.to_owned(), kind(name, flags)));
             self.all.len() as u32 - 1
         })
     }
@@ -84,7 +76,7 @@ impl<'a> Assembler<'a, '_> {
     /// The value of `.`.
     pub(super) fn here(&self) -> Value {
         let current = self.sections.choice.current;
-        Value::at(Base::Section(current), self.sections.all[current as usize].size)
+        Value::at(Base::Section(current), self.sections.all[current as usize].size())
     }
 
     pub(super) fn section(&mut self, text: &'a str) -> Result<(), Diagnostic> {
@@ -127,23 +119,31 @@ impl<'a> Assembler<'a, '_> {
         Ok(())
     }
 
-    /// Adds `bytes` to the current section, and gives their offset.
-    pub(super) fn grow(&mut self, bytes: u64) -> Result<u32, Diagnostic> {
-        let last = Some((self.origin(), self.target.mode));
+    /// Adds `bytes` zeros to the current section, and gives their offset.
+    pub(super) fn grow(&mut self, bytes: u64, content: Content) -> Result<u32, Diagnostic> {
+        let (origin, mode) = (self.origin(), self.target.mode);
         self.sections.loaded_bytes = self.sections.loaded_bytes.saturating_add(bytes);
         if self.sections.loaded_bytes > MEMORY_BYTES as u64 {
             return Err(crate::link::too_large());
         }
         let section = self.sections.current();
-        section.last = last;
-        section.size += bytes as u32;
-        Ok(section.size - bytes as u32)
+        let offset = section.size();
+        section.last = Some((origin, mode));
+        let is_same = |mark: &Mark| (mark.content, mark.origin, mark.mode) == (content, origin, mode);
+        if bytes > 0 && !section.marks.last().is_some_and(is_same) {
+            section.marks.push(Mark { offset, content, origin, mode });
+        }
+        section.bytes.resize(offset as usize + bytes as usize, 0);
+        Ok(offset)
     }
 
     /// Takes back the last `bytes` of the current section.
     pub(super) fn shrink(&mut self, bytes: u32) {
         self.sections.loaded_bytes -= u64::from(bytes);
-        self.sections.current().size -= bytes;
+        let section = self.sections.current();
+        let size = section.size() - bytes;
+        section.bytes.truncate(size as usize);
+        section.marks.pop_if(|mark| mark.offset == size);
     }
 
     /// Obeys an alignment directive, whose first operand `to_bytes` interprets.
@@ -165,7 +165,7 @@ impl<'a> Assembler<'a, '_> {
         }
         let section = self.sections.current();
         section.alignment = section.alignment.max(alignment as u32);
-        let padding = u64::from(section.size).next_multiple_of(alignment) - u64::from(section.size);
+        let padding = u64::from(section.size()).next_multiple_of(alignment) - u64::from(section.size());
         if padding == 0 || padding > most {
             return Ok(());
         }

@@ -1,7 +1,7 @@
 //! The named flag operands of the accumulator and matrix instructions.
 //!
-//! Graphcore's numbers for the AMP and SLIC flags are not public, and kernels write only the names.
-//! The encoding here is therefore ours: the header and the lowering both take it from this module.
+//! A compiler's output gives 48 to 55 for `TAMP_F32_E4_P0` to `P7`. All other numbers are inferred from those.
+//! The header and the lowering both take them from this module.
 
 use ipujit_ir::{Arch, Format, MatrixFlow};
 
@@ -13,7 +13,7 @@ pub struct MatrixFlags {
 }
 
 const ENGINES: u8 = 4;
-const PHASE_BITS: u8 = 3;
+const PHASE_BITS: u8 = 4;
 
 impl MatrixFlags {
     /// The engines and the phase that `value` selects.
@@ -34,12 +34,7 @@ impl MatrixFlags {
     }
 
     fn encode(self, engines: u8, phase: u8) -> i64 {
-        // The usual SLIC has four taps, so that its flags are just the weight column.
-        let field = match self.flow {
-            MatrixFlow::Amp => engines - 1,
-            MatrixFlow::Slic => ENGINES - engines,
-        };
-        (field << PHASE_BITS | phase).into()
+        ((engines - 1) << PHASE_BITS | phase).into()
     }
 
     fn phases(self) -> u8 {

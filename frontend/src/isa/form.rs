@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use ipujit_ir::{Arch, Mode};
 
+use super::encoding::Encoding;
 use super::operand::Syntax;
 use super::register::{self, File};
 use super::row::{Meaning, Row};
@@ -15,6 +16,7 @@ use super::{Availability, Class, Kind, Lane, Statement, Target, table};
 pub struct Form {
     pub(super) row: &'static Row,
     operands: &'static [Kind],
+    pub(super) encodings: &'static [Encoding],
     pub(super) expansion: Option<Box<Expansion>>,
 }
 
@@ -25,7 +27,7 @@ pub(super) struct Expansion {
 }
 
 /// Where an operand of an expansion comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Fill {
     Operand(usize),
     Negated(usize),
@@ -49,7 +51,7 @@ static BY_MNEMONIC: LazyLock<HashMap<&str, Vec<&Form>>> = LazyLock::new(|| {
 });
 
 fn unexpanded_forms(row: &'static Row) -> impl Iterator<Item = Form> {
-    row.forms.iter().map(move |operands| Form { row, operands, expansion: None })
+    row.forms.iter().map(move |(operands, encodings)| Form { row, operands, encodings, expansion: None })
 }
 
 /// The forms of `mnemonic`, which may be in either case.

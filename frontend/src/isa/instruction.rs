@@ -4,6 +4,7 @@ use std::fmt;
 
 use ipujit_ir::{ARegs, AuxOp, AuxOperand, Broadcast, Csr, Failure, MPair, MReg, MainOp, Mode, Operand};
 
+use super::field::Field;
 use super::form::{Fill, Form};
 use super::register::Group;
 use super::row::Meaning;
@@ -74,6 +75,27 @@ impl Instruction {
             Fill::Fixed(value) => value,
         });
         Self::new(&expansion.form, values.collect(), self.mode)
+    }
+
+    /// The same instruction written as `alias`, if it can be.
+    pub(super) fn contracted(&self, alias: &'static Form) -> Option<Self> {
+        let fills = &alias.expansion.as_ref().filter(|expansion| expansion.form == *self.form)?.fills;
+        let value = |index| Some(self.values[fills.iter().position(|&fill| fill == Fill::Operand(index))?]);
+        let short = Self::new(alias, (0..alias.operands().len()).map(value).collect::<Option<_>>()?, self.mode);
+        (short.expanded().values == self.values && rules::has_valid_operands(&short)).then_some(short)
+    }
+
+    pub(crate) fn mnemonic(&self) -> &'static str {
+        self.form.mnemonic()
+    }
+
+    pub(super) fn has_expression(&self) -> bool {
+        self.form.operands().iter().any(|kind| matches!(kind, Kind::Imm(_)))
+    }
+
+    /// The one mode in which it can run, if both do not have it.
+    pub(crate) fn only_mode(&self) -> Option<Mode> {
+        self.form.availability().only
     }
 
     pub(super) fn operands(&self) -> impl Iterator<Item = (Kind, i64)> {
@@ -164,17 +186,32 @@ impl Instruction {
     }
 }
 
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Instruction {
+    /// Its text, with the name that `symbol` gives to the contents of a field in place of the number.
+    pub(crate) fn with_symbols(&self, symbol: impl Fn(Field) -> Option<String>) -> impl fmt::Display {
+        fmt::from_fn(move |f| self.write(f, |nth| self.field_of_expression(nth).and_then(&symbol)))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, name: impl Fn(usize) -> Option<String>) -> fmt::Result {
         f.write_str(self.form.mnemonic())?;
+        let mut expressions = 0..;
         for (index, (kind, value)) in self.operands().enumerate() {
             f.write_str(if index == 0 { " " } else { ", " })?;
             if let Kind::Imm(immediate) = kind {
-                self.write_immediate(f, immediate, index)?;
+                match expressions.next().and_then(&name) {
+                    Some(name) => f.write_str(&name)?,
+                    None => self.write_immediate(f, immediate, index)?,
+                }
             } else if let Some(group) = kind.group(value) {
                 write!(f, "{group}{}", kind.suffix())?;
             }
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.write(f, |_| None)
     }
 }

@@ -1,10 +1,14 @@
-//! The instruction set: one table, and the parser, checks, printer and reference that read it.
+//! The instruction set: one table, and the parser, checks, encoder, decoder, printer and reference that read it.
 //!
 //! A row of the [`table`] has one or more [`Form`]s, which differ in the kinds of their operands. The
 //! registers of a [`Statement`] select its form, so its size is known before its symbols are. Once
 //! they are, it becomes an [`Instruction`], which lowers to an operation of the IR.
 
 mod csr;
+mod encoding;
+#[cfg(test)]
+mod encoding_tests;
+pub(crate) mod field;
 mod flags;
 mod form;
 mod instruction;
@@ -24,6 +28,7 @@ use ipujit_ir::{Arch, Mode};
 
 pub(crate) use csr::csr_number;
 pub use csr::csr_operands;
+pub(crate) use encoding::{Decoded, IN_BUNDLE};
 pub use flags::MatrixFlags;
 pub(crate) use flags::flag_constants;
 pub use form::Form;

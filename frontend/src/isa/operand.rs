@@ -67,6 +67,13 @@ pub enum Spread {
     HighHalf,
 }
 
+impl Spread {
+    /// What it adds to the opcode of the form without a broadcast.
+    pub(super) fn bits(self) -> u32 {
+        if self == Self::HighHalf { 0xc_0000 } else { 0x8_0000 }
+    }
+}
+
 /// The role of an operand that is an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Immediate {
@@ -241,7 +248,6 @@ impl Immediate {
             Self::LowOrHigh12 => "a mask within the lowest 12 bits or within the highest 12".to_owned(),
             Self::Target => format!("a multiple of 4 from 0 to {greatest:#x}"),
             Self::Matrix(flags) => format!("one of the constants `{}`", flags.pattern()),
-            Self::Choice(1) => "0, as other values are unsupported".to_owned(),
             Self::Choice(_) => format!("from 0 to {greatest}, as other values are unsupported"),
             _ => format!("from {least} to {greatest}"),
         }

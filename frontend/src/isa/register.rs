@@ -55,7 +55,7 @@ pub(super) struct Group {
 
 pub(super) const AZERO: Group = Group::aux(ARegs::ZERO);
 
-pub(super) const NAMES: [(&str, Group); 9] = [
+pub(super) const NAMES: [(&str, Group); 10] = [
     ("$bp", Group::main(MReg(8))),
     ("$fp", Group::main(MReg(9))),
     ("$lr", Group::main(MReg::LINK)),
@@ -65,6 +65,7 @@ pub(super) const NAMES: [(&str, Group); 9] = [
     ("$mzero", Group::main(MReg::ZERO)),
     ("$azero", AZERO),
     ("$azeros", Group::aux(ARegs::ZEROS)),
+    ("$apzero", Group::aux(ARegs::ZEROS)),
 ];
 
 /// Prefixes that take a number, with the size of the group that each counts in.
@@ -109,11 +110,13 @@ impl Group {
     }
 
     fn named(name: &str) -> Option<Self> {
+        // As in LLVM, every pair or quad past the end of the file is the last one.
         let numbered = NUMBERED.iter().find_map(|&(prefix, file, count)| {
-            Some(Self::new(file, number(name.strip_prefix(prefix)?)?.checked_mul(count)?, count))
+            let first = number(name.strip_prefix(prefix)?)? * count;
+            Some(Self::new(file, first.min(REGISTERS_PER_FILE - count), count))
         });
         let named = || NAMES.iter().find(|(known, _)| *known == name).map(|&(_, group)| group);
-        numbered.filter(|group| group.first < REGISTERS_PER_FILE).or_else(named)
+        numbered.or_else(named)
     }
 
     /// The group that `:last` makes of a single register.

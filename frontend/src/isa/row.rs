@@ -2,6 +2,8 @@
 
 use ipujit_ir::{AuxOp, MainOp, Mode};
 
+use super::encoding::Encoding;
+use super::field::Field;
 use super::{Availability, Instruction, Kind};
 
 /// The half of a bundle in which an instruction runs.
@@ -55,7 +57,10 @@ pub(super) struct Row {
     /// One line of Markdown, in terms of the operands' names.
     pub(super) summary: String,
     pub(super) meaning: Meaning,
-    pub(super) forms: Vec<Vec<Kind>>,
+    /// The operands of each form, with its encodings. An alias has none.
+    pub(super) forms: Vec<(Vec<Kind>, Vec<Encoding>)>,
+    /// Whether the disassembler may print this alias.
+    pub(super) is_printed: bool,
     pub(super) availability: Availability,
     pub(super) class: Class,
     pub(super) can_bundle: bool,
@@ -102,6 +107,7 @@ impl Rows {
             summary: summary.into(),
             meaning,
             forms: Vec::new(),
+            is_printed: false,
             availability: Availability::default(),
             class: Class::Plain,
             can_bundle: true,
@@ -111,8 +117,26 @@ impl Rows {
 }
 
 impl Row {
-    pub(super) fn form(&mut self, operands: impl Into<Vec<Kind>>) -> &mut Self {
-        self.forms.push(operands.into());
+    /// Adds a form. Its word has each operand in the field at the same position, and `opcode` in all other bits.
+    pub(super) fn form<const N: usize>(&mut self, operands: [Kind; N], opcode: u32, fields: [Field; N]) -> &mut Self {
+        self.spelling(operands).or(opcode, fields)
+    }
+
+    /// Gives the latest form another encoding, for values that the first cannot hold.
+    pub(super) fn or<const N: usize>(&mut self, opcode: u32, fields: [Field; N]) -> &mut Self {
+        let (_, encodings) = self.forms.last_mut().expect("a form comes before its second encoding");
+        encodings.push(Encoding { opcode, fields: fields.into() });
+        self
+    }
+
+    /// Adds a form to an alias.
+    pub(super) fn spelling(&mut self, operands: impl Into<Vec<Kind>>) -> &mut Self {
+        self.forms.push((operands.into(), Vec::new()));
+        self
+    }
+
+    pub(super) fn printed(&mut self, is_printed: bool) -> &mut Self {
+        self.is_printed = is_printed;
         self
     }
 

@@ -1,5 +1,6 @@
 //! What the assembler refuses: operands out of range, and instructions in the wrong company.
 
+use super::register::Group;
 use super::{Class, Error, Immediate, Instruction, Kind, Lane, Target};
 
 /// Refuses operands that the instruction cannot have, except those that `target` lets through.
@@ -13,6 +14,13 @@ pub(super) fn check_operands(instruction: &Instruction, target: Target) -> Resul
 /// Operands that `.allow_invalid_operands` lets through, but that the IR cannot hold.
 pub(super) fn invalid_operands(instruction: &Instruction) -> Option<Error> {
     out_of_range(instruction, |immediate| immediate == Immediate::Target).or_else(|| misaligned_group(instruction))
+}
+
+pub(super) fn has_valid_operands(instruction: &Instruction) -> bool {
+    instruction.operands().all(|(kind, value)| match kind {
+        Kind::Imm(immediate) => immediate.accepts(value),
+        _ => kind.group(value).is_some_and(Group::is_aligned),
+    })
 }
 
 fn out_of_range(instruction: &Instruction, is_checked: impl Fn(Immediate) -> bool) -> Option<Error> {

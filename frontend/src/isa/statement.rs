@@ -1,6 +1,5 @@
 //! An instruction as written: parsing its operands, choosing its form and checking its values.
 
-use ipujit_ir::Mode;
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END};
 
 use super::form::{Form, forms_of, mnemonics};
@@ -35,14 +34,6 @@ impl Statement {
         let is_general = forms.iter().all(|other| other.availability() == form.availability());
         target.check(if is_general { &form.row.mnemonic } else { form }, form.availability())?;
         Ok(Self { form, operands, target })
-    }
-
-    /// The instruction that a raw `word` among code encodes. Only `sync` is known, which kernels write
-    /// as a word because Graphcore's public assembler lacks it.
-    pub(crate) fn decode(word: u32, target: Target) -> Option<Instruction> {
-        const SYNC: u32 = 0x4180_0000;
-        let sync = Self::parse("sync", "ZONE", target).ok().filter(|_| target.mode == Mode::Supervisor)?;
-        sync.resolve(&[(word ^ SYNC).into()]).ok()?.pop()
     }
 
     /// The text of each operand that is an expression, in order: at most two.

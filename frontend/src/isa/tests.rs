@@ -9,7 +9,7 @@ use super::*;
 const WORKER: Target =
     Target { arch: Arch::Ipu2, mode: Mode::Worker, allow_other_mode: false, allow_invalid_operands: false };
 const SUPERVISOR: Target = Target { mode: Mode::Supervisor, ..WORKER };
-const ANY: Target = Target { arch: Arch::Ipu21, allow_other_mode: true, ..WORKER };
+pub(super) const ANY: Target = Target { arch: Arch::Ipu21, allow_other_mode: true, ..WORKER };
 const LAX: Target = Target { allow_invalid_operands: true, ..WORKER };
 
 /// Stands in for the assembler's expressions: numbers and built-in names.
@@ -26,7 +26,7 @@ fn assemble(text: &str, target: Target) -> Result<Vec<Instruction>, Error> {
     statement.resolve(&statement.expressions().map(|text| evaluate(text, target)).collect::<Result<Vec<_>, _>>()?)
 }
 
-fn one(text: &str, target: Target) -> Instruction {
+pub(super) fn one(text: &str, target: Target) -> Instruction {
     assemble(text, target).unwrap().remove(0)
 }
 
@@ -196,12 +196,4 @@ fn a_repeat_body_has_no_control_or_system_instruction() {
     for text in ["brz $m0, 0", "call $lr, 0", "rpt 1, 0", "get $m0, 1", "put 1, $a0", "trap 0"] {
         assert_refused(check_repeatable(&one(text, WORKER)), "body of a `rpt`");
     }
-}
-
-#[test]
-fn only_a_raw_sync_is_decoded() {
-    let decoded = |word, target| Statement::decode(word, target).map(|instruction| instruction.to_string());
-    assert_eq!(decoded(0x4180_0007, SUPERVISOR).as_deref(), Some("sync 7"));
-    assert_eq!(decoded(0x4180_0007, WORKER), None);
-    assert_eq!(decoded(0x0004_c000, SUPERVISOR), None);
 }

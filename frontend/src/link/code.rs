@@ -1,18 +1,13 @@
 //! Lowering a code section to bundles.
 
-use ipujit_ir::{AuxOp, Bundle, Failure, Instruction, MainOp, Mode, OriginId, Program};
+use std::ops::Range;
 
-use super::{Unit, rules};
-use crate::Diagnostic;
-use crate::isa::{self, Op, Statement};
-use crate::object::{Item, Run, Section, Written};
+use ipujit_ir::{Arch, AuxOp, Bundle, Failure, Instruction, MainOp, Mode, OriginId};
 
-/// An item, with the machine instructions that its first and second statements stand for.
-pub(super) struct Encoded<'s> {
-    pub(super) item: &'s Item,
-    pub(super) first: Vec<isa::Instruction>,
-    pub(super) second: Vec<isa::Instruction>,
-}
+use super::Unit;
+use super::image::Encoded;
+use crate::isa::{self, Decoded, Op};
+use crate::section::{Content, Section, word_at};
 
 /// Where an operation stands.
 #[derive(Clone, Copy)]
@@ -34,83 +29,72 @@ impl Slot {
         }
     }
 
+    fn pair(self, main: &isa::Instruction, second: Self, aux: &isa::Instruction) -> Bundle {
+        let is_valid = isa::check_bundle(main, aux).is_ok();
+        let (main_op, aux_op) =
+            if is_valid { isa::lower_bundle(main, aux) } else { (MainOp::Fail(Failure::Invalid), AuxOp::Nop) };
+        Bundle { mode: self.mode, main: self.holding(main_op, main), aux: second.holding(aux_op, aux) }
+    }
+
     fn failing(self, failure: Failure, text: impl ToString) -> Bundle {
         Bundle { mode: self.mode, main: self.holding(MainOp::Fail(failure), text), aux: None }
     }
-
-    fn after(self, words: usize) -> Self {
-        Self { address: self.address + 4 * words as u32, ..self }
-    }
 }
 
-/// Appends the bundles of `section`, which lies at `base`, and its guard.
-pub(super) fn lower(
-    unit: &Unit,
-    section: &Section,
-    base: u32,
-    program: &mut Program,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<(), Diagnostic> {
-    let slot = |offset: u32, origin, mode| Slot { address: base + offset, origin: unit.origin(origin), mode };
-    let (files, bundles) = (&unit.object.files, &mut program.bundles);
-    let start = bundles.len();
-    let items = section.code.iter().map(|item| encode(unit, item)).collect::<Result<Vec<_>, _>>()?;
-    for (index, encoded) in items.iter().enumerate() {
-        let Item { offset, mode, ref first, ref second, .. } = *encoded.item;
-        let first = slot(offset, first.origin, mode);
-        match second {
-            Some(second) => {
-                let valid = rules::check_pair(files, encoded, warnings)?;
-                bundles.push(pair(encoded, first, slot(offset + 4, second.origin, mode), valid));
+/// A code section at its address, with all its bytes known.
+pub(super) struct Placed<'a> {
+    pub(super) unit: &'a Unit,
+    pub(super) section: &'a Section,
+    pub(super) base: u32,
+    pub(super) bytes: &'a [u8],
+    pub(super) arch: Arch,
+}
+
+impl Placed<'_> {
+    /// Its bundles in order, and then its guard.
+    pub(super) fn lower(&self, items: &[Encoded]) -> Vec<Bundle> {
+        let mut bundles = Vec::new();
+        for Encoded { item, first, second } in items {
+            let slot = |word: u32, origin| self.slot(item.offset + 4 * word, origin, item.mode);
+            match &item.second {
+                Some(aux) => bundles.push(slot(0, item.first.origin).pair(&first[0], slot(1, aux.origin), &second[0])),
+                None => bundles.extend((0..).zip(first).map(|(word, solo)| slot(word, item.first.origin).solo(solo))),
             }
-            None => bundles.extend(encoded.first.iter().enumerate().map(|(word, solo)| first.after(word).solo(solo))),
         }
-        if let Some(&MainOp::Repeat { bundles, .. }) = bundles.last().map(Bundle::main_op) {
-            rules::check_repeat(files, section, &items[index..], bundles)?;
+        let stretches = self.section.stretches(|mark| mark.content != Content::Statements);
+        stretches.into_iter().filter(|(_, is_raw)| *is_raw).for_each(|(range, _)| self.decode(range, &mut bundles));
+        bundles.sort_by_key(Bundle::address);
+        bundles.extend(self.section.last.map(|(origin, mode)| {
+            let end = self.slot(self.section.size().next_multiple_of(4), origin, mode);
+            end.failing(Failure::EndOfSection, format_args!("(end of {})", self.section.name))
+        }));
+        bundles
+    }
+
+    /// One failing bundle stands for each run of words that are no instructions.
+    fn decode(&self, range: Range<u32>, bundles: &mut Vec<Bundle>) {
+        let slot = |offset| {
+            let mark = self.section.mark_at(offset);
+            self.slot(offset, mark.origin, mark.mode)
+        };
+        let bytes = &self.bytes[..range.end as usize];
+        let (mut offset, mut follows_unknown) = (range.start, false);
+        while offset < range.end {
+            let (here, word) = (slot(offset), word_at(bytes, offset));
+            let decode = |word| Decoded::new(word, word_at(bytes, offset + 4), self.arch, here.mode);
+            let decoded = word.map_or(Decoded::Unknown, decode);
+            match &decoded {
+                Decoded::Solo(instruction) => bundles.push(here.solo(instruction)),
+                Decoded::Bundle(main, aux) => bundles.push(here.pair(main, slot(offset + 4), aux)),
+                Decoded::Unknown if follows_unknown => {}
+                Decoded::Unknown => bundles.push(here.failing(Failure::Data, "(data)")),
+            }
+            follows_unknown = matches!(decoded, Decoded::Unknown);
+            offset += 4 * decoded.words() as u32;
         }
     }
-    for run in &section.data {
-        let target =
-            isa::Target { arch: program.arch, mode: run.mode, allow_other_mode: false, allow_invalid_operands: false };
-        lower_data(run, slot(run.offset, run.origin, run.mode), target, bundles);
-    }
-    bundles[start..].sort_by_key(Bundle::address);
-    bundles.extend(section.last.map(|(origin, mode)| {
-        let end = slot(section.size.next_multiple_of(4), origin, mode);
-        end.failing(Failure::EndOfSection, format_args!("(end of {})", section.name))
-    }));
-    Ok(())
-}
 
-fn encode<'s>(unit: &Unit, item: &'s Item) -> Result<Encoded<'s>, Diagnostic> {
-    let instructions = |Written { statement, operands, origin }: &Written| {
-        let values = operands.iter().map(|&operand| unit.value(unit.operand(operand)));
-        statement.resolve(&values.collect::<Vec<_>>()).map_err(|error| unit.refusal(error.into(), operands, *origin))
-    };
-    Ok(Encoded {
-        item,
-        first: instructions(&item.first)?,
-        second: item.second.as_ref().map_or(Ok(Vec::new()), instructions)?,
-    })
-}
-
-fn pair(encoded: &Encoded, first: Slot, second: Slot, valid: bool) -> Bundle {
-    let (main, aux) = (&encoded.first[0], &encoded.second[0]);
-    let (main_op, aux_op) =
-        if valid { isa::lower_bundle(main, aux) } else { (MainOp::Fail(Failure::Invalid), AuxOp::Nop) };
-    Bundle { mode: first.mode, main: first.holding(main_op, main), aux: second.holding(aux_op, aux) }
-}
-
-/// Data among code faults when it is reached, except for words that encode an instruction we know.
-fn lower_data(run: &Run, start: Slot, target: isa::Target, bundles: &mut Vec<Bundle>) {
-    let mut reachable = true;
-    for (index, word) in run.bytes.chunks(4).enumerate() {
-        let decoded = word.try_into().ok().and_then(|word| Statement::decode(u32::from_le_bytes(word), target));
-        match &decoded {
-            Some(instruction) => bundles.push(start.after(index).solo(instruction)),
-            None if reachable => bundles.push(start.after(index).failing(Failure::Data, "(data)")),
-            None => {}
-        }
-        reachable = decoded.is_some();
+    fn slot(&self, offset: u32, origin: OriginId, mode: Mode) -> Slot {
+        Slot { address: self.base + offset, origin: self.unit.origin(origin), mode }
     }
 }

@@ -51,7 +51,7 @@ impl Unit {
             let code = code
                 .filter(|written| !written.statement.has_target())
                 .flat_map(|written| written.operands.iter().map(|&operand| (operand, written.origin)));
-            let data = section.data.iter().flat_map(|run| &run.patches).map(|patch| (patch.operand, patch.origin));
+            let data = section.patches.iter().map(|patch| (patch.operand, patch.origin));
             for (operand, origin) in code.chain(data) {
                 if let Some(external) = self.missing(operand) {
                     uses.entry(external.name.as_str()).or_insert(origin);

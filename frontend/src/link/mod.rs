@@ -4,6 +4,8 @@
 //! code section for the guard that faults when a context runs off its end.
 
 mod code;
+mod image;
+mod listing;
 mod missing;
 mod rules;
 mod symbols;
@@ -14,8 +16,13 @@ use std::sync::Arc;
 use ipujit_ir::layout::{CODE_BASE, INTERLEAVED_BASE, MEMORY_BYTES, MEMORY_END};
 use ipujit_ir::{Data, Origin, OriginId, Program, SourceMap};
 
+use self::code::Placed;
+use self::image::Encoded;
+pub(crate) use self::image::{Image, no_relocation};
+pub(crate) use self::listing::listing;
 use self::symbols::Globals;
-use crate::object::{self, Address, Base, External, Object, Run, Section, SectionKind};
+use crate::object::{Address, Base, External, Object, Written};
+use crate::section::{Content, Section, SectionKind};
 use crate::{Diagnostic, Options, isa, sdk};
 
 /// An object with its place in the program.
@@ -58,18 +65,21 @@ pub(crate) fn link(
         let mut found = unit.object.files.warnings.clone();
         found.extend(doubts);
         for (section, base) in unit.loaded() {
+            let (items, Image { bytes, .. }) = unit.image(section, &mut found)?;
+            let part = |offsets: std::ops::Range<u32>| Data {
+                section: section.name.clone(),
+                address: base + offsets.start,
+                bytes: bytes[offsets.start as usize..offsets.end as usize].to_vec(),
+            };
+            let stretches = section.stretches(|mark| mark.content == Content::Data);
+            program.data.extend(stretches.into_iter().filter(|(_, is_data)| *is_data).map(|(range, _)| part(range)));
             if section.kind == SectionKind::Code {
-                code::lower(unit, section, base, &mut program, &mut found)?;
-            }
-            for run in &section.data {
-                program.data.push(Data {
-                    section: section.name.clone(),
-                    address: base + run.offset,
-                    bytes: unit.patched(run)?,
-                });
+                program.code.push(part(0..section.size()));
+                program.bundles.extend(Placed { unit, section, base, bytes: &bytes, arch: options.arch }.lower(&items));
             }
         }
         warnings.append(&mut found);
+        program.classes.extend_from_slice(&unit.object.classes);
     }
     program.data.sort_by_key(|data| data.address);
     program.symbols = globals.list(&units, &program.bundles);
@@ -86,7 +96,7 @@ pub(crate) struct Room {
 impl Room {
     pub(crate) fn admit(&mut self, object: Object) -> Result<Object, Diagnostic> {
         for section in object.sections.iter().filter(|section| section.kind != SectionKind::Discarded) {
-            self.claimed += section.size as usize;
+            self.claimed += section.bytes.len();
             if let Some((last, _)) = section.last.filter(|_| self.claimed > MEMORY_BYTES) {
                 return Err(object.files.locate(too_large(), last));
             }
@@ -133,7 +143,7 @@ fn place(units: &mut [Unit], mut next: u32, code: bool) -> Result<u32, Diagnosti
             let wanted = section.kind != SectionKind::Discarded && (section.kind == SectionKind::Code) == code;
             let Some((last, _)) = section.last.filter(|_| wanted) else { continue };
             let start = *address.insert(next.next_multiple_of(section.alignment));
-            next = start + section.size.next_multiple_of(4) + if code { 4 } else { 0 };
+            next = start + section.size().next_multiple_of(4) + if code { 4 } else { 0 };
             if next > MEMORY_END {
                 return Err(unit.object.files.locate(too_large(), last));
             }
@@ -193,14 +203,22 @@ impl Unit {
         })
     }
 
-    fn patched(&self, run: &Run) -> Result<Vec<u8>, Diagnostic> {
-        let mut bytes = run.bytes.clone();
-        for patch in &run.patches {
+    /// The instructions and the final bytes of one of its sections.
+    fn image<'s>(
+        &self,
+        section: &'s Section,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<(Vec<Encoded<'s>>, Image), Diagnostic> {
+        let resolve = |Written { statement, operands, origin }: &Written| {
+            let values: Vec<_> = operands.iter().map(|&operand| self.value(self.operand(operand))).collect();
+            statement.resolve(&values).map_err(|error| self.refusal(error.into(), operands, *origin))
+        };
+        let items = image::encode(&self.object, section, resolve, warnings)?;
+        let (mut image, _) = Image::new(&self.object, section, &items);
+        for patch in &section.patches {
             let value = self.value(self.operand(patch.operand));
-            let value = patch.words_from.map_or(value, |from| value.wrapping_sub(from.into()) >> 2);
-            object::store(&mut bytes[patch.at..][..patch.width], value)
-                .map_err(|error| self.refusal(error, &[patch.operand], patch.origin))?;
+            image.apply(patch, value).map_err(|error| self.refusal(error, &[patch.operand], patch.origin))?;
         }
-        Ok(bytes)
+        Ok((items, image))
     }
 }

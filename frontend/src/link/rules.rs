@@ -2,10 +2,11 @@
 
 use ipujit_ir::OriginId;
 
-use super::code::Encoded;
+use super::image::Encoded;
 use crate::files::Files;
 use crate::isa::{self, Lane};
-use crate::object::{Item, Section};
+use crate::object::Item;
+use crate::section::{Content, Section};
 use crate::{Diagnostic, limits};
 
 /// Whether the halves of a bundle go together. That they do not is an error, unless a directive made it a warning.
@@ -60,6 +61,10 @@ fn check_body(
     let length =
         || format!("the second operand of `rpt` is the number of bundles less one, so this body has {bundles}");
     for (index, offset) in (start..).step_by(8).take(bundles.into()).enumerate() {
+        if offset < section.size() && section.mark_at(offset).content != Content::Statements {
+            // Raw words are judged when the loop is reached.
+            return Ok(());
+        }
         let Some(Encoded { item, first, second }) = following.get(index).filter(|next| next.item.offset == offset)
         else {
             return Err((

@@ -7,7 +7,8 @@ use ipujit_ir::{Bundle, MainOp, Operand, Symbol, SymbolKind};
 
 use super::{Resolved, Unit};
 use crate::Diagnostic;
-use crate::object::{Base, Binding, Definition, SectionKind};
+use crate::object::{Base, Binding, Definition};
+use crate::section::SectionKind;
 
 /// The address of the first missing symbol. It is too wide for most operands, so that they refuse a
 /// misspelt constant.
@@ -118,16 +119,21 @@ impl Globals {
         }
     }
 
+    /// Whether `name` means the definition with this index in this unit.
+    pub(super) fn is_chosen(&self, name: &str, unit: usize, index: usize) -> bool {
+        self.defined.get(name) == Some(&(unit, index))
+    }
+
     /// The program's symbols, in address order.
     pub(super) fn list(self, units: &[Unit], bundles: &[Bundle]) -> Vec<Symbol> {
         let mut symbols = Vec::new();
         for (unit_index, unit) in units.iter().enumerate() {
             let sections = unit.object.sections.iter().zip(&unit.sections);
             let leaves: Vec<_> = sections
-                .map(|(section, base)| base.is_some_and(|base| is_leaf(bundles, base..base + section.size)))
+                .map(|(section, base)| base.is_some_and(|base| is_leaf(bundles, base..base + section.size())))
                 .collect();
             for (index, definition) in unit.object.definitions.iter().enumerate() {
-                let global = self.defined.get(&definition.name) == Some(&(unit_index, index));
+                let global = self.is_chosen(&definition.name, unit_index, index);
                 symbols.extend(unit.symbol(definition, global, &leaves));
             }
         }

@@ -1,6 +1,5 @@
 //! The addresses and shapes of instructions, bundles and repeats.
 
-use ipujit_frontend::listing;
 use ipujit_ir::layout::CODE_BASE;
 use ipujit_ir::{Failure, MainOp, Mode, Operand, Program};
 
@@ -68,7 +67,7 @@ fn the_mode_lasts_across_sections() {
 }
 
 #[test]
-fn data_among_code_is_readable_and_faults_unless_it_is_a_sync() {
+fn data_among_code_is_readable_and_faults_unless_it_is_an_instruction() {
     let program = program(".supervisor\nnop\n.int 7, 8\n.long 0x41800002\nnop");
     let operations: Vec<_> =
         program.bundles[1..3].iter().map(|bundle| (bundle.address() - CODE_BASE, bundle.main_op())).collect();
@@ -87,14 +86,4 @@ fn an_instruction_knows_its_line_and_the_macros_that_led_to_it() {
     let program = program(".macro inner\nnop\n.endm\n.macro outer\n.rept 1\ninner\n.endr\n.endm\nouter");
     let lines: Vec<_> = program.sources.chain(program.bundles[0].origin()).map(|origin| origin.line).collect();
     assert_eq!(lines, [2, 6, 9]);
-}
-
-#[test]
-fn the_listing_shows_labels_code_and_data_in_order() {
-    let text = listing(&program(".globl f\nf: { nop; fnop }\n.data\na: .byte 1\nb: .byte 2"));
-    let rows: Vec<_> = text.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    let at = |offset: u32, row: &str| format!("{:05x} {row}", CODE_BASE + offset);
-    let code = [at(0, "{ nop ; fnop } // 0.S:2"), at(8, "(end of .text) // 0.S:2")];
-    let data = [at(12, ".byte 0x01"), at(13, ".byte 0x02")];
-    assert_eq!(rows, ["", ".globl f", "f:", ".worker", &code[0], &code[1], "a:", &data[0], "b:", &data[1]]);
 }

@@ -1,6 +1,6 @@
 //! Sources as people save them, includes, options and the built-in headers.
 
-use ipujit_frontend::{Diagnostic, Options, Source, listing, preprocess};
+use ipujit_frontend::{Diagnostic, Linker, Options, Source, preprocess};
 use ipujit_ir::Arch;
 
 use crate::{Folder, assert_says, build, bytes, units, words};
@@ -10,7 +10,8 @@ const CLEAN: &str = "// caf\n#define STEP \\\n  4\n.globl f\nf:\n  add $m0, $m0,
 #[test]
 fn saved_forms_give_the_clean_result() {
     let listed = |contents: &[u8]| {
-        listing(&Folder::with(&[("é à/k.S", contents)]).assemble("é à/k.S", &Options::default()).unwrap())
+        let folder = Folder::with(&[("é à/k.S", contents)]);
+        Linker::gather(&[Source::File(folder.path("é à/k.S"))], &Options::default(), &[]).unwrap().listing().unwrap()
     };
     let utf16: Vec<u8> = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let latin1 = [b"// caf\xe9", &CLEAN.as_bytes()["// caf".len()..]].concat();
@@ -36,9 +37,9 @@ fn text_in_memory_is_read_as_a_file_is() {
 
 #[test]
 fn unusable_files_name_the_cause() {
-    let folder = Folder::with(&[("object.S", &b"\x7fELF\0\0"[..]), ("latin1.S", b".ascii \"caf\xe9\"")]);
+    let folder = Folder::with(&[("binary.S", &b"MZ\0\0"[..]), ("latin1.S", b".ascii \"caf\xe9\"")]);
     for (name, cause) in
-        [("object.S", "NUL"), ("latin1.S", "not UTF-8"), ("absent.S", "cannot read"), ("", "cannot read")]
+        [("binary.S", "NUL"), ("latin1.S", "not UTF-8"), ("absent.S", "cannot read"), ("", "cannot read")]
     {
         assert_says(&folder.assemble(name, &Options::default()).unwrap_err(), cause);
     }

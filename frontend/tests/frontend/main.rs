@@ -2,10 +2,13 @@
 
 mod cases;
 mod code;
+mod damaged;
 mod files;
+mod graph_programs;
 mod library;
 mod limits;
 mod linking;
+mod objects;
 
 use std::path::PathBuf;
 

@@ -49,7 +49,8 @@ impl Profile {
         ];
         write!(f, "<div class=figures>")?;
         figures.iter().try_for_each(|(value, label)| write!(f, "<div><b>{value}</b>{label}</div>"))?;
-        writeln!(f, "</div>")
+        writeln!(f, "</div>")?;
+        self.estimate_note().iter().try_for_each(|note| writeln!(f, "<p>{note}</p>"))
     }
 
     fn write_timeline(&self, f: &mut Formatter) -> fmt::Result {

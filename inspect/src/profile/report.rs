@@ -19,6 +19,8 @@ pub struct Profile {
     pub cycles: u64,
     /// Bundles executed, over all contexts.
     pub steps: u64,
+    /// The cycles, over all contexts, of routines that stand in for the SDK's. The real ones take another time.
+    pub estimated_cycles: u64,
     /// The workers' mean cycles over the busiest one's: 1 if all work equally.
     pub balance: f64,
     /// The six workers, then the supervisor.
@@ -130,6 +132,8 @@ pub struct LineProfile {
     pub macro_cycles: u64,
     /// Whether nothing that it holds or invokes ran.
     pub never_run: bool,
+    /// Whether it belongs to a routine that stands in for the SDK's, so that its cycles are an estimate.
+    pub estimated: bool,
     #[serde(skip)]
     pub(super) inside: Option<u32>,
 }
@@ -171,6 +175,14 @@ impl Profile {
     /// The cycles of all contexts together, of which lines and loops have their shares.
     pub(super) fn busy_cycles(&self) -> u64 {
         self.contexts.iter().map(|context| context.cycles).sum()
+    }
+
+    /// What a reader must know if some cycles are estimates.
+    pub(super) fn estimate_note(&self) -> Option<String> {
+        let share = percent(ratio(self.estimated_cycles, self.busy_cycles()));
+        (self.estimated_cycles > 0).then(|| {
+            format!("~ marks estimates: {share} of the cycles are in ipujit's stand-ins for the SDK's routines")
+        })
     }
 
     /// The lines that have figures, with up to `context` others on each side. The costliest file comes first.

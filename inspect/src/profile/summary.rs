@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ipujit_ir::layout::{WORKERS, bank_address};
-use ipujit_ir::{AuxOp, Bundle, Failure, Loop, LoopKind, MainOp, OriginId, reachable};
+use ipujit_ir::{AuxOp, Bundle, Failure, Loop, LoopKind, MainOp, OriginId, SourceKind, reachable};
 use ipujit_tile::{RegionKind, Tile};
 
 use super::report::ratio;
@@ -15,13 +15,15 @@ impl Profiler<'_> {
         let workers = || self.contexts[..WORKERS].iter().map(|worker| worker.cycles);
         let loops = (0..).zip(&self.loops).map(|(id, (each, depth))| self.loop_profile(id, each, *depth));
         let banks = (0..).zip(self.banks).map(|(bank, traffic)| BankProfile { address: bank_address(bank), traffic });
+        let lines = self.line_profiles();
         Profile {
             cycles: tile.cycles(),
             steps: self.contexts.iter().map(|context| context.steps).sum(),
             balance: ratio(workers().sum(), WORKERS as u64 * workers().fold(0, u64::max)),
             contexts: self.contexts.to_vec(),
             loops: loops.filter(|each| each.trips > 0).collect(),
-            lines: self.line_profiles(),
+            estimated_cycles: lines.iter().filter(|line| line.estimated).map(|line| line.cycles).sum(),
+            lines,
             regions: self.region_profiles(),
             banks: banks.collect(),
             files: self.program.sources.files.clone(),
@@ -89,7 +91,9 @@ impl Profiler<'_> {
         let mut add = |origin: OriginId, cycles: u64| {
             for (depth, at) in sources.chain(origin).enumerate() {
                 let (file, line) = place(at);
-                let blank = || LineProfile { file: file.into(), line, never_run: true, ..Default::default() };
+                let estimated = sources.file(at).kind == SourceKind::Runtime;
+                let blank =
+                    || LineProfile { file: file.into(), line, never_run: true, estimated, ..Default::default() };
                 let line = lines.entry((file, line)).or_insert_with(blank);
                 line.never_run &= counts.executions == 0;
                 if depth > 0 {

@@ -43,10 +43,11 @@ impl LineProfile {
             (false, 0) => String::new(),
             (false, executions) => executions.to_string(),
         };
+        let mark = if self.estimated { "~" } else { "" };
         match (self.cycles, self.macro_cycles) {
             (0, 0) => [executions, String::new(), String::new()],
-            (0, cycles) => [executions, format!("({cycles})"), String::new()],
-            (cycles, _) => [executions, cycles.to_string(), percent(ratio(cycles, busy_cycles))],
+            (0, cycles) => [executions, format!("({mark}{cycles})"), String::new()],
+            (cycles, _) => [executions, format!("{mark}{cycles}"), percent(ratio(cycles, busy_cycles))],
         }
     }
 }
@@ -57,6 +58,7 @@ impl Display for Profile {
         self.print_loops(f)?;
         self.print_contexts(f)?;
         self.print_never_run(f)?;
+        self.estimate_note().iter().try_for_each(|note| writeln!(f, "{note}"))?;
         let (cycles, steps) = (counted(self.cycles, "cycle"), counted(self.steps, "step"));
         writeln!(f, "{cycles}, {steps}, worker balance {}", percent(self.balance))
     }
@@ -101,7 +103,7 @@ impl Profile {
     }
 
     fn print_never_run(&self, f: &mut Formatter) -> fmt::Result {
-        for lines in self.lines.chunk_by(|one, next| one.file == next.file) {
+        for lines in self.lines.chunk_by(|one, next| one.file == next.file).filter(|lines| !lines[0].estimated) {
             let stretches = lines.chunk_by(|one, next| one.never_run == next.never_run).filter(|run| run[0].never_run);
             let ranges = stretches.map(|run| match run {
                 [first, .., last] => format!("{}-{}", first.line, last.line),

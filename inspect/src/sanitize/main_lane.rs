@@ -95,6 +95,7 @@ impl Step<'_, '_> {
     pub(super) fn control_register(&self, csr: Csr) -> Shadow {
         match csr {
             Csr::TAS => self.registers.scale,
+            Csr::REPEAT_FIRST | Csr::REPEAT_END if !self.registers.has_repeated => Shadow::unset(Source::Repeat),
             Csr::FP_CTL | Csr::FP_ICTL if !self.registers.are_traps_off => {
                 Shadow::partly_unset(Fpu::ALL_FLAGS, Source::Traps)
             }
@@ -142,6 +143,7 @@ impl Step<'_, '_> {
     }
 
     fn repeat(&mut self, count: Operand) {
+        self.registers.has_repeated |= self.core.context.operand(count) & REPEAT_COUNT_MASK != 0;
         let Operand::Register(register) = count else { return };
         self.require(register, u32::MAX, Use::Count);
         let count = self.core.context.get(register);

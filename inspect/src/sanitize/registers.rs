@@ -69,6 +69,8 @@ pub(super) struct Registers {
     pub unusual: RegisterSet,
     /// Whether the program has switched off all floating-point traps: its own, or for the supervisor its workers'.
     pub are_traps_off: bool,
+    /// Whether the body of a `rpt` has run since the launch.
+    pub has_repeated: bool,
     pub stack: StackBudget,
     /// The values of [`PRESERVED`] at the start of the vertex.
     preserved: [u32; 3],
@@ -84,6 +86,7 @@ impl Registers {
         let mut registers = Self {
             unusual: RegisterSet::ALWAYS,
             are_traps_off: false,
+            has_repeated: false,
             m: file(MReg::WRITABLE, Source::Main),
             a: file(ARegs::WRITABLE, Source::Aux),
             sums: file(16, |unit| Source::Accumulator(2 * unit)),
@@ -108,6 +111,7 @@ impl Registers {
     pub(super) fn start(&mut self, context: &Context, declared: Option<u32>) {
         if context.id.as_worker().is_some() {
             self.scale = Shadow::unset(Source::Scale);
+            self.has_repeated = false;
             self.stack = StackBudget { top: context.get(MReg::WORKER_BASE), declared };
             return self.review(RegisterSet::SCALE);
         }

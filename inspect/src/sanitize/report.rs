@@ -61,6 +61,7 @@ impl Names<'_> {
             Source::Accumulator(index) => never_set(format!("accumulator {index}")) + "; $FP_CLR.ZAACC clears them",
             Source::Weight(index) => never_set(format!("the weight $CWEI_{}_{}", index / 4, index % 4)),
             Source::Scale => "it comes from $TAS, which a launch and f32 matrix instructions leave undefined".into(),
+            Source::Repeat => "it describes the last rpt, and none has run since the launch".into(),
         };
         match (source, detail.address) {
             (Source::Memory(address) | Source::Raced(address) | Source::RacedSum(address), None) => {

@@ -23,6 +23,8 @@ pub(super) enum Source {
     Weight(u8),
     /// `$TAS`, which a launch and the f32 matrix instructions spoil.
     Scale,
+    /// `$REPEAT_FIRST` or `$REPEAT_END`, which a launch spoils.
+    Repeat,
     /// The trap enables that the vertex was given. They are never reported, but must not be taken for zeros.
     Traps,
 }

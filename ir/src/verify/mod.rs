@@ -14,7 +14,7 @@
 
 mod operands;
 
-use crate::{Bundle, OriginId, Program, Successor, successors};
+use crate::{Bundle, Data, OriginId, Program, Successor, successors};
 
 /// A broken invariant. It is a bug in whatever built the program, never in the guest.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,8 +50,9 @@ fn check_tables(program: &Program) -> Checked {
         require((origin.file as usize) < program.sources.files.len(), "an origin names a file")?;
         require(origin.invoked_from < Some(id), "an origin comes after its invocation")?;
     }
-    let ends = program.data.iter().map(|data| u64::from(data.address) + data.bytes.len() as u64);
-    require(ends.max() <= Some(program.end.into()), "data ends within the program")
+    let is_within = |part: &Data| u64::from(part.address) + part.bytes.len() as u64 <= program.end.into();
+    require(program.code.iter().all(is_within), "code ends within the program")?;
+    require(program.data.iter().all(is_within), "data ends within the program")
 }
 
 fn check_bundle(program: &Program, index: usize) -> Checked {

@@ -39,8 +39,9 @@ pub(super) fn binary(emit: &mut Emitter, op: IntOp, x: Value, y: Value) -> Value
 pub(super) fn unary(emit: &mut Emitter, op: IntUnaryOp, x: Value) -> Value {
     match op {
         IntUnaryOp::Abs => {
-            let (wrapped, most) = (emit.ins().iabs(x), emit.word(ABS_OF_MINIMUM));
-            emit.ins().umin(wrapped, most)
+            let (wrapped, of_minimum) = (emit.ins().iabs(x), emit.word(ABS_OF_MINIMUM));
+            let is_minimum = emit.ins().ushr_imm_u(wrapped, 31);
+            emit.ins().select(is_minimum, of_minimum, wrapped)
         }
         IntUnaryOp::LeadingZeros => emit.ins().clz(x),
         IntUnaryOp::LeadingSignBits => emit.ins().cls(x),

@@ -88,7 +88,7 @@ impl Files<'_> {
     fn add_source(&self, assembler: Assembler, name: &str) -> Result<Assembler> {
         Ok(match self {
             Self::Folder(_) => assembler.file(self.path(name)),
-            Self::Memory(files) => assembler.text(name, UTF_8.decode(in_memory(files, name)?).0),
+            Self::Memory(files) => assembler.bytes(name, in_memory(files, name)?),
         })
     }
 }
@@ -105,7 +105,11 @@ fn read(path: &Path, file: &mut dyn Read, files: &Files, assembler: Assembler) -
         let cause = format!("the limit for a job file is {MAX_JOB_BYTES} bytes");
         return Err(Error::io("read", path, cause).help("keep large tensors in .npy files"));
     }
-    let file = Arc::new(SourceFile { name: path.display().to_string(), text: UTF_8.decode(&bytes).0.into() });
+    let file = Arc::new(SourceFile {
+        name: path.display().to_string(),
+        text: UTF_8.decode(&bytes).0.into(),
+        kind: Default::default(),
+    });
     let root = node::parse(&file).map_err(|error| match path.extension() {
         Some(extension) if extension.eq_ignore_ascii_case("s") => error.help("give a job file that names this source"),
         _ => error,

@@ -37,6 +37,9 @@ pub(super) fn execute(op: &MainOp, aux: &AuxOp, core: &mut Core) -> Result<Flow,
         MainOp::Memory(ref accesses) => access::execute(accesses, aux, core)?,
         MainOp::LoadWeights { first, count } => access::load_weights(core.shared, first, count)?,
         MainOp::GetCsr { dst, csr } => assign(dst, csr::read(core, csr)?, aux, core)?,
+        MainOp::PutCsr { csr, .. } if csr::based_worker(csr).is_some_and(|worker| core.shared.active[worker]) => {
+            return Err(FaultKind::ActiveWorkerBase);
+        }
         MainOp::PutCsr { csr, x } => {
             let value = context.get(x);
             run_aux(aux, core)?;

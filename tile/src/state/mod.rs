@@ -47,10 +47,10 @@ pub struct Tile {
 }
 
 impl Tile {
-    /// Tile number `id` after reset, with the program's data in memory.
+    /// Tile number `id` after reset, with the program's code and data in memory.
     pub fn new(code: &Code, id: u32) -> Self {
         let mut memory = Memory::default();
-        for data in &code.program().data {
+        for data in code.program().code.iter().chain(&code.program().data) {
             let place = memory.get_mut(data.address, data.bytes.len()).expect("the linker keeps data in memory");
             place.copy_from_slice(&data.bytes);
         }

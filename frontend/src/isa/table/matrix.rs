@@ -5,6 +5,7 @@ use ipujit_ir::{AuxOp, Format, MatrixFlow, MatrixStep};
 use super::{F8V8, F16V4, F32, Family, Vector};
 use crate::isa::Immediate::Matrix;
 use crate::isa::Kind::{self, *};
+use crate::isa::field::*;
 use crate::isa::flags::MatrixFlags;
 use crate::isa::row::Evidence::{self, Derived, Documented, Guessed};
 use crate::isa::row::{Lane, Meaning, Rows};
@@ -17,9 +18,9 @@ pub(super) const FAMILY: Family = Family {
         swaps with the sums at phase 0. SLIC shifts the sums themselves, before adding. With f32 input, set 0 \
         shifts at even phases only, and set 1 at odd ones.",
     add_rows: |rows| {
-        for (flow, suffix) in [(MatrixFlow::Amp, "amp"), (MatrixFlow::Slic, "slic")] {
-            for variant in VARIANTS {
-                variant.add_row(rows, flow, suffix);
+        for (column, (flow, suffix)) in [(MatrixFlow::Amp, "amp"), (MatrixFlow::Slic, "slic")].into_iter().enumerate() {
+            for (variant, opcodes) in VARIANTS {
+                variant.add_row(rows, flow, suffix, opcodes[column]);
             }
         }
     },
@@ -34,23 +35,27 @@ struct Variant {
     sets: u8,
 }
 
-const VARIANTS: [Variant; 7] = [
-    Variant { input: F16V4, name: "siso", partials: Format::F32, result: Format::F32, sets: 1 },
-    Variant { input: F16V4, name: "siho", partials: Format::F32, result: Format::F16, sets: 1 },
-    Variant { input: F16V4, name: "hiho", partials: Format::F16, result: Format::F16, sets: 1 },
-    Variant { input: F16V4, name: "hihov4", partials: Format::F16, result: Format::F16, sets: 2 },
-    Variant { input: F8V8, name: "hihov4", partials: Format::F16, result: Format::F16, sets: 2 },
-    Variant { input: F32, name: "siso", partials: Format::F32, result: Format::F32, sets: 1 },
-    Variant { input: F32, name: "sisov2", partials: Format::F32, result: Format::F32, sets: 2 },
-];
+/// Each variant, with its opcodes for AMP and for SLIC.
+const VARIANTS: [(Variant, [u32; 2]); 7] = {
+    use Format::{F16 as HALF, F32 as SINGLE};
+    [
+        (Variant { input: F16V4, name: "siso", partials: SINGLE, result: SINGLE, sets: 1 }, [0x5b00_0700, 0x5b00_0600]),
+        (Variant { input: F16V4, name: "siho", partials: SINGLE, result: HALF, sets: 1 }, [0x5b00_0500, 0x5b00_0400]),
+        (Variant { input: F16V4, name: "hiho", partials: HALF, result: HALF, sets: 1 }, [0x5b00_0100, 0x5b00_0000]),
+        (Variant { input: F16V4, name: "hihov4", partials: HALF, result: HALF, sets: 2 }, [0x5b00_0740, 0x5b00_0640]),
+        (Variant { input: F8V8, name: "hihov4", partials: HALF, result: HALF, sets: 2 }, [0x5b00_0940, 0x5b00_0a40]),
+        (Variant { input: F32, name: "siso", partials: SINGLE, result: SINGLE, sets: 1 }, [0x5b00_0f00, 0x5b00_0e00]),
+        (Variant { input: F32, name: "sisov2", partials: SINGLE, result: SINGLE, sets: 2 }, [0x5b00_0f40, 0x5b00_0e40]),
+    ]
+};
 
 /// The operands of the variant with f16 input and f32 sums, which has aliases.
 pub(super) fn siso_operands(flow: MatrixFlow) -> [Kind; 4] {
-    VARIANTS[0].operands(flow)
+    VARIANTS[0].0.operands(flow)
 }
 
 impl Variant {
-    fn add_row(self, rows: &mut Rows, flow: MatrixFlow, suffix: &str) {
+    fn add_row(self, rows: &mut Rows, flow: MatrixFlow, suffix: &str, opcode: u32) {
         let Self { input, partials, result, sets, .. } = self;
         let mnemonic = input.mnemonic(self.name) + suffix;
         let flags = self.flags(flow);
@@ -63,7 +68,9 @@ impl Variant {
                 AuxOp::Matrix { step, dst: i.a(0), x: i.a(1), partials: i.a(2) }
             })
         };
-        row.form(self.operands(flow)).needs_ipu21(input.is_f8()).evidence(self.evidence(flow));
+        row.form(self.operands(flow), opcode, [R16, R12, R20, U6])
+            .needs_ipu21(input.is_f8())
+            .evidence(self.evidence(flow));
     }
 
     fn flags(self, flow: MatrixFlow) -> MatrixFlags {

@@ -6,6 +6,7 @@ use super::Family;
 use crate::isa::Immediate::{Index, Step};
 use crate::isa::Instruction;
 use crate::isa::Kind::{self, *};
+use crate::isa::field::*;
 use crate::isa::row::Evidence::{Derived, Documented};
 use crate::isa::row::{Lane, Meaning, Rows};
 
@@ -30,23 +31,38 @@ struct Plain {
     width: u8,
     data: Kind,
     summary: &'static str,
+    /// The opcodes with an immediate index and with an immediate step.
+    immediates: [u32; 2],
+    /// The same with registers. A store of a main register has no port left to read one.
+    registers: Option<[u32; 2]>,
 }
 
+const fn plain(mnemonic: &'static str, width: u8, data: Kind, summary: &'static str, immediates: [u32; 2]) -> Plain {
+    Plain { mnemonic, width, data, summary, immediates, registers: None }
+}
+
+#[rustfmt::skip]
 const TRANSFERS: [Plain; 13] = [
-    Plain { mnemonic: "ldz8", width: 1, data: MDst, summary: "Loads a byte" },
-    Plain { mnemonic: "lds8", width: 1, data: MDst, summary: "Loads a signed byte" },
-    Plain { mnemonic: "ldb8", width: 1, data: ADst(1), summary: "Loads every lane with the byte" },
-    Plain { mnemonic: "ldz16", width: 2, data: MDst, summary: "Loads 2 bytes" },
-    Plain { mnemonic: "lds16", width: 2, data: MDst, summary: "Loads 2 signed bytes" },
-    Plain { mnemonic: "ldb16", width: 2, data: ADst(1), summary: "Loads both halves with the 2 bytes" },
-    Plain { mnemonic: "ld32", width: 4, data: MDst, summary: "Loads 4 bytes" },
-    Plain { mnemonic: "ld32", width: 4, data: ADst(1), summary: "Loads 4 bytes" },
-    Plain { mnemonic: "ld64", width: 8, data: ADst(2), summary: "Loads 8 bytes" },
-    Plain { mnemonic: "ld128", width: 16, data: ADst(4), summary: "Loads 16 bytes" },
-    Plain { mnemonic: "st32", width: 4, data: MSrc, summary: "Stores 4 bytes" },
-    Plain { mnemonic: "st32", width: 4, data: ASrc(1), summary: "Stores 4 bytes" },
-    Plain { mnemonic: "st64", width: 8, data: ASrc(2), summary: "Stores 8 bytes" },
+    plain("ldz8", 1, MDst, "Loads a byte", [0x0700_0000, 0x1c00_0700]).or([0x4d00_0105, 0x4700_0700]),
+    plain("lds8", 1, MDst, "Loads a signed byte", [0x0500_0000, 0x1c00_0500]).or([0x4d00_0101, 0x4700_0500]),
+    plain("ldb8", 1, ADst(1), "Loads every lane with the byte", [0x0200_0000, 0x1e00_0700])
+        .or([0x4d00_000c, 0x4700_0701]),
+    plain("ldz16", 2, MDst, "Loads 2 bytes", [0x0600_0000, 0x1c00_0600]).or([0x4d00_0104, 0x4700_0600]),
+    plain("lds16", 2, MDst, "Loads 2 signed bytes", [0x0400_0000, 0x1c00_0400]).or([0x4d00_0100, 0x4700_0400]),
+    plain("ldb16", 2, ADst(1), "Loads both halves with the 2 bytes", [0x0e00_0000, 0x1e00_0600])
+        .or([0x4d00_0904, 0x4700_0601]),
+    plain("ld32", 4, MDst, "Loads 4 bytes", [0x0100_0000, 0x1c00_0100]).or([0x4d00_0000, 0x4700_0100]),
+    plain("ld32", 4, ADst(1), "Loads 4 bytes", [0x0800_0000, 0x1e00_0100]).or([0x4d00_0800, 0x4700_0101]),
+    plain("ld64", 8, ADst(2), "Loads 8 bytes", [0x0900_0000, 0x1e00_0200]).or([0x4d00_0801, 0x4700_0201]),
+    plain("ld128", 16, ADst(4), "Loads 16 bytes", [0x0b00_0000, 0x1e00_0a00]).or([0x4d00_0805, 0x4700_0203]),
+    plain("st32", 4, MSrc, "Stores 4 bytes", [0x4f00_0000, 0x4e00_0000]),
+    plain("st32", 4, ASrc(1), "Stores 4 bytes", [0x5e00_0000, 0x5c00_0000]).or([0x5400_0000, 0x5500_0000]),
+    plain("st64", 8, ASrc(2), "Stores 8 bytes", [0x5f00_0000, 0x5c00_0100]).or([0x5400_0100, 0x5500_0100]),
 ];
+
+// An auxiliary register is always stored from `R4`, so the immediates lie around it.
+const SPLIT_INDEX: Field = Field::unsigned(&[0xf, 0xf << 16, 0xf << 8]);
+pub(super) const SPLIT_BYTE: Field = Field::unsigned(&[0xf << 16, 0xf]);
 
 pub(super) fn access(transfer: Transfer, width: u8, address: Address) -> Access {
     Access { transfer, width, address, interleaved_only: width == 16 }
@@ -57,29 +73,40 @@ pub(super) fn memory<const N: usize>(accesses: [Access; N]) -> MainOp {
 }
 
 impl Plain {
+    const fn or(self, registers: [u32; 2]) -> Self {
+        Self { registers: Some(registers), ..self }
+    }
+
     fn add_rows(self, rows: &mut Rows) {
-        let Self { mnemonic, data, summary, .. } = self;
+        let Self { mnemonic, data, summary, immediates, registers, .. } = self;
         let (needs_ipu21, evidence) = if mnemonic == "ldb8" { (true, Derived) } else { (false, Documented) };
-        // A store of a main register has no port left to read a register index or step.
-        let choices = |register, immediate| if data == MSrc { vec![immediate] } else { vec![immediate, register] };
+        let (field, index, step) =
+            if matches!(data, ASrc(_)) { (R4, SPLIT_INDEX, SPLIT_BYTE.signed()) } else { (R16, U12, S8) };
 
         let indexed = rows.main(mnemonic, format!("{summary} at BASE + DELTA + INDEX"), move |i| {
             self.lower(i, Address::Indexed { base: i.m(1), delta: i.m(2), index: i.operand(3) })
         });
-        for index in choices(MIndex, Imm(Index)) {
-            indexed.form([data, MBase, MDelta, index]).needs_ipu21(needs_ipu21).evidence(evidence);
+        indexed.form([data, MBase, MDelta, Imm(Index)], immediates[0], [field, R20, R12, index]);
+        if let Some([opcode, _]) = registers {
+            indexed.form([data, MBase, MDelta, MIndex], opcode, [R4, R20, R12, R16]);
         }
+        indexed.needs_ipu21(needs_ipu21).evidence(evidence);
+
         let register = if matches!(data, MDst | ADst(_)) { "D" } else { "X" };
         let short = rows.alias(mnemonic, format!("{mnemonic} {register}, BASE, $mzero, INDEX"));
-        for index in choices(MIndex, Imm(Index)) {
-            short.form([data, MBase, index]);
+        short.spelling([data, MBase, Imm(Index)]);
+        if registers.is_some() {
+            short.spelling([data, MBase, MIndex]);
         }
+
         let stepping = rows.main(format!("{mnemonic}step"), format!("{summary} at BASE + P; P += STEP"), move |i| {
             self.lower(i, Address::Stepped { base: i.m(1), pointer: i.m(2), step: i.operand(3) })
         });
-        for step in choices(MStep, Imm(Step)) {
-            stepping.form([data, MBase, MPointer, step]).needs_ipu21(needs_ipu21).evidence(evidence);
+        stepping.form([data, MBase, MPointer, Imm(Step)], immediates[1], [field, R20, R12, step]);
+        if let Some([_, opcode]) = registers {
+            stepping.form([data, MBase, MPointer, MStep], opcode, [R4, R20, R12, R16]);
         }
+        stepping.needs_ipu21(needs_ipu21).evidence(evidence);
     }
 
     fn lower(self, i: &Instruction, address: Address) -> MainOp {
@@ -99,11 +126,11 @@ fn main_stores(rows: &mut Rows) {
     rows.main("stm32", "Stores 4 bytes at BASE + INDEX", move |i| {
         store(i, Address::Indexed { base: i.m(1), delta: MReg::ZERO, index: i.operand(2) })
     })
-    .form([MSrc, MBase, MIndex]);
+    .form([MSrc, MBase, MIndex], 0x4c00_0000, [R16, R20, R12]);
     rows.main("stm32step", "Stores 4 bytes at P; P += STEP", move |i| {
         store(i, Address::Stepped { base: MReg::ZERO, pointer: i.m(1), step: i.operand(2) })
     })
-    .form([MSrc, MPointer, MStep]);
+    .form([MSrc, MPointer, MStep], 0x4700_0900, [R16, R12, R20]);
 }
 
 /// The two addresses of a gather: where the cursor points, and the base plus an offset.
@@ -113,11 +140,11 @@ fn gather_addresses(i: &Instruction, high: bool) -> (Address, Address) {
 }
 
 fn gathers(rows: &mut Rows) {
-    for (mnemonic, width, offset_bytes, what, evidence) in [
-        ("ldd16b16", 2, 2, "both halves with the 2 bytes at BASE + the low", Derived),
-        ("ldd16a32", 4, 2, "4 bytes at BASE + the low", Derived),
-        ("ldd16a64", 8, 2, "8 bytes at BASE + the low", Derived),
-        ("ldd16v2a32", 4, 4, "4 bytes at BASE + the high", Documented),
+    for (mnemonic, opcode, width, offset_bytes, what, evidence) in [
+        ("ldd16b16", 0x4500_0c00, 2, 2, "both halves with the 2 bytes at BASE + the low", Derived),
+        ("ldd16a32", 0x4500_0a00, 4, 2, "4 bytes at BASE + the low", Derived),
+        ("ldd16a64", 0x4500_0b00, 8, 2, "8 bytes at BASE + the low", Derived),
+        ("ldd16v2a32", 0x4500_0800, 4, 4, "4 bytes at BASE + the high", Documented),
     ] {
         let summary =
             format!("Loads {what} half of OFFSETS, and OFFSETS with {offset_bytes} bytes at P; P += {offset_bytes}");
@@ -128,7 +155,7 @@ fn gathers(rows: &mut Rows) {
                 access(Transfer::LoadMain(i.m(3)), offset_bytes, cursor),
             ])
         })
-        .form([ADst(width.div_ceil(4)), MCursor, MBase, MNextOffsets])
+        .form([ADst(width.div_ceil(4)), MCursor, MBase, MNextOffsets], opcode, [R4, R12, R20, R16])
         .evidence(evidence);
     }
     let summary = "Loads D2 and D3 at P, and D1 at BASE + the low half of OFFSETS; P += 8. D0 is kept";
@@ -137,11 +164,11 @@ fn gathers(rows: &mut Rows) {
         let part = |offset, count| Transfer::LoadAux(ARegs::new(i.a(0).first + offset, count));
         memory([access(part(2, 2), 8, cursor), access(part(1, 1), 4, gather)])
     })
-    .form([ADst(4), MCursor, MBase, MOffsets]);
+    .form([ADst(4), MCursor, MBase, MOffsets], 0x4700_0703, [R4, R12, R20, R16]);
     rows.add(
         "ldb16b16",
         "Two broadcast loads, whose offsets step in a way that is not public",
         Meaning::Unsupported(Lane::Main),
     )
-    .form([ADst(2), MBase, MCursor, MMiniSteps]);
+    .form([ADst(2), MBase, MCursor, MMiniSteps], 0x4500_0900, [R4, R20, R16, R12]);
 }

@@ -12,10 +12,8 @@
 #define bytes       m8
 #define mask        m2
 
-.section .text._Longmemcpy_entry, "ax"
-.globl _Longmemcpy_entry
+routine _Longmemcpy_entry
 .ipujit_stack_usage _Longmemcpy_entry, 0
-_Longmemcpy_entry:
   or       $value, $source, $destination
   and      $value, $value, 3
   brnz     $value, .Lnext_byte

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use serde::Serialize;
 
-use crate::{ARegs, Csr, MPair, MReg, Operand};
+use crate::{ARegs, Csr, HostCall, MPair, MReg, Operand};
 
 /// What the main lane does in one bundle.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -48,6 +48,8 @@ pub enum MainOp {
     RunAll { entry: MReg, state: MReg, stride: u32 },
     /// Waits for the contexts of `zone`.
     Sync { zone: u32 },
+    /// A function of the C library, which only the runtime library can hold.
+    Host(HostCall),
     /// Always faults.
     Fail(Failure),
 }

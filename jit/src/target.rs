@@ -118,6 +118,7 @@ impl<'a> Target<'a> {
             | MainOp::Run { .. }
             | MainOp::RunAll { .. }
             | MainOp::Sync { .. }
+            | MainOp::Host(_)
             | MainOp::Fail(_) => false,
             MainOp::Nop
             | MainOp::Int { .. }

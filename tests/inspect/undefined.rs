@@ -258,3 +258,12 @@ fn the_repeat_registers_mean_nothing_until_a_loop_has_run() {
     Case::worker(&format!("{} //! undefined-value\n1:", after(0))).check();
     Case::worker(&format!("{}\n1:", after(2))).stays_quiet();
 }
+
+#[test]
+fn a_function_of_the_host_passes_on_what_is_undefined() {
+    let after = |set: &str, mark: &str| format!("{set}\n call $lr, powf\n mov $m2, $a0\n brz $m2, 1f {mark}\n1:");
+    Case::worker(&after("zero $a0", "//! undefined-value")).check();
+    Case::worker(&after("zero $a0:1", "")).stays_quiet();
+    Case::worker("call $lr, __floatsidf\n mov $m2, $m5\n call $lr, __adddf3\n brz $m1, 1f //! undefined-value\n1:")
+        .check();
+}

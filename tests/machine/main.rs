@@ -7,6 +7,7 @@ mod bundles;
 mod cycles;
 mod faults;
 mod flags;
+mod host_calls;
 mod machine_code;
 mod numbers;
 mod random;

@@ -1,5 +1,7 @@
 //! Single values that no public source settles. `docs/silicon.md` lists these and the guessed rules.
 
+/// The bits of every f64 NaN result of the runtime library.
+pub(crate) const NAN_F64: u64 = 0x7ff8 << 48;
 /// The bits of every f32 NaN result.
 pub const NAN_F32: u32 = 0x7fd9_c07e;
 /// The bits of every f16 NaN result.

@@ -23,6 +23,7 @@ fn exists_in(bundle: &Bundle, mode: Mode) -> bool {
         MainOp::FromAux { .. } | MainOp::Pack { .. } | MainOp::Repeat { .. } | MainOp::Exit { .. } => {
             Some(Mode::Worker)
         }
+        op @ MainOp::Host(_) if (op.effects().reads | op.effects().writes).aux != 0 => Some(Mode::Worker),
         MainOp::Memory(accesses) if accesses.iter().any(needs_a_worker) => Some(Mode::Worker),
         MainOp::LoadWeights { .. } | MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } => {
             Some(Mode::Supervisor)

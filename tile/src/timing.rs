@@ -14,6 +14,9 @@ pub(crate) const SYNC_LATENCY: u64 = 10;
 /// What a supervisor's taken branch or call adds to its stalls. A worker's adds nothing.
 pub const SUPERVISOR_TAKEN_BRANCH_STALLS: u64 = PIPELINE_DEPTH as u64 - 1;
 
+/// What a function that the host computes is charged. Nothing is known of the real ones.
+const HOST_CALL_TURNS: u8 = 40;
+
 /// Tile cycles from one of a context's issue slots to its next.
 pub(crate) const fn cycles_per_turn(mode: Mode) -> u64 {
     match mode {
@@ -25,9 +28,13 @@ pub(crate) const fn cycles_per_turn(mode: Mode) -> u64 {
 /// The turns that each bundle loses in a context of `mode`, beyond its own.
 pub(crate) fn stalls(Program { bundles, arch, .. }: &Program, mode: Mode) -> Vec<u8> {
     match mode {
-        Mode::Worker => bundles.iter().map(|bundle| aux_turns(bundle.aux_op(), *arch) - 1).collect(),
+        Mode::Worker => bundles.iter().map(|bundle| worker_turns(bundle, *arch) - 1).collect(),
         Mode::Supervisor => supervisor_stalls(bundles),
     }
+}
+
+fn worker_turns(bundle: &Bundle, arch: Arch) -> u8 {
+    if matches!(bundle.main_op(), MainOp::Host(_)) { HOST_CALL_TURNS } else { aux_turns(bundle.aux_op(), arch) }
 }
 
 /// Where the time depends on the data, this is the longest.
@@ -72,6 +79,7 @@ fn supervisor_stalls(bundles: &[Bundle]) -> Vec<u8> {
 fn supervisor_turns(op: &MainOp) -> u8 {
     match op {
         MainOp::PutCsr { .. } | MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } => PIPELINE_DEPTH,
+        MainOp::Host(_) => HOST_CALL_TURNS,
         _ => 1,
     }
 }

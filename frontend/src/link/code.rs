@@ -7,6 +7,7 @@ use ipujit_ir::{Arch, AuxOp, Bundle, Failure, Instruction, MainOp, Mode, OriginI
 use super::Unit;
 use super::image::Encoded;
 use crate::isa::{self, Decoded, Op};
+use crate::runtime::host_call;
 use crate::section::{Content, Section, word_at};
 
 /// Where an operation stands.
@@ -81,6 +82,12 @@ impl Placed<'_> {
         let (mut offset, mut follows_unknown) = (range.start, false);
         while offset < range.end {
             let (here, word) = (slot(offset), word_at(bytes, offset));
+            if let Some((name, call)) = word.filter(|_| self.unit.object.files.is_runtime()).and_then(host_call) {
+                let main = here.holding(MainOp::Host(*call), format_args!("({name} on the host)"));
+                bundles.push(Bundle { mode: here.mode, main, aux: None });
+                offset += 4;
+                continue;
+            }
             let decode = |word| Decoded::new(word, word_at(bytes, offset + 4), self.arch, here.mode);
             let decoded = word.map_or(Decoded::Unknown, decode);
             match &decoded {

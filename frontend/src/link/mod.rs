@@ -71,7 +71,7 @@ pub(crate) fn link(
                 address: base + offsets.start,
                 bytes: bytes[offsets.start as usize..offsets.end as usize].to_vec(),
             };
-            let stretches = section.stretches(|mark| mark.content == Content::Data);
+            let stretches = section.stretches(|mark| mark.content == Content::Data && !unit.object.files.is_runtime());
             program.data.extend(stretches.into_iter().filter(|(_, is_data)| *is_data).map(|(range, _)| part(range)));
             if section.kind == SectionKind::Code {
                 program.code.push(part(0..section.size()));

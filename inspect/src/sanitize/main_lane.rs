@@ -1,12 +1,13 @@
 //! Follows definedness through integer and control operations.
 
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
-use ipujit_ir::{Condition, Csr, IntOp, MPair, MReg, MainOp, Operand};
+use ipujit_ir::{Condition, Csr, HostCall, IntOp, MPair, MReg, MainOp, Operand, Passed};
 use ipujit_tile::{FpMode, Fpu, csr, number};
 
 use super::Step;
 use super::checker::Use;
 use super::integer::{self, Known};
+use super::registers::Registers;
 use super::report::Detail;
 use super::shadow::{Shadow, Source};
 use crate::FindingKind;
@@ -29,6 +30,7 @@ impl Step<'_, '_> {
             MainOp::Memory(ref accesses) => self.memory(accesses, addresses),
             MainOp::LoadWeights { first, count } => self.load_weights(first, count, addresses[0]),
             MainOp::GetCsr { dst, csr } => self.registers.set(dst, self.control_register(csr)),
+            MainOp::Host(call) => self.host_call(call),
             MainOp::Call { link, .. } => self.registers.set(link, Shadow::DEFINED),
             MainOp::PutCsr { csr, x } => self.put_csr(csr, self.core.context.get(x), m[x.index()]),
             MainOp::Branch { when, target } => self.branch(when, target),
@@ -83,6 +85,23 @@ impl Step<'_, '_> {
             None => self.registers.m[chosen.index()],
         };
         self.registers.set(dst, result);
+    }
+
+    /// One undefined bit in an argument spoils the whole result.
+    fn host_call(&mut self, call: HostCall) {
+        let Registers { m, a, .. } = &*self.registers;
+        let shadows = call.arguments().flat_map(|(_, place)| match place {
+            Passed::Aux(register) => [&a[register.indices().start]; 2],
+            Passed::Word(register) => [&m[register.index()]; 2],
+            Passed::Words(registers) => registers.map(|register| &m[register.index()]),
+        });
+        let spoilt = shadows.map(|shadow| shadow.spread(u32::MAX)).find(|shadow| shadow.undefined != 0);
+        let result = spoilt.unwrap_or(Shadow::DEFINED);
+        match call.result() {
+            Passed::Aux(register) => self.registers.set_group(register, |_| result),
+            Passed::Word(register) => self.registers.set(register, result),
+            Passed::Words(registers) => registers.into_iter().for_each(|register| self.registers.set(register, result)),
+        }
     }
 
     fn pack(&mut self, dst: MPair, [first, second, third]: [Shadow; 3]) {

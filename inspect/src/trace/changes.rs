@@ -2,7 +2,7 @@
 //!
 //! Loads and stores imply no type, so they take that of the tensor they touch.
 
-use ipujit_ir::{ARegs, Access, Address, AuxOp, Csr, Format, MPair, MReg, MainOp, Operand, Transfer};
+use ipujit_ir::{ARegs, Access, Address, AuxOp, Csr, Format, MPair, MReg, MainOp, Operand, Passed, Transfer};
 use ipujit_tile::{Context, Core, Region, RegionKind, csr, number};
 
 use super::values::Lanes;
@@ -25,6 +25,7 @@ impl Changes<'_> {
                 stepped.dedup();
                 moved.chain(stepped).collect()
             }
+            MainOp::Host(call) if let Passed::Aux(dst) = call.result() => vec![self.aux(dst, Lanes::of(Format::F32))],
             MainOp::Pack { dst, .. } => vec![self.packed(dst)],
             MainOp::LoadWeights { first, count } => {
                 let indices = (usize::from(first)..).take(count.into());

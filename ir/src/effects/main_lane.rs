@@ -33,6 +33,7 @@ impl MainOp {
             Self::Run { entry, state, .. } | Self::RunAll { entry, state, .. } => {
                 none.read(entry).read(state).update(Resource::System)
             }
+            Self::Host(call) => call.arguments().fold(none.write(call.result()), |all, (_, place)| all.read(place)),
             Self::Sync { .. } => none.update(Resource::System),
         }
     }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::operands::Name;
-use crate::{Access, Address, Atom, Condition, Expr, Failure, IntOp, MainOp, Operand, Stride, Transfer};
+use crate::{Access, Address, Atom, Condition, Expr, Failure, IntOp, MainOp, Operand, Passed, Stride, Transfer};
 
 impl Display for MainOp {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -32,8 +32,24 @@ impl Display for MainOp {
             Self::Run { entry, state, offset } => write!(f, "run {entry}, state {state} + {offset}"),
             Self::RunAll { entry, state, stride } => write!(f, "run_all {entry}, state {state}, stride {stride}"),
             Self::Sync { zone } => write!(f, "sync {zone}"),
+            Self::Host(call) => {
+                let arguments: Vec<_> =
+                    call.arguments().map(|(kind, place)| format!("{} {place}", Name(kind))).collect();
+                let function = format!("{:?}", call.function).to_lowercase();
+                write!(f, "{} = host {} {function}({})", call.result(), Name(call.to), arguments.join(", "))
+            }
             Self::Fail(Failure::Trap(number)) => write!(f, "fail trap {number}"),
             Self::Fail(failure) => write!(f, "fail {}", Name(failure)),
+        }
+    }
+}
+
+impl Display for Passed {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Aux(register) => register.fmt(f),
+            Self::Word(register) => register.fmt(f),
+            Self::Words([low, high]) => write!(f, "{low}:{}", high.index()),
         }
     }
 }

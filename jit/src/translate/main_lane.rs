@@ -34,6 +34,7 @@ impl Transaction<'_, '_> {
             | MainOp::Run { .. }
             | MainOp::RunAll { .. }
             | MainOp::Sync { .. }
+            | MainOp::Host(_)
             | MainOp::Fail(_) => {
                 unreachable!("{op:?} is interpreted")
             }

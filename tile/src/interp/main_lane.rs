@@ -83,6 +83,10 @@ pub(super) fn execute(op: &MainOp, aux: &AuxOp, core: &mut Core) -> Result<Flow,
         }
         MainOp::Sync { zone: LOCAL_SYNC_ZONE } => return Ok(Flow::Stop(Stop::Sync)),
         MainOp::Sync { .. } => return Err(FaultKind::UnsupportedSync),
+        MainOp::Host(call) => {
+            run_aux(aux, core)?;
+            number::host_call(call, core.context);
+        }
         MainOp::Fail(failure) => return Err(failure.into()),
     }
     Ok(Flow::Next)

@@ -3,22 +3,25 @@
 //! A line `routine NAME...` starts a unit of its own, which is linked only if one of those names is used. What
 //! precedes the first such line of a file is shared by all its routines.
 
+mod host;
+
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use ipujit_ir::layout::{MEMORY_BASE, STACK_OVERFLOW_ADDRESS, SUPERVISOR_STACK_BYTES, WORKER_STACK_BYTES};
 use ipujit_ir::{Arch, SourceKind};
 
+pub(crate) use self::host::host_call;
 use crate::object::Object;
 use crate::{Options, Source, assemble, sdk};
 
 const FILES: [&str; 6] = [
-    include_str!("../sdk/runtime/compare.S"),
-    include_str!("../sdk/runtime/copy.S"),
-    include_str!("../sdk/runtime/divide.S"),
-    include_str!("../sdk/runtime/memory.S"),
-    include_str!("../sdk/runtime/store.S"),
-    include_str!("../sdk/runtime/wide.S"),
+    include_str!("../../sdk/runtime/compare.S"),
+    include_str!("../../sdk/runtime/copy.S"),
+    include_str!("../../sdk/runtime/divide.S"),
+    include_str!("../../sdk/runtime/memory.S"),
+    include_str!("../../sdk/runtime/store.S"),
+    include_str!("../../sdk/runtime/wide.S"),
 ];
 
 /// What the stack check in a compiled function reads.
@@ -36,16 +39,19 @@ static SOURCES: LazyLock<HashMap<&str, Source>> = LazyLock::new(|| {
     let source = |name: &str, text| Source::text(format!("{}{name}", sdk::PREFIX), text);
     let constant = |(name, value)| (name, source(name, format!(".globl {name}\n.set {name}, {value}")));
     let mut sources = HashMap::from(CONSTANTS.map(constant));
+    let mut add = |shared: &str, names: &[&'static str], body: &str| {
+        let labels: String = names.iter().map(|name| format!(".globl {name}; {name}:\n")).collect();
+        let text = format!("{shared}\n.section .text.{}\n{labels}{body}", names[0]);
+        sources.extend(names.iter().map(|&name| (name, source(names[0], text.clone()))));
+    };
     for file in FILES {
         let mut parts = file.split(START);
         let shared = parts.next().unwrap_or_default();
         for (names, body) in parts.filter_map(|part| part.split_once('\n')) {
-            let names: Vec<_> = names.split(' ').collect();
-            let labels: String = names.iter().map(|name| format!(".globl {name}; {name}:\n")).collect();
-            let text = format!("{shared}\n.section .text.{}\n{labels}{body}", names[0]);
-            sources.extend(names.iter().map(|&name| (name, source(names[0], text.clone()))));
+            add(shared, &names.split(' ').collect::<Vec<_>>(), body);
         }
     }
+    host::routines().for_each(|(name, body)| add("", &[name], &body));
     sources
 });
 

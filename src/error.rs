@@ -6,7 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_ir::SourceFile;
+use ipujit_ir::{OriginId, SourceFile, SourceMap};
+use ipujit_tile::ContextId;
 
 use crate::{Finding, Mismatch};
 
@@ -121,6 +122,26 @@ impl Error {
 
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
         self.diagnostic = self.diagnostic.note(note);
+        self
+    }
+
+    /// Adds a note to the message, and to the fault's own.
+    pub(crate) fn note_on_fault(mut self, note: String) -> Self {
+        if let Some(fault) = &mut self.fault {
+            fault.notes.push(note.clone());
+            fault.diagnostic = fault.diagnostic.clone().note(&note);
+        }
+        self.note(note)
+    }
+
+    /// Shows the store that gave a wrong result.
+    pub(crate) fn stored_at(mut self, sources: &SourceMap, origin: OriginId, who: ContextId, label: String) -> Self {
+        if let Some(wrong) = &mut self.mismatch {
+            let place = sources.origin(origin);
+            (wrong.file, wrong.line) = (Some(sources.file(place).name.clone()), Some(place.line));
+            wrong.worker = who.as_worker().map(|worker| worker as u8);
+        }
+        self.diagnostic = self.diagnostic.labelled(sources, origin, label);
         self
     }
 

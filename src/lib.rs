@@ -55,7 +55,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use finding::Finding;
 #[doc(no_inline)]
 pub use half::f16;
-pub use inspect::{Profile, Sanitized, TraceFilter};
+pub use inspect::{Debugger, Motion, Position, Profile, Sanitized, TraceFilter};
 pub use job::{Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
 pub use machine::Machine;
 pub use mismatch::Mismatch;

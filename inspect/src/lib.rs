@@ -1,15 +1,19 @@
-//! The sanitizer, profiler and tracer of ipujit.
+//! The sanitizer, profiler, tracer and [debugger](debug) of ipujit.
 //!
-//! Each is an [`Observer`](ipujit_tile::Observer) of the reference interpreter, so a plain run pays nothing for them.
+//! Each of the first three is an [`Observer`](ipujit_tile::Observer) of the reference interpreter, so a plain run pays nothing for them.
 //! Make one for a tile from its program and the [`Region`](ipujit_tile::Region)s that were loaded into it, run the
 //! vertices under [`Observed`](ipujit_tile::Observed), and call `finish`.
 
+mod aliases;
+mod calls;
+pub mod debug;
 mod finding;
 mod lines;
 mod map;
 mod profile;
 mod sanitize;
 mod trace;
+mod values;
 
 pub use finding::{Allow, Finding, FindingKind, SanitizeOptions, merge_findings};
 pub use lines::Lines;

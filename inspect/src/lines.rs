@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use ipujit_ir::{Bundle, OriginId, SourceMap};
+use ipujit_ir::{Bundle, Failure, MainOp, OriginId, SourceMap};
 
 /// A range of source lines, written `12`, `12-20` or `kernel.S:12-20`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +60,11 @@ impl FromStr for Lines {
 
 pub(crate) fn origins(bundle: &Bundle) -> impl Iterator<Item = OriginId> {
     std::iter::once(bundle.origin()).chain(bundle.aux.as_ref().map(|aux| aux.origin))
+}
+
+/// Whether `bundle` is the one that the linker puts after a section's last instruction.
+pub(crate) fn is_guard(bundle: &Bundle) -> bool {
+    matches!(bundle.main_op(), MainOp::Fail(Failure::EndOfSection))
 }
 
 /// Users' text with nothing in it that a terminal would obey, and with tabs as spaces.

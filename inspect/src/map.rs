@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use ipujit_ir::{MainOp, Program, counted};
-use ipujit_tile::{ContextId, Region, RegionKind, stacks};
+use ipujit_ir::{MainOp, Operand, Program, counted};
+use ipujit_tile::{ContextId, Region, RegionKind, number, stacks};
+
+use crate::lines::printable;
+use crate::values::Lanes;
 
 /// All regions of a tile: the job's, the program's and the stacks.
 #[derive(Clone, Debug)]
@@ -53,6 +56,40 @@ impl MemoryMap {
         let after = self.0.partition_point(|region| region.address <= address);
         let neighbours = self.0[after.saturating_sub(1)..].iter().take(2);
         neighbours.min_by_key(|region| region.distance_to(address)).expect("every tile has stacks")
+    }
+
+    pub(crate) fn tensors(&self) -> impl Iterator<Item = &Region> + Clone {
+        self.0.iter().filter(|region| region.kind == RegionKind::Tensor)
+    }
+
+    fn tensor_at(&self, address: u32) -> Option<&Region> {
+        Some(&self.0[self.position_of(address)?]).filter(|region| region.kind == RegionKind::Tensor)
+    }
+
+    /// How to read an access of `width` bytes: as the tensor that it touches, if it holds whole elements.
+    pub(crate) fn lanes_at(&self, address: u32, width: u8) -> Lanes {
+        let typed =
+            self.tensor_at(address).filter(|tensor| tensor.number.is_some() && tensor.element_bytes <= width.into());
+        typed.map_or(Lanes::RAW, Lanes::of_tensor)
+    }
+
+    /// `x[2, 7]`, or outside all tensors `[0x4c000]`.
+    pub(crate) fn element(&self, address: u32) -> String {
+        self.tensor_at(address)
+            .map_or_else(|| format!("[{address:#x}]"), |tensor| printable(&tensor.subscript(address)))
+    }
+
+    /// A value that points into a tensor, or just past it, is shown with that element.
+    pub(crate) fn pointer_or_number(&self, value: u32) -> String {
+        match self.tensor_at(value).or_else(|| self.tensor_at(value.wrapping_sub(1))) {
+            Some(tensor) => format!("{value:#x} &{}", printable(&tensor.subscript(value))),
+            None => Operand::Constant(value).to_string(),
+        }
+    }
+
+    /// The three addresses of a pair of registers.
+    pub(crate) fn packed(&self, words: [u32; 2]) -> String {
+        format!("({})", [0, 1, 2].map(|slot| self.pointer_or_number(number::slot(words, slot))).join(", "))
     }
 
     /// Says where `address` lies, in terms of the nearest region.

@@ -3,6 +3,7 @@
 //! A [`Program`] is a list of [`Bundle`]s, each with up to one [`MainOp`] and one [`AuxOp`]. The two
 //! read all their sources and then write. This crate knows neither assembly syntax nor Cranelift.
 
+mod alias;
 mod analysis;
 mod aux_op;
 pub mod class;
@@ -22,6 +23,7 @@ mod register;
 mod source;
 mod verify;
 
+pub use alias::{Alias, Registers};
 pub use analysis::{find_loops, loop_at};
 pub use aux_op::{
     AuxOp, AuxOperand, BitOp, Broadcast, Chain, FloatOp, FloatUnaryOp, Format, MatrixFlow, MatrixStep, PairwiseOp,

@@ -49,6 +49,8 @@ pub struct SourceMap {
     pub files: Vec<SourceFile>,
     /// Every origin that an instruction names, directly or through a macro.
     pub origins: Vec<Origin>,
+    /// Every use of a macro that stands for registers.
+    pub aliases: Vec<crate::Alias>,
 }
 
 impl SourceMap {

@@ -3,6 +3,7 @@
 mod assemble;
 mod bench;
 mod check;
+mod debug;
 mod dump;
 mod options;
 pub(crate) mod output;
@@ -50,6 +51,7 @@ enum Command {
     Sanitize(sanitize::Sanitize),
     Profile(profile::Profile),
     Trace(trace::Trace),
+    Debug(debug::Debug),
     Check(check::Check),
     Assemble(assemble::Assemble),
     Dump(dump::Dump),
@@ -85,6 +87,7 @@ impl Arguments {
             Command::Sanitize(command) => command.execute(),
             Command::Profile(command) => command.execute(),
             Command::Trace(command) => command.execute(),
+            Command::Debug(command) => command.execute(),
             Command::Check(command) => command.execute(),
             Command::Assemble(command) => command.execute(),
             Command::Dump(command) => command.execute(),

@@ -73,8 +73,11 @@ pub(super) struct JobOptions {
 
 impl JobOptions {
     pub(super) fn load(&self) -> ipujit::Result<Job> {
+        self.read().inspect(|job| warn(job.program()))
+    }
+
+    fn read(&self) -> ipujit::Result<Job> {
         let job = Job::from_file_with(&self.job, self.sources.assembler())?;
-        warn(job.program());
         let job = job.max_steps(self.max_steps).threads(self.threads.unwrap_or(0).into());
         Ok(self.placement.into_iter().fold(job, Job::placement))
     }
@@ -91,6 +94,12 @@ impl JobOptions {
         let bar = ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear);
         let ticking = bar.clone();
         Ok((job.on_tile_done(move || ticking.inc(1)), bar))
+    }
+
+    /// A way to get `job` again after a machine has taken it. A chip's data is read anew, so as not to be held twice.
+    pub(super) fn spare(&self, job: &Job) -> impl FnOnce() -> Option<Job> + use<'_> {
+        let kept = (job.tile_count() == 1).then(|| job.clone());
+        || kept.or_else(|| self.job.is_file().then(|| self.read().ok())?)
     }
 
     pub(super) fn name(&self) -> String {

@@ -1,6 +1,6 @@
 //! The result of running a job, as a line of text or as JSON.
 
-use ipujit::{Engine, Error, Finding, Machine, Mismatch, Profile, Sanitized};
+use ipujit::{Engine, Error, Finding, Job, Machine, Mismatch, Profile, Sanitized};
 use serde::Serialize;
 
 use super::Status;
@@ -83,6 +83,12 @@ impl Report {
             compile_failures: None,
             error,
         }
+    }
+
+    /// Says more of a fault or a wrong result, by running the job again.
+    pub(super) fn explained(self, job: impl FnOnce() -> Option<Job>) -> Self {
+        let Some(error) = self.error.clone().and_then(|error| Some(job()?.explain(error))) else { return self };
+        Self { fault: error.fault().cloned(), mismatch: error.mismatch().cloned(), error: Some(error), ..self }
     }
 
     pub(super) fn is_fault(&self) -> bool {

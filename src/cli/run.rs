@@ -40,6 +40,7 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn execute(self) -> Outcome {
         let (job, bar) = self.job.load_with_progress(1)?;
+        let spare = self.job.spare(&job);
         let mut machine = Machine::new(job.engine(self.engine))?;
         // A misspelt name should not cost a whole run.
         self.print.iter().try_for_each(|name| machine.address(name).map(drop))?;
@@ -52,7 +53,10 @@ impl Run {
                 print(format_args!("{name} = {}", machine.read(name)?))?;
             }
         }
-        report.show(self.json)
+        drop(machine);
+        // The last store of one round need not be that of several.
+        let is_repeatable = report.is_fault() || self.repeat == NonZeroU64::MIN;
+        report.explained(|| spare().filter(|_| is_repeatable).map(|job| job.engine(self.engine))).show(self.json)
     }
 }
 
@@ -70,6 +74,7 @@ pub(super) struct Verify {
 impl Verify {
     pub(super) fn execute(self) -> Outcome {
         let (job, bar) = self.job.load_with_progress(1)?;
+        let spare = self.job.spare(&job);
         let mut machine = Machine::new(job)?;
         let verified = machine.verify();
         // A fault is reported only when both engines meet it alike.
@@ -78,6 +83,7 @@ impl Verify {
         bar.finish_and_clear();
         let mut report = Report::of_run(&machine, "both", outcome)?;
         report.engines_agree = Some(agreed);
-        report.show(self.json)
+        drop(machine);
+        report.explained(spare).show(self.json)
     }
 }

@@ -51,6 +51,8 @@ impl Job {
         let error = kernel_error(outcome.and_then(|()| machine.check_tiles(tile..tile + 1)))?;
         let state = &machine.tiles[tile];
         let details = with_standard_floats(|| profiler.finish(state));
-        Ok(Profile { error, steps: state.steps(), cycles: state.cycles(), details })
+        let (steps, cycles) = (state.steps(), state.cycles());
+        drop(machine);
+        Ok(Profile { error: error.map(|error| self.explain(error)), steps, cycles, details })
     }
 }

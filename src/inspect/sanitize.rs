@@ -37,12 +37,14 @@ impl Job {
     pub fn sanitize(&self, placements: u64) -> Result<Sanitized> {
         let (mut report, mut seen) = (Sanitized::default(), Vec::new());
         for round in 0..=placements {
-            let mut machine = Machine::new(if round == 0 { self.clone() } else { self.clone().placement(round) })?;
+            let job = if round == 0 { self.clone() } else { self.clone().placement(round) };
+            let mut machine = Machine::new(job.clone())?;
             let outcome = machine.sanitize(&mut seen, &mut report.findings).and_then(|()| machine.check());
             if round == 0 {
                 (report.steps, report.cycles) = (machine.steps(), machine.cycles());
             }
-            report.error = kernel_error(outcome)?;
+            drop(machine);
+            report.error = kernel_error(outcome)?.map(|error| job.explain(error));
             if report.error.is_some() {
                 break;
             }

@@ -4,9 +4,9 @@ use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 use ipujit_inspect::Tracer;
-use ipujit_ir::layout::WORKERS;
 use ipujit_tile::ContextId;
 
+use super::debug::worker_id;
 use crate::{Error, Job, Machine, Result};
 
 /// Which bundles a trace shows. By default, all.
@@ -17,10 +17,7 @@ pub struct TraceFilter(ipujit_inspect::TraceFilter);
 impl TraceFilter {
     /// Shows this worker. Once any context is named, the others are hidden.
     pub fn worker(mut self, worker: usize) -> Result<Self> {
-        if worker >= WORKERS {
-            return Err(Error::input(format!("there is no worker {worker}: the last is {}", WORKERS - 1)));
-        }
-        self.0.contexts.push(ContextId::worker(worker));
+        self.0.contexts.push(worker_id(worker)?);
         Ok(self)
     }
 
@@ -61,6 +58,8 @@ impl Job {
         let outcome = machine.setup.observe(tile, &mut machine.tiles[tile], &mut tracer);
         let is_done = tracer.is_done();
         tracer.finish().map_err(|cause| Error::input(format!("cannot write the trace: {cause}")))?;
-        if is_done { Ok(()) } else { outcome.and_then(|()| machine.check_tiles(tile..tile + 1)) }
+        let outcome = if is_done { Ok(()) } else { outcome.and_then(|()| machine.check_tiles(tile..tile + 1)) };
+        drop(machine);
+        outcome.map_err(|error| self.explain(error))
     }
 }

@@ -197,9 +197,8 @@ impl Job {
     /// Loads a fresh machine, runs the vertices and checks what the tensors expect.
     pub fn run(&self) -> Result<Machine> {
         let mut machine = Machine::new(self.clone())?;
-        machine.run()?;
-        machine.check()?;
-        Ok(machine)
+        let outcome = machine.run().and_then(|()| machine.check());
+        outcome.map(|()| machine).map_err(|error| self.explain(error))
     }
 
     /// Makes the checks that need no layout.

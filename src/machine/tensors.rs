@@ -128,6 +128,8 @@ impl Machine {
         let title =
             format!("`{name}` differs from what is expected in {} of {} elements{tile}", differences.count, form.len());
         let &(element, actual, wanted) = differences.first.first()?;
+        let size = form.dtype.size();
+        let address = region.address + (element * size % region.bytes as usize) as u32;
         let mismatch = Mismatch {
             message: title.clone(),
             tensor: Some(name.clone()),
@@ -135,6 +137,9 @@ impl Machine {
             actual: Some(actual.to_f64()),
             expected: Some(wanted.to_f64()),
             count: Some(differences.count),
+            tile: first_tile,
+            place: Some((format!("{name}{}", form.coordinates(element)), address..address + size as u32)),
+            ..Mismatch::default()
         };
         let error = Error::mismatched(mismatch, Diagnostic::error(title).code("mismatch")).at(&buffer.site);
         let notes = differences

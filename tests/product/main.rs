@@ -3,6 +3,7 @@
 mod api;
 mod commands;
 mod compiled;
+mod debugger;
 #[cfg(target_arch = "x86_64")]
 mod host_mode;
 mod hostile;

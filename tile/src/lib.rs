@@ -31,5 +31,6 @@ pub use observer::Observer;
 pub use region::{Number, Region, RegionKind};
 pub use scheduler::{Launch, ROUND, Run, Schedule, Turn, VertexKind};
 pub use state::{
-    Context, ContextId, Difference, Location, Memory, Repeat, Shared, SingleWeights, Tile, Weights, WideWeights,
+    Context, ContextId, Difference, Location, Memory, Repeat, Shared, SingleWeights, Snapshot, Tile, Weights,
+    WideWeights,
 };

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ipujit_ir::layout::{CODE_BASE, INTERLEAVED_BASE, MEMORY_BYTES, MEMORY_END};
-use ipujit_ir::{Data, Origin, OriginId, Program, SourceMap};
+use ipujit_ir::{Alias, Data, Origin, OriginId, Program, SourceMap};
 
 use self::code::Placed;
 use self::image::Encoded;
@@ -125,6 +125,8 @@ fn merge_sources(objects: &[Arc<Object>], sources: &mut SourceMap) -> Vec<Unit> 
                 sources.files.len() as u32 - 1
             }));
         }
+        let aliases = object.files.map.aliases.iter();
+        sources.aliases.extend(aliases.map(|alias| Alias { file: files[alias.file as usize], ..alias.clone() }));
         let first_origin = sources.origins.len() as u32;
         sources.origins.extend(object.files.map.origins.iter().map(|origin| Origin {
             file: files[origin.file as usize],

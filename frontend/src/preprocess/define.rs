@@ -3,10 +3,17 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 
+use ipujit_ir::Registers;
+
 use super::token::{Kind, Token, tokenize};
 use crate::files::Place;
 use crate::lines::Definition;
 use crate::{Diagnostic, limits};
+
+/// How many macros may stand between an alias and its registers.
+const ALIAS_DEPTH: usize = 4;
+/// A longer body is neither a register nor worth looking up.
+const LONGEST_ALIAS: usize = 80;
 
 pub(super) struct Define<'a> {
     pub(super) name: &'a str,
@@ -106,6 +113,16 @@ impl<'a> Defines<'a> {
 
     pub(super) fn get(&self, index: u32) -> &Define<'a> {
         &self.all[index as usize]
+    }
+
+    /// The registers that the macro `name` stands for, if that is all that it does.
+    pub(super) fn registers(&self, name: &str) -> Option<Registers> {
+        let body = |name: &str| {
+            let define = self.get(self.find(name.trim_start_matches('$'))?);
+            let body = define.definition.body;
+            (define.parameters.is_none() && body.len() <= LONGEST_ALIAS).then(|| body.trim())
+        };
+        Registers::parse(std::iter::successors(body(name), |name| body(name)).take(ALIAS_DEPTH).last()?)
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &'a str> {

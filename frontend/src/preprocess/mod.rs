@@ -12,6 +12,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use bumpalo::Bump;
+use ipujit_ir::Alias;
 
 use self::define::{Define, Defines, macro_name};
 use self::expand::Expander;
@@ -120,7 +121,22 @@ impl<'a> Preprocessor<'a, '_> {
         let text = arena.alloc_str(&spell(&expander.expand_line(line.text, Some(following))?));
         let defines = arena.alloc_slice_copy(&expander.used);
         self.output.push(Line { text, place: line.place, defines });
+        if !defines.is_empty() {
+            self.note_aliases(line)?;
+        }
         self.budget.spend(LINE_COST)
+    }
+
+    /// Keeps the names by which `line` calls registers, so that tools can use them too.
+    fn note_aliases(&mut self, line: Line<'a>) -> Result<(), Diagnostic> {
+        for token in tokenize(line.text).filter(|token| token.kind == Kind::Name) {
+            if let Some(registers) = self.defines.registers(token.text) {
+                self.budget.spend(LINE_COST + token.text.len())?;
+                let Place { file, line } = line.place;
+                self.files.map.aliases.push(Alias { file, line, name: token.text.to_owned(), registers });
+            }
+        }
+        Ok(())
     }
 
     /// Obeys the line `text` that follows a `#`. One that names no directive is a comment.

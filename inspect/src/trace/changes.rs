@@ -2,18 +2,21 @@
 //!
 //! Loads and stores imply no type, so they take that of the tensor they touch.
 
-use ipujit_ir::{ARegs, Access, Address, AuxOp, Csr, Format, MPair, MReg, MainOp, Operand, Passed, Transfer};
-use ipujit_tile::{Context, Core, Region, RegionKind, csr, number};
+use ipujit_ir::{ARegs, Access, Address, AuxOp, Csr, Format, MPair, MReg, MainOp, OriginId, Passed, Registers, Transfer};
+use ipujit_tile::{Context, Core, csr};
 
-use super::values::Lanes;
-use crate::lines::printable;
+use crate::aliases::Aliases;
 use crate::map::MemoryMap;
+use crate::values::Lanes;
 
 /// The state on both sides of one bundle.
 pub(super) struct Changes<'a> {
     pub core: &'a Core<'a>,
     pub before: &'a Context,
     pub map: &'a MemoryMap,
+    pub aliases: &'a Aliases,
+    /// The instruction, whose line names the registers.
+    pub origin: OriginId,
 }
 
 impl Changes<'_> {
@@ -56,14 +59,13 @@ impl Changes<'_> {
     }
 
     fn moved(&self, access: &Access, address: u32) -> Option<String> {
-        let lanes = self.lanes_at(address, access.width);
+        let lanes = self.map.lanes_at(address, access.width);
         match access.transfer {
             Transfer::LoadMain(dst) | Transfer::LoadMainSigned(dst) => dst.is_writable().then(|| self.main(dst)),
             Transfer::LoadAux(dst) => dst.is_writable().then(|| self.aux(dst, lanes)),
             Transfer::StoreMain(_) | Transfer::StoreAux(_) => {
                 let bytes = self.core.shared.memory.get(address, access.width.into())?;
-                let place = self.tensor_at(address).map(|tensor| printable(&tensor.subscript(address)));
-                Some(format!("{} = {}", place.unwrap_or(format!("[{address:#x}]")), self.show(bytes, lanes)))
+                Some(format!("{} = {}", self.map.element(address), self.show(bytes, lanes)))
             }
         }
     }
@@ -77,16 +79,27 @@ impl Changes<'_> {
     }
 
     fn main(&self, register: MReg) -> String {
-        format!("{register} = {}", self.pointer_or_number(self.core.context.get(register)))
+        format!(
+            "{} = {}",
+            self.name(Registers::Main(register)),
+            self.map.pointer_or_number(self.core.context.get(register))
+        )
     }
 
     fn packed(&self, pair: MPair) -> String {
-        let words = [pair.low(), pair.high()].map(|register| self.core.context.get(register));
-        format!("{pair} = ({})", [0, 1, 2].map(|slot| self.pointer_or_number(number::slot(words, slot))).join(", "))
+        format!("{} = {}", self.name(Registers::Pair(pair)), self.map.packed(self.core.context.pair(pair)))
     }
 
     fn aux(&self, group: ARegs, lanes: Lanes) -> String {
-        format!("{group} = {}", self.show_words(&self.core.context.a[group.indices()], lanes))
+        format!(
+            "{} = {}",
+            self.name(Registers::Aux(group)),
+            self.show_words(&self.core.context.a[group.indices()], lanes)
+        )
+    }
+
+    fn name(&self, registers: Registers) -> String {
+        self.aliases.name(self.core.code.program(), self.origin, registers)
     }
 
     /// The stretch of units from the first that changed to the last.
@@ -99,30 +112,11 @@ impl Changes<'_> {
 
     fn weight(&self, index: usize, address: u32) -> Option<String> {
         let bytes = self.core.shared.weights.words().get(index)?.to_le_bytes();
-        Some(format!("$CWEI_{}_{} = {}", index / 4, index % 4, self.show(&bytes, self.lanes_at(address, 8))))
+        Some(format!("$CWEI_{}_{} = {}", index / 4, index % 4, self.show(&bytes, self.map.lanes_at(address, 8))))
     }
 
     fn control(&self, register: Csr) -> Option<String> {
         Some(format!("{register} = {:#x}", csr::read(self.core, register).ok()?))
-    }
-
-    /// A value that points into a tensor, or just past it, is shown with that element.
-    fn pointer_or_number(&self, value: u32) -> String {
-        match self.tensor_at(value).or_else(|| self.tensor_at(value.wrapping_sub(1))) {
-            Some(tensor) => format!("{value:#x} &{}", printable(&tensor.subscript(value))),
-            None => Operand::Constant(value).to_string(),
-        }
-    }
-
-    fn tensor_at(&self, address: u32) -> Option<&Region> {
-        let region = &self.map.regions()[self.map.position_of(address)?];
-        (region.kind == RegionKind::Tensor).then_some(region)
-    }
-
-    fn lanes_at(&self, address: u32, width: u8) -> Lanes {
-        let typed =
-            self.tensor_at(address).filter(|tensor| tensor.number.is_some() && tensor.element_bytes <= width.into());
-        typed.map_or(Lanes::RAW, |tensor| Lanes { number: tensor.number, bytes: tensor.element_bytes as usize })
     }
 
     fn show_words(&self, words: &[u32], lanes: Lanes) -> String {

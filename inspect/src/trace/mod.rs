@@ -1,7 +1,6 @@
 //! Prints each bundle as it runs, with what it wrote.
 
 mod changes;
-mod values;
 
 use std::io::{self, Write};
 use std::ops::Range;
@@ -11,6 +10,7 @@ use ipujit_tile::{Context, ContextId, Core, Observer, Region};
 
 use self::changes::Changes;
 use crate::Lines;
+use crate::aliases::Aliases;
 use crate::lines::{origins, short_place};
 use crate::map::MemoryMap;
 
@@ -38,6 +38,7 @@ impl Default for TraceFilter {
 pub struct Tracer<'a, W> {
     program: &'a Program,
     map: MemoryMap,
+    aliases: Aliases,
     filter: TraceFilter,
     /// For each bundle, whether it lies on the chosen lines.
     chosen: Vec<bool>,
@@ -58,7 +59,18 @@ impl<'a, W: Write> Tracer<'a, W> {
         let (map, chosen) = (MemoryMap::new(program, regions), chosen.collect());
         let widths = program.bundles.iter().flat_map(origins).map(|origin| place(program, origin).chars().count());
         let place_width = widths.fold(0, usize::max);
-        Self { program, map, filter, chosen, step: 0, before: None, place_width, output, outcome: Ok(()) }
+        Self {
+            program,
+            map,
+            aliases: Aliases::new(program),
+            filter,
+            chosen,
+            step: 0,
+            before: None,
+            place_width,
+            output,
+            outcome: Ok(()),
+        }
     }
 
     /// Whether nothing more will be written, because the range of steps is over or the output has failed.
@@ -76,9 +88,9 @@ impl<'a, W: Write> Tracer<'a, W> {
 
     fn write_bundle(&mut self, core: &Core, before: &Context, addresses: &[u32]) -> io::Result<()> {
         let bundle = &self.program.bundles[before.pc as usize];
-        let changes = Changes { core, before, map: &self.map };
-        let main = bundle.main.as_ref().map(|main| self.row(main, changes.of_main(&main.op, addresses)));
-        let aux = bundle.aux.as_ref().map(|aux| self.row(aux, changes.of_aux(&aux.op)));
+        let changes = |origin| Changes { core, before, map: &self.map, aliases: &self.aliases, origin };
+        let main = bundle.main.as_ref().map(|main| self.row(main, changes(main.origin).of_main(&main.op, addresses)));
+        let aux = bundle.aux.as_ref().map(|aux| self.row(aux, changes(aux.origin).of_aux(&aux.op)));
         let who = before.id.as_worker().map_or("su".into(), |worker| format!("w{worker}"));
         let mut lead = format!("{:>6} {who}", self.step);
         let brackets = if main.is_some() && aux.is_some() { [("{ ", ""), ("  ", " }")] } else { [("", ""); 2] };
@@ -91,8 +103,9 @@ impl<'a, W: Write> Tracer<'a, W> {
         Ok(())
     }
 
-    fn row<Op>(&self, instruction: &'a Instruction<Op>, changes: Vec<String>) -> (String, &'a str, String) {
-        (place(self.program, instruction.origin), &instruction.text, changes.join("; "))
+    fn row<Op>(&self, instruction: &Instruction<Op>, changes: Vec<String>) -> (String, String, String) {
+        let text = self.aliases.restore(self.program, instruction.origin, &instruction.text);
+        (place(self.program, instruction.origin), text, changes.join("; "))
     }
 }
 

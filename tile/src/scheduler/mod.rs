@@ -75,6 +75,11 @@ impl Run<'_> {
         (0..WORKERS).filter(move |&worker| active[worker]).map(ContextId::worker)
     }
 
+    /// Whether `context` has started and has more to do, if only after a wait.
+    pub fn is_live(&self, context: ContextId) -> bool {
+        context.as_worker().map_or(self.schedule.supervisor != Duty::Finished, |worker| self.tile.shared.active[worker])
+    }
+
     /// The supervisor's next turn, unless it is waiting. It comes sooner if an active worker exits before it.
     pub fn supervisor_turn(&self) -> Option<Turn> {
         if self.schedule.supervisor != Duty::Running {

@@ -3,12 +3,14 @@
 mod context;
 mod difference;
 mod memory;
+mod snapshot;
 mod weights;
 
 pub use context::{Context, ContextId, Repeat};
 pub use difference::{Difference, Location};
 use ipujit_ir::layout::WORKERS;
 pub use memory::Memory;
+pub use snapshot::Snapshot;
 pub use weights::{SingleWeights, Weights, WideWeights};
 
 use crate::{Code, FpMode, stacks};

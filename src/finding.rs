@@ -3,8 +3,8 @@
 use std::fmt;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_ir::{Mode, OriginId, Program, SourceKind, counted};
-use ipujit_tile::{Fault, FaultKind, Region};
+use ipujit_ir::{Mode, OriginId, Program, SourceKind, counted, reachable};
+use ipujit_tile::{Code, Fault, FaultKind, Region};
 use serde::Serialize;
 
 use crate::layout::{Call, Layout};
@@ -39,6 +39,8 @@ pub struct Finding {
     pub count: u64,
     /// The [placement](Job::placement) under which it first happened, if not the usual one.
     pub placement: Option<u64>,
+    /// Whether it is arithmetic on undefined data whose result nothing used, which matters only if traps are on.
+    pub dropped: bool,
     /// Where bad data came from, and other context.
     pub notes: Vec<String>,
     #[serde(skip)]
@@ -60,7 +62,7 @@ impl Finding {
         let is_null = accessed.is_some_and(|address| address.cast_signed().unsigned_abs() < NEAR_ZERO);
         let near = accessed.filter(|_| !is_null).and_then(|address| Some((address, nearest_tensor(layout, address)?)));
         let mut notes = Vec::from_iter(near.map(|(address, tensor)| describe(address, tensor)));
-        let wrong_kind = wrong_kind(program, call).filter(|_| fault.context.mode() == first_mode(call.kind));
+        let wrong_kind = wrong_kind(&job.program.code, call).filter(|_| fault.context.mode() == first_mode(call.kind));
         notes.extend(wrong_kind.or_else(|| is_null.then(|| null_note(fault.context.mode()))));
         if fault.kind == FaultKind::StepLimit {
             notes.push(format!("the limit is {} steps for each launch; `--max-steps` changes it", job.max_steps));
@@ -79,6 +81,7 @@ impl Finding {
             element: near.map(|(address, tensor)| tensor.element_at(address)),
             count: 1,
             placement: job.placement,
+            dropped: false,
             notes,
         };
         finding.with_snippet(origin, job)
@@ -98,9 +101,33 @@ impl Finding {
             element: found.element,
             count: found.count,
             placement: job.placement,
+            dropped: found.is_dropped,
             notes: found.notes,
         };
         finding.with_snippet(Some(found.origin), job)
+    }
+
+    pub(crate) fn of_allowance(warning: Diagnostic) -> Self {
+        let (file, line) = warning.location().map(|(file, line)| (file.to_owned(), line)).unzip();
+        let (kind, message) = ("unused-allowance".to_owned(), warning.title().to_owned());
+        let (worker, address, tensor, element, placement, notes) = Default::default();
+        let diagnostic = warning.code(&kind);
+        Self {
+            kind,
+            message,
+            file,
+            line,
+            worker,
+            tile: 0,
+            address,
+            tensor,
+            element,
+            count: 1,
+            placement,
+            dropped: false,
+            notes,
+            diagnostic,
+        }
     }
 
     fn with_snippet(self, origin: Option<OriginId>, job: &Job) -> Self {
@@ -117,9 +144,17 @@ impl Finding {
             None => headline.note(format!("in {who}")),
         };
         let instruction = origin.and_then(|origin| instruction_note(job.program.ir(), origin));
+        let level = self
+            .dropped
+            .then(|| "the result is dropped, so this matters only if floating-point traps are on".to_owned());
         let placement = self.placement.map(placement_note);
         Self {
-            diagnostic: instruction.iter().chain(&self.notes).chain(&placement).fold(placed, Diagnostic::note),
+            diagnostic: instruction
+                .iter()
+                .chain(&self.notes)
+                .chain(&level)
+                .chain(&placement)
+                .fold(placed, Diagnostic::note),
             ..self
         }
     }
@@ -150,10 +185,16 @@ fn first_mode(kind: VertexKind) -> Mode {
 }
 
 /// Advice, if the entry was assembled for another mode than the vertex runs it in.
-fn wrong_kind(program: &Program, call: Call) -> Option<String> {
+fn wrong_kind(code: &Code, call: Call) -> Option<String> {
+    let program = code.program();
     let name = &program.entries().find(|symbol| symbol.address == call.entry)?.name;
-    let mode = program.bundles[program.bundle_at(call.entry)?].mode;
-    (mode != first_mode(call.kind)).then(|| match mode {
+    let entry = program.bundle_at(call.entry)?;
+    let (mode, launched) = (program.bundles[entry].mode, first_mode(call.kind));
+    // Code from before the mode directives is all assembled for workers, whoever it is for.
+    let suits_launch = |index: usize| {
+        code.is_legal(index as u32, launched) && !code.is_legal(index as u32, program.bundles[index].mode)
+    };
+    (mode != launched && !reachable(program, entry).into_iter().any(suits_launch)).then(|| match mode {
         Mode::Supervisor => format!("`{name}` is supervisor code; set kind = \"supervisor\""),
         Mode::Worker => format!("`{name}` is worker code; set kind = \"worker\" or \"multi\""),
     })

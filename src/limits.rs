@@ -14,5 +14,8 @@ pub const MAX_AXES: usize = 32;
 /// The most bytes in a job file. Parsed TOML can take 500 times its size.
 pub const MAX_JOB_BYTES: usize = 1 << 20;
 
+/// The most findings that the sanitizer lists. It counts the others.
+pub const MAX_FINDINGS: usize = 100;
+
 /// The steps that one vertex launch may take, unless the job says otherwise.
 pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;

@@ -1,11 +1,17 @@
 //! What the sanitizer reports, and how a job tunes it.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
-use ipujit_ir::{OriginId, SourceMap};
+use ipujit_ir::OriginId;
 use serde::Serialize;
 
-use crate::Lines;
+use crate::Allow;
+
+/// How the last note of a finding in a routine begins.
+pub(crate) const CALLED_FROM: &str = "called from";
+const MOST_NOTES: usize = 8;
 
 /// A class of mistake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -75,55 +81,64 @@ pub struct Finding {
     pub element: Option<i64>,
     /// How often it happened.
     pub count: u64,
+    /// Whether it is arithmetic on undefined data whose result nothing used, which matters only if traps are on.
+    pub is_dropped: bool,
+    /// Other instructions at which it may be allowed: the call of its routine, or the return that showed it.
+    #[serde(skip)]
+    pub(crate) related: [Option<OriginId>; 2],
     /// Where the data came from, and other context.
     pub notes: Vec<String>,
 }
 
 impl Finding {
-    /// Whether both are of one kind and on one line.
-    pub fn is_like(&self, other: &Self) -> bool {
-        (self.kind, self.line, &self.file) == (other.kind, other.line, &other.file)
+    /// What it shares with every finding of its kind on its line.
+    pub fn identity(&self) -> (FindingKind, u32, String) {
+        (self.kind, self.line, self.file.clone())
+    }
+
+    /// Takes in another with the same identity. The graver of the two gives the details.
+    fn absorb(&mut self, mut other: Self) {
+        if self.is_dropped && !other.is_dropped {
+            std::mem::swap(self, &mut other);
+        }
+        self.count += other.count;
+        let caller = other.notes.pop().filter(|note| note.starts_with(CALLED_FROM) && !self.notes.contains(note));
+        self.notes.extend(caller.filter(|_| self.notes.len() < MOST_NOTES));
     }
 }
 
 /// Adds more findings of the same program, so that each kind still appears once for each line.
 pub fn merge_findings(all: &mut Vec<Finding>, more: impl IntoIterator<Item = Finding>) {
+    let mut more = more.into_iter().peekable();
+    if more.peek().is_none() {
+        return;
+    }
+    let mut positions: HashMap<_, _> = all.iter().map(Finding::identity).zip(0..).collect();
     for finding in more {
-        match all.iter_mut().find(|known| known.is_like(&finding)) {
-            Some(known) => known.count += finding.count,
+        let position = *positions.entry(finding.identity()).or_insert(all.len());
+        match all.get_mut(position) {
+            Some(known) => known.absorb(finding),
             None => all.push(finding),
         }
     }
 }
 
-/// A kind of finding that a job accepts at one line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Allow {
-    /// What is accepted.
-    pub kind: FindingKind,
-    /// Where: the line of the instruction, or of a macro invocation that leads to it.
-    pub lines: Lines,
-}
-
-impl Allow {
-    /// Whether this accepts `finding`.
-    pub(crate) fn covers(&self, finding: &Finding, sources: &SourceMap) -> bool {
-        self.kind == finding.kind && self.lines.contain(finding.origin, sources)
-    }
-}
-
 /// How a job tunes the sanitizer.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SanitizeOptions {
     /// How many bytes beyond either end of a tensor a load may reach.
     pub over_read: u32,
     /// Findings to leave out.
-    pub allow: Vec<Allow>,
+    pub allow: Arc<[Allow]>,
+    /// Whether to report arithmetic on undefined data even if its result is dropped.
+    pub dropped_arithmetic: bool,
+    /// Whether whoever lays out the job should try its worst placements too.
+    pub worst_placements: bool,
 }
 
 impl Default for SanitizeOptions {
     fn default() -> Self {
-        Self { over_read: 24, allow: vec![] }
+        Self { over_read: 24, allow: Arc::default(), dropped_arithmetic: true, worst_placements: false }
     }
 }

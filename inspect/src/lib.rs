@@ -5,6 +5,7 @@
 //! vertices under [`Observed`](ipujit_tile::Observed), and call `finish`.
 
 mod aliases;
+mod allow;
 mod calls;
 pub mod debug;
 mod finding;
@@ -15,7 +16,8 @@ mod sanitize;
 mod trace;
 mod values;
 
-pub use finding::{Allow, Finding, FindingKind, SanitizeOptions, merge_findings};
+pub use allow::{Allow, Comment, allowing_comments};
+pub use finding::{Finding, FindingKind, SanitizeOptions, merge_findings};
 pub use lines::Lines;
 pub use profile::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, Traffic};
 pub use sanitize::Sanitizer;

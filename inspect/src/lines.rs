@@ -19,7 +19,7 @@ pub struct Lines {
 
 impl Lines {
     /// Whether they hold the instruction at `origin`, or a macro invocation that leads to it.
-    pub(crate) fn contain(&self, origin: OriginId, sources: &SourceMap) -> bool {
+    fn contain(&self, origin: OriginId, sources: &SourceMap) -> bool {
         let range = self.first..=self.last;
         sources.chain(origin).any(|at| range.contains(&at.line) && self.may_be_in(&sources.file(at).name))
     }

@@ -22,6 +22,10 @@ pub(super) struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     findings: Option<Vec<Finding>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    omitted_findings: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unused_allowances: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     profile: Option<Profile>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) seconds: Option<serde_json::Map<String, serde_json::Value>>,
@@ -50,7 +54,9 @@ impl Report {
     pub(super) fn of_sanitizer(found: Sanitized, tiles: usize) -> Self {
         let report = Self::new(Engine::Interp.name(), tiles, found.steps, found.cycles, found.error);
         let status = if report.fault.is_none() && !found.findings.is_empty() { "findings" } else { report.status };
-        Self { status, findings: Some(found.findings), ..report }
+        let (omitted_findings, unused_allowances) =
+            (Some(found.omitted).filter(|&count| count > 0), found.unused_allowances);
+        Self { status, findings: Some(found.findings), omitted_findings, unused_allowances, ..report }
     }
 
     pub(super) fn of_profile(profile: Profile) -> Self {
@@ -76,6 +82,8 @@ impl Report {
             fault,
             mismatch,
             findings: None,
+            omitted_findings: None,
+            unused_allowances: vec![],
             profile: None,
             seconds: None,
             paths: None,
@@ -97,7 +105,8 @@ impl Report {
 
     /// Shows the problems on standard error, and the JSON or a summary on standard output.
     pub(super) fn show(&self, json: bool) -> Outcome {
-        let findings = self.findings.iter().flatten().map(|finding| finding.render(true));
+        let findings =
+            self.findings.iter().flatten().chain(&self.unused_allowances).map(|finding| finding.render(true));
         findings.chain(self.error.iter().map(|error| error.render(true))).for_each(|problem| complain(problem + "\n"));
         print(if json { serde_json::to_string(self).expect("reports have only string keys") } else { self.summary() })?;
         Ok(if self.status == "ok" { Status::Ok } else { Status::KernelWrong })
@@ -105,9 +114,9 @@ impl Report {
 
     fn summary(&self) -> String {
         let findings = self.findings.as_ref().map(|findings| counted(findings.len(), "finding"));
+        let findings = findings.into_iter().chain(self.omitted_findings.map(|count| format!("{count} more not shown")));
         let tiles = (self.tiles > 1).then(|| counted(self.tiles, "tile"));
-        let facts =
-            findings.into_iter().chain(tiles).chain([counted(self.steps, "step"), counted(self.cycles, "cycle")]);
+        let facts = findings.chain(tiles).chain([counted(self.steps, "step"), counted(self.cycles, "cycle")]);
         let verdict = self.engines_agree.map(|agree| if agree { "the engines agree" } else { "the engines differ" });
         let facts = facts.chain(verdict.map(str::to_owned)).collect::<Vec<_>>().join(", ");
         if self.status == "findings" { facts } else { format!("{}: {facts}", self.status) }

@@ -11,11 +11,18 @@ use super::report::Report;
 #[command(after_help = "\
 Examples:
   ipujit sanitize job.toml
-  ipujit sanitize job.toml --placements 20 --json")]
+  ipujit sanitize job.toml --placements 20 --json
+  ipujit sanitize job.toml --worst-placements --no-dropped-arithmetic")]
 pub(super) struct Sanitize {
     /// Also try this many crowded layouts, at the weakest alignment that the job allows
     #[arg(long, value_name = "N", default_value_t = 0)]
     placements: u32,
+    /// Also try the least that Poplar promises: element alignment, and tensors at both ends of a memory element
+    #[arg(long)]
+    worst_placements: bool,
+    /// Leave out arithmetic on undefined data whose result is dropped, which matters only if traps are on
+    #[arg(long)]
+    no_dropped_arithmetic: bool,
     /// Print the result as one JSON object
     #[arg(long)]
     json: bool,
@@ -27,6 +34,9 @@ impl Sanitize {
     pub(super) fn execute(self) -> Outcome {
         let placements = u64::from(self.placements);
         let (job, bar) = self.job.load_with_progress(placements + 1)?;
+        let job = job.worst_placements(self.worst_placements);
+        let job = if self.no_dropped_arithmetic { job.dropped_arithmetic(false) } else { job };
+        bar.set_length(job.layout_count(placements).saturating_mul(job.tile_count() as u64));
         let found = job.sanitize(placements);
         bar.finish_and_clear();
         Report::of_sanitizer(found?, job.tile_count()).show(self.json)

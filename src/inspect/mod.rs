@@ -1,11 +1,13 @@
 //! Runs jobs under the sanitizer, the profiler, the tracer and the debugger.
 
+mod allowances;
 mod debug;
 mod explain;
 mod profile;
 mod sanitize;
 mod trace;
 
+pub(crate) use allowances::finding_kind;
 pub use debug::{Debugger, Motion, Position};
 use ipujit_tile::{Engine, Observed, Observer, Tile};
 pub use profile::Profile;

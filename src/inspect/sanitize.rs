@@ -1,12 +1,13 @@
 //! Runs a job under the sanitizer, on every tile and in several layouts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Mutex;
 
-use ipujit_inspect::{Sanitizer, merge_findings};
+use ipujit_inspect::{FindingKind, Sanitizer, merge_findings};
 use ipujit_tile::Observer;
 
 use super::kernel_error;
+use crate::limits::MAX_FINDINGS;
 use crate::{Error, Finding, Job, Machine, Result};
 
 /// What [`Job::sanitize`] found.
@@ -14,8 +15,12 @@ use crate::{Error, Finding, Job, Machine, Result};
 #[non_exhaustive]
 #[must_use]
 pub struct Sanitized {
-    /// Each kind of mistake on each source line, once.
+    /// Each kind of mistake on each source line, once. There are at most [`MAX_FINDINGS`].
     pub findings: Vec<Finding>,
+    /// How many more there were.
+    pub omitted: usize,
+    /// Warnings about the allowances that allowed nothing. They do not count as findings.
+    pub unused_allowances: Vec<Finding>,
     /// The fault or wrong result that ended the search, if any. The findings often explain it.
     pub error: Option<Error>,
     /// The steps of the run in the job's own layout.
@@ -35,9 +40,10 @@ impl Job {
     /// Runs the job under the sanitizer: in its own layout, and then in the [placements](Job::placement)
     /// numbered 1 to `placements`. The result is an error only if the job is bad or is cancelled.
     pub fn sanitize(&self, placements: u64) -> Result<Sanitized> {
-        let (mut report, mut seen) = (Sanitized::default(), Vec::new());
-        for round in 0..=placements {
-            let job = if round == 0 { self.clone() } else { self.clone().placement(round) };
+        let (mut report, mut seen) = (Sanitized::default(), Seen::default());
+        let allowing = self.with_all_allowances();
+        for round in (0..=placements).chain(self.extra_placements()) {
+            let job = if round == 0 { allowing.clone() } else { allowing.clone().placement(round) };
             let mut machine = Machine::new(job.clone())?;
             let outcome = machine.sanitize(&mut seen, &mut report.findings).and_then(|()| machine.check());
             if round == 0 {
@@ -49,7 +55,34 @@ impl Job {
                 break;
             }
         }
+        report.omitted = seen.omitted;
+        if report.error.is_none() {
+            report.unused_allowances = self.idle_allowances(&allowing).into_iter().map(Finding::of_allowance).collect();
+        }
         Ok(report)
+    }
+
+    /// Makes [`Job::sanitize`] also try the layouts that give the least that Poplar promises: tensors at the alignment of
+    /// their elements unless they state one, and pairs of them at the two ends of one memory element.
+    pub fn worst_placements(mut self, is_wanted: bool) -> Self {
+        self.sanitizer.worst_placements = is_wanted;
+        self
+    }
+
+    /// Whether the sanitizer reports arithmetic on undefined data even if nothing uses the result. That matters only when
+    /// floating-point traps are on. The default is that it does.
+    pub fn dropped_arithmetic(mut self, is_reported: bool) -> Self {
+        self.sanitizer.dropped_arithmetic = is_reported;
+        self
+    }
+
+    /// How many layouts [`Job::sanitize`] tries with this many `placements`, unless one of them faults.
+    pub fn layout_count(&self, placements: u64) -> u64 {
+        placements.saturating_add(1 + self.extra_placements().count() as u64)
+    }
+
+    fn extra_placements(&self) -> impl Iterator<Item = u64> {
+        self.sanitizer.worst_placements.then(|| self.worst_placement_numbers()).into_iter().flatten()
     }
 
     /// Lets loads reach this many bytes beyond either end of a tensor before the sanitizer reports them. The default is
@@ -60,9 +93,25 @@ impl Job {
     }
 }
 
+/// The findings of earlier layouts.
+#[derive(Default)]
+pub(crate) struct Seen {
+    identities: HashSet<(FindingKind, u32, String)>,
+    omitted: usize,
+}
+
+impl Seen {
+    /// Whether `found` is new, and there is room for it.
+    fn admits(&mut self, found: &ipujit_inspect::Finding) -> bool {
+        let is_new = self.identities.insert(found.identity());
+        self.omitted = self.identities.len().saturating_sub(MAX_FINDINGS);
+        is_new && self.omitted == 0
+    }
+}
+
 impl Machine {
     /// Adds to `findings` those of all tiles, unless `seen` has them from an earlier layout.
-    fn sanitize(&mut self, seen: &mut Vec<ipujit_inspect::Finding>, findings: &mut Vec<Finding>) -> Result<()> {
+    fn sanitize(&mut self, seen: &mut Seen, findings: &mut Vec<Finding>) -> Result<()> {
         let by_tile = Mutex::new(BTreeMap::new());
         let outcome = self.on_each_tile(|setup, id, tile| {
             let mut sanitizer = Sanitizer::new(setup.job.program.ir(), &setup.layout.regions, &setup.job.sanitizer);
@@ -83,8 +132,7 @@ impl Machine {
             first_tiles.resize(merged.len(), tile);
         }
         for (found, tile) in merged.into_iter().zip(first_tiles) {
-            if !seen.iter().any(|earlier| earlier.is_like(&found)) {
-                seen.push(found.clone());
+            if seen.admits(&found) {
                 findings.push(Finding::of_sanitizer(found, &self.setup.job, tile));
             }
         }

@@ -5,6 +5,7 @@ mod arguments;
 mod place;
 mod space;
 mod state;
+mod worst;
 
 use std::collections::HashMap;
 

@@ -5,7 +5,8 @@ use std::ops::Range;
 use ipujit_ir::layout::{BANK_BYTES, INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END};
 
 use super::apart::{Claims, Membership};
-use super::space::{Alignment, Space, element_start, elements_of};
+use super::space::{Alignment, Space, element_start, elements, elements_of};
+use super::worst::{self, Ends};
 use crate::{Buffer, Error, Region, Result};
 
 /// The alignment that every job may count on.
@@ -31,6 +32,8 @@ enum Strategy<'a> {
     Spread,
     /// As tightly as they go.
     Packed,
+    /// The same, each at no better than the alignment of its elements.
+    Least,
     /// Close below an address, and no better aligned than promised.
     Crowded { below: u32, random: &'a mut fastrand::Rng },
 }
@@ -50,7 +53,12 @@ pub(super) fn place(
         order.sort_by_key(|&index| requests[index].buffer.region.is_none());
         start.clone().place_rest(order, strategy)
     };
+    let worst = seed.and_then(|seed| worst::numbered(seed, order.len()));
     let preferred = match seed.map(fastrand::Rng::with_seed) {
+        Some(_) if let Some(ends) = worst => {
+            let paired = ends.and_then(|ends| start.place_at_ends(ends, &order));
+            paired.or_else(|| attempt(&mut order, &mut Strategy::Least).ok())
+        }
         None => attempt(&mut order, &mut Strategy::Spread).ok(),
         Some(mut random) => (0..SEEDED_ATTEMPTS).find_map(|_| {
             random.shuffle(&mut order);
@@ -86,13 +94,37 @@ impl Placer<'_> {
         Ok(())
     }
 
+    /// Tries each element from the top. Tensors that must be apart, or are too large, fit none.
+    fn place_at_ends(&self, ends: Ends, order: &[usize]) -> Option<Self> {
+        let pair = [order[ends.low], order[ends.high]];
+        let aligns = pair.map(|index| self.requests[index].least_alignment());
+        let mut rest: Vec<_> = order.iter().copied().filter(|index| !pair.contains(index)).collect();
+        rest.sort_by_key(|&index| self.requests[index].buffer.region.is_none());
+        let mut fitting = elements().rev().filter_map(|element| {
+            let mut placer = self.clone();
+            for (index, address) in pair.into_iter().zip(ends.addresses(&element, aligns, self.requests[pair[1]].bytes))
+            {
+                let taken = address..address + self.requests[index].bytes + self.padding;
+                (element.contains(&address) && placer.legal_for(index).contains(&taken))
+                    .then(|| placer.take(index, address))?;
+            }
+            Some(placer)
+        });
+        fitting.next()?.place_rest(&rest, &mut Strategy::Least).ok()
+    }
+
+    fn legal_for(&self, index: usize) -> Space {
+        let request = &self.requests[index];
+        let mut legal = self.space.within(&addresses_of(request.buffer.region));
+        legal.remove_elements(self.claims.forbidden(&request.memberships));
+        legal
+    }
+
     fn place_rest(mut self, order: &[usize], strategy: &mut Strategy) -> Result<Self> {
         for &index in order {
-            let request = &self.requests[index];
-            let mut legal = self.space.within(&addresses_of(request.buffer.region));
-            legal.remove_elements(self.claims.forbidden(&request.memberships));
+            let (request, legal) = (&self.requests[index], self.legal_for(index));
             let bytes = request.bytes + self.padding;
-            let address = strategy.choose(&legal, bytes, request.buffer.align);
+            let address = strategy.choose(&legal, bytes, request);
             self.take(index, address.ok_or_else(|| request.no_room(bytes, &legal))?);
         }
         Ok(self)
@@ -109,7 +141,8 @@ impl Placer<'_> {
 
 impl Strategy<'_> {
     /// Searches from the top, since the interleaved region serves every kind of access.
-    fn choose(&mut self, legal: &Space, bytes: u32, align: Option<u32>) -> Option<u32> {
+    fn choose(&mut self, legal: &Space, bytes: u32, request: &Request) -> Option<u32> {
+        let align = request.buffer.align;
         let usual = align.map_or(Alignment::at_least(USUAL_ALIGNMENT), Alignment::exactly);
         match self {
             Self::Spread => {
@@ -120,6 +153,7 @@ impl Strategy<'_> {
                 own.highest(bytes, usual).map(at_start_of_element).or_else(|| legal.highest(bytes, usual))
             }
             Self::Packed => legal.highest(bytes, usual),
+            Self::Least => legal.highest(bytes, Alignment::exactly(request.least_alignment())),
             Self::Crowded { below, random } => {
                 // Bit 3 picks the bank in the interleaved region, so it must vary too.
                 let weakest = match align {
@@ -141,6 +175,10 @@ fn addresses_of(region: Option<Region>) -> Range<u32> {
 }
 
 impl Request<'_> {
+    fn least_alignment(&self) -> u32 {
+        self.buffer.align.unwrap_or(self.buffer.form.dtype.size() as u32)
+    }
+
     fn no_room(&self, bytes: u32, legal: &Space) -> Error {
         let apart = if self.memberships.is_empty() { "" } else { ", away from those that it must be apart from" };
         Error::input(format!("tensor `{}` does not fit in tile memory{apart}", self.name))

@@ -12,8 +12,9 @@ pub(super) type Elements = u32;
 
 /// The addresses of each memory element, from the lowest. An element is a bank, or in the
 /// interleaved region a pair of banks; accesses to different elements never conflict.
-fn elements() -> impl Iterator<Item = Range<u32>> {
-    let region = |range: Range<u32>, size: u32| range.step_by(size as usize).map(move |start| start..start + size);
+pub(super) fn elements() -> impl DoubleEndedIterator<Item = Range<u32>> {
+    let region =
+        |range: Range<u32>, size: u32| (range.start / size..range.end / size).map(move |n| n * size..(n + 1) * size);
     region(MEMORY_BASE..INTERLEAVED_BASE, BANK_BYTES).chain(region(INTERLEAVED_BASE..MEMORY_END, 2 * BANK_BYTES))
 }
 
@@ -44,11 +45,11 @@ impl Alignment {
         Self { step: 2 * bytes, phase: bytes }
     }
 
-    fn up(self, address: u32) -> u32 {
+    pub(super) fn up(self, address: u32) -> u32 {
         (address - self.phase).next_multiple_of(self.step) + self.phase
     }
 
-    fn down(self, address: u32) -> u32 {
+    pub(super) fn down(self, address: u32) -> u32 {
         (address - self.phase) / self.step * self.step + self.phase
     }
 }

@@ -7,12 +7,12 @@ const DECLARE: &str = "#include \"poplar/StackSizeDefs.hpp\"\nDEF_STACK_USAGE";
 #[test]
 fn a_supervisor_must_restore_three_registers() {
     for (change, name) in [
-        ("setzi $m9, 0\n br $lr", "$m9"),
-        ("add $m9, $m9, 4\n br $lr", "$m9"),
-        ("mov $m1, $lr\n setzi $m10, 1\n br $m1", "$m10"),
-        ("add $sp, $sp, -8\n br $lr", "$sp"),
+        ("setzi $m9, 0 MARK\n br $lr", "$m9"),
+        ("add $m9, $m9, 4 MARK\n br $lr", "$m9"),
+        ("mov $m1, $lr\n setzi $m10, 1 MARK\n br $m1", "$m10"),
+        ("add $sp, $sp, -8 MARK\n br $lr", "$sp"),
     ] {
-        let finding = Case::supervisor(&format!("{change} //! clobbered-register")).finding();
+        let finding = Case::supervisor(&change.replace("MARK", "//! clobbered-register")).finding();
         assert_eq!((finding.message, finding.worker), (format!("the vertex returns with {name} changed"), None));
     }
 }
@@ -22,7 +22,8 @@ fn a_register_must_be_saved_before_it_is_used() {
     let (save, change) = ("add $sp, $sp, -8\n st32 $m9, $sp, 0", "setzi $m9, 0\n setzi $m7, 1\n setzi $m8, 1");
     let restore = "ld32 $m9, $sp, 0\n add $sp, $sp, 8\n br $lr";
     Case { launches: 2, ..Case::supervisor(&format!("{save}\n{change}\n{restore}")) }.stays_quiet();
-    Case::supervisor(&format!("{change}\n{save}\n{restore} //! clobbered-register")).check();
+    let restore = restore.replacen('\n', " //! clobbered-register\n", 1);
+    Case::supervisor(&format!("{change}\n{save}\n{restore}")).check();
 }
 
 #[test]

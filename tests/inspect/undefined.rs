@@ -240,7 +240,7 @@ fn a_job_allows_one_kind_at_a_line_or_at_its_invocation() {
         let mut case = case();
         let line = case.line_of(text);
         let lines = Lines { file: file.map(String::from), first: line, last: line };
-        case.options.allow = vec![Allow { kind, lines }];
+        case.options.allow = [Allow::new(kind, lines)].into();
         case.findings().len()
     };
     assert_eq!(left(FindingKind::UndefinedValue, None, "f32add"), 0);
@@ -266,4 +266,12 @@ fn a_function_of_the_host_passes_on_what_is_undefined() {
     Case::worker(&after("zero $a0:1", "")).stays_quiet();
     Case::worker("call $lr, __floatsidf\n mov $m2, $m5\n call $lr, __adddf3\n brz $m1, 1f //! undefined-value\n1:")
         .check();
+}
+
+#[test]
+fn an_extreme_is_defined_when_the_undefined_bits_cannot_decide_it() {
+    let branch = |op: &str, mark: &str| Case::worker(&format!("ldz8 $m2, $m0, 32\n {op}\n brz $m2, 1f {mark}\n1:"));
+    branch("min $m2, $m2, 0", "").stays_quiet();
+    branch("max $m2, $m2, 255", "").stays_quiet();
+    branch("min $m2, $m2, 1", "//! undefined-value").check();
 }

@@ -13,6 +13,7 @@ mod job_files;
 mod manual;
 mod placement;
 mod routines;
+mod sanitizer;
 mod state;
 mod support;
 mod tensors;

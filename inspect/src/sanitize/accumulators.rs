@@ -135,21 +135,21 @@ impl<'s, 'a> Step<'s, 'a> {
     fn add_in_unit(&mut self, sum: &Shadow, term: &Shadow) -> Shadow {
         let mut result = Shadow::DEFINED;
         for operand in [sum, term].into_iter().filter(|operand| operand.undefined != 0) {
-            let is_only_raced = operand.bits_from(|source| source.race().is_none()) == 0;
-            let passed = match operand.culprit(u32::MAX).and_then(Source::race).filter(|_| is_only_raced) {
+            let is_only_raced = operand.bits_from(|source| source.race().is_none() && !source.is_computed()) == 0;
+            let passed = match operand.culprit(operand.unreported()).and_then(Source::race).filter(|_| is_only_raced) {
                 Some(address) => operand.blamed_on(Source::RacedSum(address)),
                 None => self.compute([operand]),
             };
-            result = if result.undefined == 0 { passed } else { result };
+            result = result.or(passed);
         }
         result
     }
 
-    /// A weight that has been reported counts as defined, or every later step would report it again.
+    /// A weight that has been reported counts as computed, or every later step would report it again.
     fn add_weight(&mut self, sum: &Shadow, word: usize) -> Shadow {
         let product = self.add_in_unit(&{ self.weights.words[word] }, &Shadow::DEFINED);
-        if product.undefined == 0 {
-            self.weights.excuse(word);
+        if product.unreported() == 0 {
+            self.weights.excuse(word, product);
         }
         self.add_in_unit(sum, &product)
     }

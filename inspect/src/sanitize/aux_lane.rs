@@ -1,6 +1,7 @@
 //! Follows definedness through the auxiliary lane.
 //!
-//! Whatever can raise a floating-point flag consumes its operands, whether or not the result is kept. Moves, masks,
+//! Whatever can raise a floating-point flag reports its operands, and its result is followed only to see whether
+//! it is dropped. Moves, masks,
 //! classification and conversions from integers cannot trap, and only pass undefined lanes on. So does
 //! arithmetic, once the program has itself switched the traps off.
 
@@ -78,11 +79,15 @@ impl Step<'_, '_> {
         let mut result = Shadow::DEFINED;
         for operand in operands.into_iter().filter(|operand| operand.undefined != 0) {
             let is_raced = operand.bits_from(|source| source.race().is_some()) != 0;
-            if self.registers.are_traps_off && !is_raced {
-                result = operand.spread(u32::MAX);
-            } else {
+            let passed = if operand.unreported() == 0 || self.registers.are_traps_off && !is_raced {
+                operand.spread(u32::MAX)
+            } else if is_raced || self.core.context.fpu.mode.traps() != 0 {
                 self.checker.consume(operand, u32::MAX, Use::Arithmetic);
-            }
+                Shadow::DEFINED
+            } else {
+                self.checker.compute_with(operand)
+            };
+            result = result.or(passed);
         }
         result
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ipujit_ir::{OriginId, SourceMap};
-use ipujit_tile::ContextId;
+use ipujit_tile::{ContextId, RegionKind};
 
 use super::Site;
 use super::memory::{ShadowMemory, words_of};
@@ -54,6 +54,10 @@ pub(super) struct Checker<'a> {
     pub foreseen: LateStores,
     /// Whether data from a racing load has reached memory.
     pub has_stored_raced: bool,
+    /// Whether any load has raced.
+    pub has_loaded_raced: bool,
+    /// For each context, the innermost call that it is inside.
+    pub callers: [Option<OriginId>; ContextId::COUNT],
     report: Report<'a>,
 }
 
@@ -67,6 +71,8 @@ impl<'a> Checker<'a> {
             late_stores: LateStores::default(),
             foreseen: LateStores::default(),
             has_stored_raced: false,
+            has_loaded_raced: false,
+            callers: [None; _],
             report: Report::new(sources),
         }
     }
@@ -74,12 +80,35 @@ impl<'a> Checker<'a> {
     /// Makes `site` the instruction that findings are about.
     #[inline]
     pub(super) fn begin(&mut self, site: Site) {
-        self.site = site;
+        self.begin_within(site, self.callers[site.who.index()]);
+    }
+
+    /// The same for an instruction that ran earlier, in the routine that `caller` called.
+    #[inline]
+    pub(super) fn begin_within(&mut self, site: Site, caller: Option<OriginId>) {
+        (self.site, self.report.caller) = (site, caller);
         self.report.next_occasion();
     }
 
     pub(super) fn report(&mut self, kind: FindingKind, detail: impl FnOnce(&Names) -> Detail) {
+        if kind == FindingKind::UndefinedValue {
+            self.report.consequential.insert(self.site.origin);
+        }
         self.report.add(kind, self.site, &self.memory.map, detail);
+    }
+
+    /// Reports arithmetic on an undefined lane that cannot trap here, and gives the shadow of its result. Until that is
+    /// used, the finding stays on the lower level.
+    #[cold]
+    pub(super) fn compute_with(&mut self, lane: &Shadow) -> Shadow {
+        let Some(source) = lane.culprit(lane.bits_from(|source| source != Source::Traps && !source.is_computed()))
+        else {
+            return Shadow::DEFINED;
+        };
+        self.report.add(FindingKind::UndefinedValue, self.site, &self.memory.map, |names| {
+            names.with_source(Detail::new(Use::Arithmetic.message("undefined data")), source, lane.load)
+        });
+        Shadow::unset(Source::Computed(self.site.origin))
     }
 
     /// Checks that `bits` of a value are defined, and says whether they were.
@@ -95,7 +124,9 @@ impl<'a> Checker<'a> {
     /// Reports the undefined part of `bits`. `detail` is given a phrase for that data.
     #[cold]
     fn report_undefined(&mut self, shadow: &Shadow, bits: u32, detail: impl FnOnce(&Names, &str) -> Detail) {
-        let Some(source) = shadow.culprit(bits & shadow.bits_from(|source| source != Source::Traps)) else { return };
+        self.report.consequential.extend(shadow.computers(bits));
+        let bits = bits & shadow.unreported() & shadow.bits_from(|source| source != Source::Traps);
+        let Some(source) = shadow.culprit(bits) else { return };
         let Some(address) = source.race() else {
             return self.report(FindingKind::UndefinedValue, |names| {
                 names.with_source(detail(names, "undefined data"), source, shadow.load)
@@ -115,6 +146,9 @@ impl<'a> Checker<'a> {
 
     /// Reports undefined data in tensors that the job checks: at the store that put it there, or else at `entry`.
     pub(super) fn check_results(&mut self, entry: Site) {
+        if self.report.has_findings() {
+            self.note_kept_results();
+        }
         let expected = self.memory.map.regions().iter().filter(|region| region.expected);
         let ranges: Vec<_> = expected.map(|region| region.range()).collect();
         for (address, bits) in ranges.into_iter().flat_map(words_of) {
@@ -122,13 +156,29 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// A result that stays in any tensor has not been dropped.
+    fn note_kept_results(&mut self) {
+        let tensors = self.memory.map.regions().iter().filter(|region| region.kind == RegionKind::Tensor);
+        for (address, bits) in tensors.map(|region| region.range()).collect::<Vec<_>>().into_iter().flat_map(words_of) {
+            self.note_use(address, bits);
+        }
+    }
+
+    /// Some `bits` of the word at `address` are a result.
+    pub(super) fn note_use(&mut self, address: u32, bits: u32) {
+        self.report.consequential.extend(self.memory.shadow(address).computers(bits));
+    }
+
     fn check_result(&mut self, address: u32, bits: u32, entry: Site) {
         let shadow = self.memory.shadow(address);
-        let Some(byte) = bytes_of(shadow.undefined & bits).next() else { return };
+        let Some(byte) = bytes_of(shadow.unreported() & bits).next() else { return };
         let place = address + byte as u32;
-        let store =
-            self.memory.word(address).spoiled_by.filter(|_| shadow.culprit(bits) != Some(Source::Memory(place)));
-        self.begin(store.unwrap_or(entry));
+        let store = self
+            .memory
+            .word(address)
+            .spoiled_by
+            .filter(|_| shadow.culprit(shadow.unreported() & bits) != Some(Source::Memory(place)));
+        self.begin_within(store.unwrap_or(entry), None);
         if store.is_some() {
             self.report_undefined(&shadow, bits, |names, data| {
                 Detail::new(format!("{data} ends up in {}, which the job checks", names.map.describe(place))).at(place)

@@ -46,6 +46,9 @@ pub(super) fn binary(op: IntOp, x: Known, y: Known) -> Shadow {
             shift(op, x.shadow, y.value)
         }
         _ if x.shadow.undefined | y.shadow.undefined == 0 => Shadow::DEFINED,
+        IntOp::MinSigned | IntOp::MaxSigned if let Some((lesser, greater)) = in_order(x, y) => {
+            *if op == IntOp::MinSigned { lesser } else { greater }.shadow
+        }
         _ => x.shadow.combine(y.shadow, undefined_bits(op, x, y)),
     }
 }
@@ -88,6 +91,13 @@ pub(super) fn permute(pattern: Pattern, words: [&Shadow; 4], index: usize) -> Sh
         Pattern::Halves(lanes) => Shadow::gather(|byte| pick(2 * usize::from(lanes[byte / 2]) + byte % 2)),
         Pattern::Words(lanes) => *words[usize::from(lanes[index])],
     }
+}
+
+/// The lesser and the greater of two signed values, if their undefined bits cannot change which is which.
+fn in_order<'a>(x: Known<'a>, y: Known<'a>) -> Option<(Known<'a>, Known<'a>)> {
+    [(x, y), (y, x)]
+        .into_iter()
+        .find(|(lesser, greater)| lesser.flipped(SIGN).greatest() <= greater.flipped(SIGN).least())
 }
 
 fn and(x: Known, y: Known) -> u32 {

@@ -95,8 +95,7 @@ impl Step<'_, '_> {
             Passed::Word(register) => [&m[register.index()]; 2],
             Passed::Words(registers) => registers.map(|register| &m[register.index()]),
         });
-        let spoilt = shadows.map(|shadow| shadow.spread(u32::MAX)).find(|shadow| shadow.undefined != 0);
-        let result = spoilt.unwrap_or(Shadow::DEFINED);
+        let result = shadows.map(|shadow| shadow.spread(u32::MAX)).fold(Shadow::DEFINED, Shadow::or);
         match call.result() {
             Passed::Aux(register) => self.registers.set_group(register, |_| result),
             Passed::Word(register) => self.registers.set(register, result),

@@ -139,6 +139,7 @@ impl ShadowMemory {
         &mut self.cells[position(address)]
     }
 
+    #[inline]
     pub(super) fn word(&mut self, address: u32) -> &mut Word {
         let page = self.pages[position(address) / PAGE_WORDS]
             .get_or_insert_with(|| loaded_page(&self.map, self.over_read, address & !(PAGE_BYTES - 1)));
@@ -153,6 +154,12 @@ impl ShadowMemory {
         }
     }
 
+    #[inline]
+    pub(super) fn undefined(&mut self, address: u32) -> u32 {
+        if self.cell(address).flags & Cell::DEFINED != 0 { 0 } else { self.word(address).shadow.undefined }
+    }
+
+    #[inline]
     pub(super) fn set_shadow(&mut self, address: u32, shadow: &Shadow, store: Site) {
         if shadow.undefined == 0 {
             self.cell(address).flags |= Cell::DEFINED;

@@ -2,12 +2,13 @@
 //!
 //! Every register and word of memory has a [`Shadow`]. Before each bundle runs, the sanitizer checks its sources and
 //! moves the shadows as the bundle will move the values, so a finding comes ahead of any fault that it causes. A use of
-//! undefined data gives a defined result, so that one mistake is reported once and not all the way downstream.
+//! undefined data gives a result that draws no finding, so that one mistake is reported once and not all the way downstream.
 
 mod access;
 mod accumulators;
 mod aux_lane;
 mod checker;
+mod copy;
 mod integer;
 mod main_lane;
 mod memory;
@@ -16,10 +17,11 @@ mod plan;
 mod registers;
 mod report;
 mod shadow;
+mod stray;
 mod weights;
 mod word;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use arrayvec::ArrayVec;
 use ipujit_ir::{OriginId, Program, StateSet};
@@ -30,7 +32,10 @@ use self::memory::Cell;
 use self::plan::Plan;
 use self::registers::Registers;
 use self::shadow::Shadow;
+use self::stray::Walk;
 use self::weights::Weights;
+use crate::allow::Allowances;
+use crate::lines::origins;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind, SanitizeOptions, merge_findings};
 
@@ -49,6 +54,12 @@ pub struct Sanitizer<'a> {
     /// The bytes of stack that the code at each address declares.
     declared_stacks: BTreeMap<u32, u32>,
     plans: Vec<Plan>,
+    has_run: Vec<bool>,
+    /// For each bundle, the position of its first access in `walks`.
+    first_walks: Vec<u32>,
+    walks: Vec<[Walk; ContextId::COUNT]>,
+    /// How often each context has been started.
+    launches: [u32; ContextId::COUNT],
     contexts: Box<[Registers; ContextId::COUNT]>,
     weights: Weights,
     checker: Checker<'a>,
@@ -74,7 +85,12 @@ impl<'a> Sanitizer<'a> {
     /// A sanitizer for a fresh tile into which `program` and `regions` have been loaded.
     pub fn new(program: &'a Program, regions: &'a [Region], options: &'a SanitizeOptions) -> Self {
         let declared = program.symbols.iter().filter_map(|symbol| Some((symbol.address, symbol.stack_bytes?)));
+        let (first_walks, accesses) = stray::number_accesses(program);
         Self {
+            first_walks,
+            walks: vec![Default::default(); accesses],
+            launches: [0; _],
+            has_run: vec![false; program.bundles.len()],
             program,
             regions,
             options,
@@ -115,9 +131,18 @@ impl<'a> Sanitizer<'a> {
             self.checker.check_results(entry);
         }
         let mut found = self.checker.into_findings();
-        found.retain(|finding| !self.options.allow.iter().any(|allow| allow.covers(finding, &self.program.sources)));
+        if !self.options.allow.is_empty() {
+            let allowances = Allowances::new(&self.options.allow, &self.program.sources);
+            let reached = self.program.bundles.iter().zip(&self.has_run).filter(|(_, has_run)| **has_run);
+            reached.flat_map(|(bundle, _)| origins(bundle)).for_each(|origin| allowances.note_reached(origin));
+            found.retain(|finding| {
+                !allowances.accept(finding.kind, finding.related.into_iter().flatten().chain([finding.origin]))
+            });
+        }
+        found.retain(|finding| self.options.dropped_arithmetic || !finding.is_dropped);
         if let Some(first) = &self.first_pass {
-            found.retain(|new| new.kind == FindingKind::Race && !first.iter().any(|old| old.is_like(new)));
+            let known: HashSet<_> = first.iter().map(Finding::identity).collect();
+            found.retain(|new| new.kind == FindingKind::Race && !known.contains(&new.identity()));
         }
         // Expansions of a macro are kept apart until now, since a job may allow one and not another.
         let mut findings = self.first_pass.unwrap_or_default();
@@ -140,6 +165,8 @@ impl<'a> Sanitizer<'a> {
             self.contexts[worker].are_traps_off = self.contexts[ContextId::SUPERVISOR.index()].are_traps_off;
         }
         self.running[context.id.index()] = true;
+        self.launches[context.id.index()] = self.launches[context.id.index()].wrapping_add(1);
+        self.checker.callers[context.id.index()] = None;
         self.contexts[context.id.index()].start(context, self.declared_stacks.get(&first.address()).copied());
     }
 
@@ -172,7 +199,10 @@ impl<'a> Sanitizer<'a> {
         let mut step = Step { core, registers, weights, checker: &mut self.checker, loaded: ArrayVec::new() };
         if let Some(main) = bundle.main.as_ref().filter(|_| follow_main) {
             step.checker.begin(Site { origin: main.origin, who });
-            step.main_lane(&main.op, addresses);
+            let is_copy = plan.copies_by.is_some_and(|pointers| !pointers.overlaps(step.registers.unusual));
+            if !(is_copy && step.try_copy(plan, addresses)) {
+                step.main_lane(&main.op, addresses);
+            }
         }
         if let Some(aux) = bundle.aux.as_ref().filter(|_| follow_aux) {
             step.checker.begin(Site { origin: aux.origin, who });
@@ -190,6 +220,14 @@ impl Observer for Sanitizer<'_> {
     #[inline]
     fn before(&mut self, core: &Core, addresses: &[u32]) {
         let (who, plan) = (core.context.id, &self.plans[core.context.pc as usize]);
+        self.has_run[core.context.pc as usize] = true;
+        let walks = &mut self.walks[self.first_walks[core.context.pc as usize] as usize..];
+        for (position, (walk, &address)) in walks.iter_mut().zip(addresses).take(plan.moves.len()).enumerate() {
+            let (walk, launch) = (&mut walk[who.index()], self.launches[who.index()]);
+            if !walk.stays_home(address, launch) {
+                self.checker.wander(walk, core, position, address, launch);
+            }
+        }
         if plan.reveals_slot {
             self.checker.order.reveal_slot(who);
         }
@@ -200,6 +238,20 @@ impl Observer for Sanitizer<'_> {
             plan.main.overlaps(unusual) || !addresses.is_empty() && !self.checker.try_ordinary(plan, core, addresses);
         if follow_main || follow_aux {
             self.follow(core, addresses, follow_main, follow_aux);
+        }
+    }
+
+    #[inline]
+    fn after(&mut self, core: &Core, bundle: u32, _: &[u32]) {
+        let (who, plan) = (core.context.id, &self.plans[bundle as usize]);
+        let registers = &mut self.contexts[who.index()];
+        if plan.preserved != 0 && who == ContextId::SUPERVISOR {
+            registers.note_writes(plan.preserved, plan.origin);
+        }
+        if plan.is_jump {
+            registers.calls.follow(&self.program.bundles[bundle as usize], bundle, core.context);
+            let innermost = registers.calls.innermost_first().next();
+            self.checker.callers[who.index()] = innermost.map(|call| self.plans[call as usize].origin);
         }
     }
 

@@ -6,15 +6,16 @@
 
 use arrayvec::ArrayVec;
 use ipujit_ir::layout::bank;
-use ipujit_ir::{AuxOp, Bundle, Format, MReg, MainOp, OriginId, Resource, Transfer};
+use ipujit_ir::{Access, AuxOp, Bundle, Format, MReg, MainOp, OriginId, Resource, Transfer};
 use ipujit_tile::{ContextId, Core, stacks};
 
 use super::Site;
 use super::accumulators::weights_of;
 use super::checker::Checker;
 use super::memory::{Cell, bit_of};
-use super::registers::RegisterSet;
+use super::registers::{RegisterSet, Registers};
 use super::word::read_word;
+use crate::calls::Calls;
 
 /// What is known of a bundle before it runs.
 pub(super) struct Plan {
@@ -27,29 +28,42 @@ pub(super) struct Plan {
     /// Whether it can tell a worker which slot it has.
     pub reveals_slot: bool,
     /// The accesses, with the store last.
-    moves: ArrayVec<Move, 3>,
-    origin: OriginId,
+    pub moves: ArrayVec<Move, 3>,
+    /// If they move whole words, the registers that give their addresses.
+    pub copies_by: Option<RegisterSet>,
+    /// The registers that it writes and a supervisor must preserve, one bit each.
+    pub preserved: u8,
+    /// Whether it may call or return.
+    pub is_jump: bool,
+    pub origin: OriginId,
 }
 
 /// One access.
-struct Move {
+pub(super) struct Move {
     /// Its position among the bundle's addresses.
-    position: u8,
-    words: u8,
+    pub position: u8,
+    pub words: u8,
     /// The address bits that must be clear.
-    alignment: u8,
-    kind: MoveKind,
+    pub alignment: u8,
+    pub kind: MoveKind,
 }
 
 #[derive(Clone, Copy)]
-enum MoveKind {
+pub(super) enum MoveKind {
     /// A load whose result is dropped.
     Dummy,
-    Load,
+    LoadMain(u8),
+    LoadAux(u8),
     /// A store from this main register.
     StoreMain(u8),
     /// A store from these auxiliary registers onward.
     StoreAux(u8),
+}
+
+impl MoveKind {
+    pub(super) fn is_store(self) -> bool {
+        matches!(self, Self::StoreMain(_) | Self::StoreAux(_))
+    }
 }
 
 impl Plan {
@@ -78,24 +92,58 @@ impl Plan {
         };
         let reveals_slot = matches!(main_op, MainOp::GetCsr { .. })
             || main_op.effects().reads.main_registers().any(|register| register == MReg::WORKER_BASE);
-        Self { main, aux, weights, reveals_slot, moves: moves_of(main_op), origin: bundle.origin() }
+        Self {
+            main,
+            aux,
+            weights,
+            reveals_slot,
+            moves: moves_of(main_op),
+            copies_by: copies_by(main_op),
+            preserved: Registers::preserved_among(main_op.effects().writes),
+            is_jump: Calls::may_change_at(bundle),
+            origin: bundle.origin(),
+        }
+    }
+}
+
+fn copies_by(op: &MainOp) -> Option<RegisterSet> {
+    let MainOp::Memory(accesses) = op else { return None };
+    let without_data = accesses.iter().map(|&access| Access { transfer: Transfer::LoadMain(MReg::ZERO), ..access });
+    let is_whole = |access: &Access| match access.transfer {
+        Transfer::LoadAux(group) => access.width == 4 * group.count,
+        _ => access.width >= 4,
+    };
+    accesses.iter().all(is_whole).then(|| RegisterSet::touched_by(MainOp::Memory(without_data.collect()).effects()))
+}
+
+#[inline(always)]
+pub(super) fn are_in_different_banks(addresses: &[u32]) -> bool {
+    match *addresses {
+        [first, second] => bank(first) != bank(second),
+        [first, second, third] => {
+            let [first, second, third] = [bank(first), bank(second), bank(third)];
+            first != second && first != third && second != third
+        }
+        _ => true,
     }
 }
 
 fn moves_of(op: &MainOp) -> ArrayVec<Move, 3> {
     let MainOp::Memory(accesses) = op else { return ArrayVec::new() };
     let moves = (0..).zip(accesses).map(|(position, access)| {
-        let load = |is_kept| if is_kept { MoveKind::Load } else { MoveKind::Dummy };
+        let load = |is_kept, kind| if is_kept { kind } else { MoveKind::Dummy };
         let kind = match access.transfer {
-            Transfer::LoadMain(dst) | Transfer::LoadMainSigned(dst) => load(dst.is_writable()),
-            Transfer::LoadAux(dst) => load(dst.is_writable()),
+            Transfer::LoadMain(dst) | Transfer::LoadMainSigned(dst) => {
+                load(dst.is_writable(), MoveKind::LoadMain(dst.0))
+            }
+            Transfer::LoadAux(dst) => load(dst.is_writable(), MoveKind::LoadAux(dst.first)),
             Transfer::StoreMain(from) => MoveKind::StoreMain(from.0),
             Transfer::StoreAux(from) => MoveKind::StoreAux(from.first),
         };
         Move { position, words: access.width.div_ceil(4), alignment: access.width - 1, kind }
     });
     let mut moves: ArrayVec<_, 3> = moves.collect();
-    moves.sort_by_key(|each| matches!(each.kind, MoveKind::StoreMain(_) | MoveKind::StoreAux(_)));
+    moves.sort_by_key(|each| each.kind.is_store());
     moves
 }
 
@@ -104,15 +152,7 @@ impl Checker<'_> {
     /// If not, it has done nothing that the long way minds doing again.
     #[inline(always)]
     pub(super) fn try_ordinary(&mut self, plan: &Plan, core: &Core, addresses: &[u32]) -> bool {
-        let is_clear = match *addresses {
-            [first, second] => bank(first) != bank(second),
-            [first, second, third] => {
-                let [first, second, third] = [bank(first), bank(second), bank(third)];
-                first != second && first != third && second != third
-            }
-            _ => true,
-        };
-        if !is_clear {
+        if !are_in_different_banks(addresses) {
             return false;
         }
         let (context, site) = (&core.context, Site { origin: plan.origin, who: core.context.id });
@@ -121,7 +161,7 @@ impl Checker<'_> {
             let is_ordinary = address & u32::from(each.alignment) == 0
                 && match each.kind {
                     MoveKind::Dummy => self.all_have(address, words, Cell::READABLE),
-                    MoveKind::Load => self.try_load(address, words, site.who),
+                    MoveKind::LoadMain(_) | MoveKind::LoadAux(_) => self.try_load(address, words, site.who),
                     MoveKind::StoreMain(from) => self.try_store(core, address, &context.m[from.into()..][..1], site),
                     MoveKind::StoreAux(from) => self.try_store(core, address, &context.a[from.into()..][..words], site),
                 };

@@ -2,13 +2,15 @@
 
 use std::ops::BitOr;
 
-use ipujit_ir::{ARegs, Effects, MReg, StateSet};
+use ipujit_ir::{ARegs, Effects, MReg, OriginId, StateSet};
 use ipujit_tile::{Context, stacks};
 
+use super::Site;
 use super::checker::Checker;
 use super::report::Detail;
 use super::shadow::{Shadow, Source};
 use crate::FindingKind;
+use crate::calls::Calls;
 
 const FRAME_POINTER: MReg = MReg(9);
 
@@ -74,6 +76,9 @@ pub(super) struct Registers {
     pub stack: StackBudget,
     /// The values of [`PRESERVED`] at the start of the vertex.
     preserved: [u32; 3],
+    /// The latest write to each of them.
+    written_at: [Option<OriginId>; 3],
+    pub calls: Calls,
     /// Whether the host passed arguments in registers. Such code is no vertex, and `$m9` is its own.
     is_routine: bool,
 }
@@ -94,6 +99,8 @@ impl Registers {
             scale: Shadow::unset(Source::Scale),
             stack: StackBudget::default(),
             preserved: [0; 3],
+            written_at: [None; 3],
+            calls: Calls::default(),
             is_routine: false,
         };
         registers.review(RegisterSet(u64::MAX));
@@ -109,6 +116,7 @@ impl Registers {
     }
 
     pub(super) fn start(&mut self, context: &Context, declared: Option<u32>) {
+        (self.calls, self.written_at) = Default::default();
         if context.id.as_worker().is_some() {
             self.scale = Shadow::unset(Source::Scale);
             self.has_repeated = false;
@@ -140,13 +148,28 @@ impl Registers {
             .zip(self.preserved)
             .filter(|&((register, _), _)| !is_routine || register != FRAME_POINTER);
         let lost: Vec<_> = entries.filter(|&((register, _), value)| is_lost(register, value)).collect();
-        if !lost.is_empty() {
-            checker.report(FindingKind::ClobberedRegister, |_| {
-                let names: Vec<_> = lost.iter().map(|&((_, name), _)| name).collect();
-                Detail::new(format!("the vertex returns with {} changed", names.join(" and ")))
+        let exit = checker.site;
+        for ((register, name), _) in lost {
+            let origin = self.written_at[register.index() - FRAME_POINTER.index()].unwrap_or(exit.origin);
+            checker.begin_within(Site { origin, ..exit }, None);
+            checker.report(FindingKind::ClobberedRegister, |names| {
+                Detail::new(format!("the vertex returns with {name} changed"))
+                    .note(format!("this is the last write to it before the return at {}", names.line(exit.origin)))
                     .note("a supervisor vertex must leave $m9, $m10 and $sp as it found them")
+                    .shown_by(exit.origin)
             });
         }
+    }
+
+    /// Which of the registers that a supervisor must preserve are among `writes`, one bit each.
+    pub(super) fn preserved_among(writes: StateSet) -> u8 {
+        (writes.main >> FRAME_POINTER.index()) as u8 & ((1 << PRESERVED.len()) - 1)
+    }
+
+    pub(super) fn note_writes(&mut self, preserved: u8, origin: OriginId) {
+        (0..PRESERVED.len())
+            .filter(|bit| preserved >> bit & 1 != 0)
+            .for_each(|bit| self.written_at[bit] = Some(origin));
     }
 
     /// Brings `unusual` up to date, given that only `touched` and `$TAS` may have changed.

@@ -1,12 +1,13 @@
-//! Collects findings, one for each kind and instruction, and words where data came from.
+//! Collects findings, one for each kind, instruction and caller, and words where data came from.
 
-use std::collections::BTreeMap;
+use std::collections::{HashMap, HashSet};
 
 use ipujit_ir::{OriginId, SourceMap};
 use ipujit_tile::RegionKind;
 
 use super::Site;
 use super::shadow::Source;
+use crate::finding::CALLED_FROM;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind};
 
@@ -15,15 +16,21 @@ pub(super) struct Detail {
     message: String,
     address: Option<u32>,
     notes: Vec<String>,
+    shown_by: Option<OriginId>,
 }
 
 impl Detail {
     pub(super) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), address: None, notes: vec![] }
+        Self { message: message.into(), address: None, notes: vec![], shown_by: None }
     }
 
     pub(super) fn at(self, address: u32) -> Self {
         Self { address: Some(address), ..self }
+    }
+
+    /// Names a later instruction that brought the mistake to light.
+    pub(super) fn shown_by(self, origin: OriginId) -> Self {
+        Self { shown_by: Some(origin), ..self }
     }
 
     pub(super) fn note(mut self, note: impl Into<String>) -> Self {
@@ -49,7 +56,7 @@ impl Names<'_> {
         let loaded = |address| format!("{} loaded it from {}", self.line(load), self.map.describe(address));
         let never_set = |what: String| format!("it comes from {what}, which nothing has set");
         let note = match source {
-            Source::Traps => return detail,
+            Source::Traps | Source::Computed(_) => return detail,
             Source::Memory(address) if self.map.nearest(address).range().contains(&address) => {
                 format!("{}, which nothing had written", loaded(address))
             }
@@ -77,13 +84,28 @@ pub(super) struct Report<'a> {
     sources: &'a SourceMap,
     findings: Vec<Finding>,
     /// The position of each finding, and the occasion on which it was last counted.
-    known: BTreeMap<(FindingKind, OriginId), (usize, u64)>,
+    known: HashMap<(FindingKind, OriginId, Option<OriginId>), (usize, u64)>,
     occasion: u64,
+    /// The call of the routine that findings are now about, if they are about one.
+    pub caller: Option<OriginId>,
+    /// The instructions whose `undefined-value` is more than arithmetic with a dropped result.
+    pub consequential: HashSet<OriginId>,
 }
 
 impl<'a> Report<'a> {
     pub(super) fn new(sources: &'a SourceMap) -> Self {
-        Self { sources, findings: vec![], known: BTreeMap::new(), occasion: 0 }
+        Self {
+            sources,
+            findings: vec![],
+            known: HashMap::new(),
+            occasion: 0,
+            caller: None,
+            consequential: HashSet::new(),
+        }
+    }
+
+    pub(super) fn has_findings(&self) -> bool {
+        !self.findings.is_empty()
     }
 
     /// Starts a new occasion. A finding counts once on each, however many lanes or words show it.
@@ -93,18 +115,21 @@ impl<'a> Report<'a> {
 
     #[cold]
     pub(super) fn add(&mut self, kind: FindingKind, site: Site, map: &MemoryMap, word: impl FnOnce(&Names) -> Detail) {
-        if let Some((position, occasion)) = self.known.get_mut(&(kind, site.origin)) {
+        if let Some((position, occasion)) = self.known.get_mut(&(kind, site.origin, self.caller)) {
             self.findings[*position].count += u64::from(*occasion != self.occasion);
             *occasion = self.occasion;
             return;
         }
-        self.known.insert((kind, site.origin), (self.findings.len(), self.occasion));
+        self.known.insert((kind, site.origin, self.caller), (self.findings.len(), self.occasion));
         let detail = word(&Names { map, sources: self.sources });
         self.findings.push(self.finding(kind, site, map, detail));
     }
 
     fn finding(&self, kind: FindingKind, site: Site, map: &MemoryMap, detail: Detail) -> Finding {
-        let Detail { message, address, notes } = detail;
+        let Detail { message, address, mut notes, shown_by } = detail;
+        notes.extend(
+            self.caller.map(|call| format!("{CALLED_FROM} {}", Names { map, sources: self.sources }.line(call))),
+        );
         let origin = self.sources.origin(site.origin);
         let tensor = address.map(|address| map.nearest(address)).filter(|region| region.kind == RegionKind::Tensor);
         Finding {
@@ -118,11 +143,17 @@ impl<'a> Report<'a> {
             tensor: tensor.map(|region| region.name.clone()),
             element: tensor.zip(address).map(|(region, address)| region.element_at(address)),
             count: 1,
+            is_dropped: false,
+            related: [self.caller, shown_by],
             notes,
         }
     }
 
-    pub(super) fn into_findings(self) -> Vec<Finding> {
+    pub(super) fn into_findings(mut self) -> Vec<Finding> {
+        for finding in &mut self.findings {
+            finding.is_dropped =
+                finding.kind == FindingKind::UndefinedValue && !self.consequential.contains(&finding.origin);
+        }
         self.findings
     }
 }

@@ -11,6 +11,8 @@ pub(super) enum Source {
     Raced(u32),
     /// The matrix unit computed it from such a load.
     RacedSum(u32),
+    /// This instruction computed it from undefined data. That has been reported, and what matters now is whether it is used.
+    Computed(OriginId),
     /// A main register that nothing set.
     Main(u8),
     /// A main register as a supervisor vertex's caller left it.
@@ -36,6 +38,10 @@ impl Source {
             Self::Raced(address) | Self::RacedSum(address) => Some(address),
             _ => None,
         }
+    }
+
+    pub(super) fn is_computed(self) -> bool {
+        matches!(self, Self::Computed(_))
     }
 }
 
@@ -88,6 +94,17 @@ impl Shadow {
         self.sources.get((self.undefined & bits).trailing_zeros() as usize / 8).copied()
     }
 
+    /// The instructions that computed the undefined part of `bits`.
+    pub(super) fn computers(&self, bits: u32) -> impl Iterator<Item = OriginId> {
+        let sources = bytes_of(self.undefined & bits).map(|byte| self.sources[byte]);
+        sources.filter_map(|source| if let Source::Computed(origin) = source { Some(origin) } else { None })
+    }
+
+    /// The undefined bits whose cause is still to be reported.
+    pub(super) fn unreported(&self) -> u32 {
+        self.bits_from(|source| !source.is_computed())
+    }
+
     /// The undefined bits whose source passes `test`.
     pub(super) fn bits_from(&self, test: impl Fn(Source) -> bool) -> u32 {
         let bytes = bytes_of(self.undefined).filter(|&byte| test(self.sources[byte]));
@@ -133,7 +150,16 @@ impl Shadow {
     /// A value that is wholly undefined if any of `bits` is.
     #[inline]
     pub(super) fn spread(&self, bits: u32) -> Self {
-        self.culprit(bits).map_or(Self::DEFINED, |source| self.blamed_on(source))
+        if self.undefined & bits == 0 {
+            return Self::DEFINED;
+        }
+        let culprit = self.culprit(bits & self.unreported()).or(self.culprit(bits));
+        culprit.map_or(Self::DEFINED, |source| self.blamed_on(source))
+    }
+
+    /// Of two lanes that flow into one, that which still has more to report.
+    pub(super) fn or(self, other: Self) -> Self {
+        if self.undefined == 0 || self.unreported() == 0 && other.unreported() != 0 { other } else { self }
     }
 
     /// A value with no defined bit, that keeps this one's load.

@@ -71,9 +71,9 @@ impl Weights {
         (self.words[word], self.changed_at[word], self.last_change) = (shadow, now, now);
     }
 
-    pub(super) fn excuse(&mut self, word: usize) {
-        self.undefined &= !(1 << word);
-        self.words[word] = Shadow::DEFINED;
+    pub(super) fn excuse(&mut self, word: usize, shadow: Shadow) {
+        self.undefined &= !(u128::from(shadow.undefined == 0) << word);
+        self.words[word] = shadow;
     }
 
     pub(super) fn end_epoch(&mut self) {

@@ -1,6 +1,6 @@
 //! Checks each loaded or stored word against the bounds of regions and against other contexts.
 
-use ipujit_ir::counted;
+use ipujit_ir::{OriginId, counted};
 use ipujit_tile::{ContextId, Memory};
 
 use super::Site;
@@ -19,6 +19,8 @@ pub(super) struct EdgeWord {
     shadow: Shadow,
     /// The latest store, and the first byte that it left wrong, if it left one.
     damage: Option<(Site, u32)>,
+    /// The call of that store's routine.
+    caller: Option<OriginId>,
 }
 
 impl Checker<'_> {
@@ -36,7 +38,9 @@ impl Checker<'_> {
             // If this context has stored here, its rivals store the same value or are reported for it.
             if writers & bit_of(who) == 0 {
                 let coming = self.foreseen.rival_of(address, who, &self.order).map_or(0, |store| store.changed);
-                shadow.mark_raced(address, coming | if self.has_rival_store(address) { changed } else { 0 }, origin);
+                let raced = coming | if self.has_rival_store(address) { changed } else { 0 };
+                shadow.mark_raced(address, raced, origin);
+                self.has_loaded_raced |= raced != 0;
             }
         }
         shadow
@@ -86,20 +90,22 @@ impl Checker<'_> {
                 Detail::new(format!("a store writes {}", names.map.describe(address))).at(address)
             });
         }
-        let original = || EdgeWord { value: old, shadow: old_shadow, damage: None };
+        let original = || EdgeWord { value: old, shadow: old_shadow, damage: None, caller: None };
         let edge = self.edges.entry(address).or_insert_with(original);
         // Padding is zero here, so an equal value alone would prove little.
         let is_wrong = |&byte: &usize| {
             let bits = 0xff << (8 * byte);
             (value ^ edge.value) & bits != 0 || !shadow.is_copy_of(&edge.shadow, bits)
         };
+        edge.caller = self.callers[self.site.who.index()];
         edge.damage = bytes_of(!writable).find(is_wrong).map(|byte| (self.site, address + byte as u32));
     }
 
     /// Reports the edge words that the vertex has left changed.
     pub(super) fn report_scribbles(&mut self) {
-        for (site, address) in std::mem::take(&mut self.edges).into_values().filter_map(|edge| edge.damage) {
-            self.begin(site);
+        for edge in std::mem::take(&mut self.edges).into_values() {
+            let Some((site, address)) = edge.damage else { continue };
+            self.begin_within(site, edge.caller);
             self.report(FindingKind::OutOfBoundsWrite, |names| {
                 Detail::new(format!("a store writes {}", names.map.describe(address)))
                     .at(address)
@@ -117,7 +123,7 @@ impl Checker<'_> {
     }
 
     fn check_race(&mut self, address: u32, different: u32, shadow: &Shadow, is_raced: bool) {
-        let changed = different | (self.memory.shadow(address).undefined ^ shadow.undefined);
+        let changed = different | (self.memory.undefined(address) ^ shadow.undefined);
         let before = *self.memory.cell(address).enter(&self.order);
         // Putting back a racing load can undo the rival's store, though the values agree in this order.
         if (different != 0 || is_raced) && self.has_rival_store(address) {

@@ -2,7 +2,9 @@
 //!
 //! Loads and stores imply no type, so they take that of the tensor they touch.
 
-use ipujit_ir::{ARegs, Access, Address, AuxOp, Csr, Format, MPair, MReg, MainOp, OriginId, Passed, Registers, Transfer};
+use ipujit_ir::{
+    ARegs, Access, Address, AuxOp, Csr, Format, MPair, MReg, MainOp, OriginId, Passed, Registers, Transfer,
+};
 use ipujit_tile::{Context, Core, csr};
 
 use crate::aliases::Aliases;

@@ -1,0 +1,112 @@
+//! Findings that a job or a comment accepts.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use ipujit_ir::{OriginId, SourceMap};
+
+use crate::{FindingKind, Lines};
+
+/// What starts an allowance in a comment. The kinds follow, with commas between them.
+const MARKER: &str = "ipujit: allow";
+
+/// A kind of finding that is accepted at one line.
+#[derive(Debug)]
+pub struct Allow {
+    /// What is accepted.
+    pub kind: FindingKind,
+    /// Where: the line of the instruction, or of a macro invocation or a call that leads to it.
+    pub lines: Lines,
+    /// These gather over all tiles and layouts, in whatever threads they run.
+    was_reached: AtomicBool,
+    was_needed: AtomicBool,
+}
+
+impl Allow {
+    /// An allowance that has not been needed yet.
+    pub fn new(kind: FindingKind, lines: Lines) -> Self {
+        Self { kind, lines, was_reached: false.into(), was_needed: false.into() }
+    }
+
+    /// Whether a sanitizer has seen its line run.
+    pub fn was_reached(&self) -> bool {
+        self.was_reached.load(Ordering::Relaxed)
+    }
+
+    /// Whether a sanitizer has left out a finding for it.
+    pub fn was_needed(&self) -> bool {
+        self.was_needed.load(Ordering::Relaxed)
+    }
+}
+
+impl Clone for Allow {
+    /// The copy has not been needed yet.
+    fn clone(&self) -> Self {
+        Self::new(self.kind, self.lines.clone())
+    }
+}
+
+/// Allowances by their line, so that to look one up takes the same time however many there are.
+pub(crate) struct Allowances<'a> {
+    by_line: HashMap<u32, Vec<&'a Allow>>,
+    sources: &'a SourceMap,
+}
+
+impl<'a> Allowances<'a> {
+    pub(crate) fn new(all: &'a [Allow], sources: &'a SourceMap) -> Self {
+        let mut by_line: HashMap<_, Vec<_>> = HashMap::new();
+        all.iter().for_each(|allow| by_line.entry(allow.lines.first).or_default().push(allow));
+        Self { by_line, sources }
+    }
+
+    fn at(&self, origin: OriginId) -> impl Iterator<Item = &'a Allow> {
+        self.sources.chain(origin).flat_map(move |at| {
+            let on_line = self.by_line.get(&at.line).into_iter().flatten().copied();
+            on_line.filter(move |allow| allow.lines.may_be_in(&self.sources.file(at).name))
+        })
+    }
+
+    pub(crate) fn note_reached(&self, origin: OriginId) {
+        self.at(origin).for_each(|allow| allow.was_reached.store(true, Ordering::Relaxed));
+    }
+
+    /// Whether a finding that concerns `origins` is accepted.
+    pub(crate) fn accept(&self, kind: FindingKind, origins: impl Iterator<Item = OriginId>) -> bool {
+        let fitting = origins.flat_map(|origin| self.at(origin)).filter(|allow| allow.kind == kind);
+        fitting.inspect(|allow| allow.was_needed.store(true, Ordering::Relaxed)).count() > 0
+    }
+}
+
+/// One kind that a comment allows.
+#[derive(Clone, Debug)]
+pub struct Comment<'a> {
+    /// The position of its file among the sources.
+    pub file: usize,
+    /// The bytes of that file that name the kind.
+    pub span: std::ops::Range<usize>,
+    /// Their text, which may be misspelt.
+    pub kind: &'a str,
+    /// Its own line or, if that holds only the comment, the next one.
+    pub line: u32,
+}
+
+/// The allowances in the comments of `sources`, as in `// ipujit: allow race, undefined-value`.
+pub fn allowing_comments(sources: &SourceMap) -> Vec<Comment<'_>> {
+    let (mut comments, mut seen) = (vec![], HashSet::new());
+    for (file, source) in sources.files.iter().enumerate().filter(|&(_, source)| seen.insert(&source.name)) {
+        for (number, text) in (1..).zip(source.text.lines()) {
+            let Some((code, mut rest)) = text.split_once(MARKER) else { continue };
+            let line = number + u32::from(code.trim_matches([' ', '\t', '/', '*', '#']).is_empty());
+            loop {
+                rest = rest.trim_start_matches([' ', '\t', '(']);
+                let kind = &rest[..rest.len()
+                    - rest.trim_start_matches(|each: char| each.is_alphanumeric() || "-_".contains(each)).len()];
+                let start = kind.as_ptr().addr() - source.text.as_ptr().addr();
+                comments.push(Comment { file, span: start..start + kind.len(), kind, line });
+                let Some(more) = rest[kind.len()..].trim_start().strip_prefix(',') else { break };
+                rest = more;
+            }
+        }
+    }
+    comments
+}

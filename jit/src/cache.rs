@@ -5,15 +5,15 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use cranelift_codegen::ir::Function;
-use ipujit_ir::MainOp;
-use ipujit_tile::Context;
+use ipujit_ir::{Bundle, MainOp};
+use ipujit_tile::{Code, Context};
 
 use crate::host::{Backend, MachineCode};
 use crate::plan::Plan;
 use crate::region::{Coverage, Region};
 use crate::runtime::{Entry, HostFunction};
 use crate::site::Site;
-use crate::target::{Target, Treatment};
+use crate::target::{Target, Treatment, Variant};
 use crate::translate::translate;
 use crate::{Error, Extension, Optimisation, Paths, Statistics};
 
@@ -75,7 +75,7 @@ pub(crate) struct Cache {
     compiler: Mutex<Compiler>,
     /// Apart from the compiler, so that an engine never waits for that to add its counts.
     paths: Mutex<Paths>,
-    starts: [OnceLock<Box<[Start]>>; crate::target::Variant::COUNT],
+    starts: [OnceLock<Box<[Start]>>; Variant::COUNT],
 }
 
 struct Compiler {
@@ -91,13 +91,12 @@ impl Cache {
 
     /// One for each bundle.
     #[inline]
-    pub(crate) fn starts(&self, target: &Target) -> &[Start] {
-        let bundles = &target.code.program().bundles;
-        let start = |bundle: &ipujit_ir::Bundle| Start {
+    pub(crate) fn starts(&self, code: &Code, variant: Variant) -> &[Start] {
+        let start = |bundle: &Bundle| Start {
             is_repeat: matches!(bundle.main_op(), MainOp::Repeat { .. }),
             ..Start::default()
         };
-        self.starts[target.variant.index()].get_or_init(|| bundles.iter().map(start).collect())
+        self.starts[variant.index()].get_or_init(|| code.program().bundles.iter().map(start).collect())
     }
 
     /// The sites of every variant at which a loop's body starts at `index`.
@@ -129,7 +128,7 @@ impl Cache {
     /// Settles the entry at bundle `index`, and gives the region if it compiled one. After an error the
     /// bundle is left to the interpreter.
     pub(crate) fn compile(&self, target: Target, index: usize, only_warm: bool) -> Result<Option<Region>, Error> {
-        let (starts, mut compiler) = (self.starts(&target), self.lock());
+        let (starts, mut compiler) = (self.starts(target.code, target.variant), self.lock());
         let start = &starts[index].gates[0].entry;
         if start.get().is_some() || target.treatment(index) == Treatment::Interpret {
             start.get_or_init(|| None);
@@ -149,7 +148,7 @@ impl Cache {
 
     /// The same for a context that is in a `rpt` loop, whose body starts at `first`.
     pub(crate) fn compile_resumed_loop(&self, target: Target, first: usize) -> Result<(), Error> {
-        let (entry, mut compiler) = (&self.starts(&target)[first].gates[1].entry, self.lock());
+        let (entry, mut compiler) = (&self.starts(target.code, target.variant)[first].gates[1].entry, self.lock());
         if entry.get().is_some() || target.treatment(first - 1) == Treatment::Interpret {
             entry.get_or_init(|| None);
             return Ok(());
@@ -162,7 +161,7 @@ impl Cache {
 
     /// The sites of a region's loops. Of two `brnzdec` loops with one top, only the first seen has one.
     fn sites(&self, target: &Target, region: &Region) -> Vec<&Site> {
-        let starts = self.starts(target);
+        let starts = self.starts(target.code, target.variant);
         let site = |counted: &crate::plan::CountedLoop| {
             let gate = &starts[counted.body.start].gates[usize::from(counted.counter.is_none())];
             let new = || {

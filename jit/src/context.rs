@@ -9,7 +9,7 @@ use crate::engine::Driver;
 use crate::order::LONGEST_WINDOW;
 use crate::runtime::{Entry, Exit};
 use crate::site::Planned;
-use crate::target::{Target, Variant};
+use crate::target::Variant;
 use crate::{Path, Policy};
 
 /// What passing from compiled code to the interpreter and back costs, in interpreted steps.
@@ -18,8 +18,10 @@ const HANDOVER_STEPS: u64 = 10;
 /// So that a loop which declines on every trip costs no more than interpreting it.
 const STEPS_AFTER_DECLINE: u64 = 64;
 
-/// The rest of a `rpt` loop is interpreted if it is no longer than this.
-const SHORT_REMAINDER: u32 = 8;
+/// So few bundles at the end of a `rpt` loop are not worth a function of their own, even to an eager policy,
+const SHORT_REMAINDER: u32 = 24;
+/// until they have cost so many steps.
+const HOT_REMAINDERS: u32 = 10_000;
 
 /// Who else may be running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,28 +66,26 @@ impl<'j> Driver<'j, '_> {
         mut is_refused: bool,
     ) -> Pause<'j> {
         while core.context.now() < deadline {
-            let (context, before) = (&*core.context, core.context.steps);
-            let target =
-                self.jit.target(Variant::new(core.code, context.id.mode(), context.fpu.mode, company != Company::None));
-            let starts = self.jit.cache.starts(&target);
+            let (jit, context, before) = (self.jit, &*core.context, core.context.steps);
+            let variant = Variant::new(core.code, context.id.mode(), context.fpu.mode, company != Company::None);
+            let starts = jit.cache.starts(core.code, variant);
             let (gate, mut refused) = (starts[context.pc as usize].gate(context), None);
             if let Some(site) = gate.and_then(Gate::site).filter(|site| site.is_worth_a_plan(context)) {
-                match (!is_refused).then(|| site.plan_for(&self.jit.cache, &target, context)).flatten() {
+                match (!is_refused).then(|| site.plan_for(jit, context, &core.shared.memory)).flatten() {
                     Some(planned) => return Pause::AtLoop(planned),
                     None => refused = Some(context.pc),
                 }
             }
             is_refused = false;
-            let exit = self.entry(target, starts, core).map(|entry| {
+            let entry = gate.and_then(|gate| gate.entry.get().copied().or_else(|| self.compile(variant, core)));
+            let exit = entry.flatten().map(|entry| {
                 let mut fuel = turns_until(deadline, core.context).min(Entry::MOST_FUEL);
                 if company == Company::Departed {
                     self.space.journal.restart(&core.shared.memory);
                     fuel = fuel.min(LONGEST_WINDOW);
                 }
                 // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
-                unsafe {
-                    entry.run(core, fuel, target.variant.keeps_journal.then_some(&mut self.space.journal), refused)
-                }
+                unsafe { entry.run(core, fuel, variant.keeps_journal.then_some(&mut self.space.journal), refused) }
             });
             self.paths[Path::Compiled] += core.context.steps - before;
             let before = core.context.steps;
@@ -100,7 +100,9 @@ impl<'j> Driver<'j, '_> {
                         let is_landmark = context.pc != from + 1 || starts[context.pc as usize].is_repeat;
                         is_landmark && context.steps >= patience && {
                             let spent = context.steps - std::mem::replace(&mut last, context.steps);
+                            let site = starts[context.pc as usize].gate(context).and_then(Gate::site);
                             is_due(policy, starts, core, spent)
+                                || site.is_some_and(|site| site.is_worth_a_plan(context))
                         }
                     })
                 }
@@ -143,23 +145,20 @@ impl<'j> Driver<'j, '_> {
         None
     }
 
-    /// The compiled code that starts at the context's `pc`, if there is any or should be.
-    #[inline]
-    fn entry(&self, target: Target, starts: &[Start], core: &Core) -> Option<Entry> {
-        let (context, index) = (&*core.context, core.context.pc as usize);
-        if !is_due(self.policy, starts, core, HANDOVER_STEPS) {
-            return None;
-        }
-        let gate = starts[index].gate(context)?;
-        if gate.entry.get().is_none() {
-            let compiled = match context.repeat.remaining {
-                0 => self.jit.cache.compile(target, index, self.policy != Policy::Eager).map(drop),
-                _ => self.jit.cache.compile_resumed_loop(target, index),
+    /// Settles the entry at the context's `pc`, if that is due.
+    #[cold]
+    fn compile(&self, variant: Variant, core: &Core) -> Option<Option<Entry>> {
+        let (cache, target, index) = (&self.jit.cache, self.jit.target(variant), core.context.pc as usize);
+        let starts = cache.starts(core.code, variant);
+        if is_due(self.policy, starts, core, HANDOVER_STEPS) {
+            let compiled = match core.context.repeat.remaining {
+                0 => cache.compile(target, index, self.policy != Policy::Eager).map(drop),
+                _ => cache.compile_resumed_loop(target, index),
             };
             // A user is better served by the interpreter than by an error, and the statistics count it.
             debug_assert!(compiled.is_ok(), "{:?}", compiled.err());
         }
-        *gate.entry.get()?
+        starts[index].gate(core.context)?.entry.get().copied()
     }
 }
 
@@ -175,10 +174,13 @@ fn is_due(policy: Policy, starts: &[Start], core: &Core, spent: u64) -> bool {
     let (context, index) = (&*core.context, core.context.pc as usize);
     let (start, repeat) = (&starts[index], context.repeat);
     let Some(gate) = start.gate(context) else { return false };
-    if repeat.remaining != 0 && repeat.remaining * (repeat.end - repeat.first) <= SHORT_REMAINDER {
-        return false;
-    }
-    let (Policy::WhenHot(hot), None) = (policy, gate.entry.get()) else { return true };
+    let is_short_remainder = || (1..=SHORT_REMAINDER).contains(&(repeat.remaining * (repeat.end - repeat.first)));
+    let hot = match policy {
+        _ if gate.entry.get().is_some() => return true,
+        Policy::WhenHot(hot) => hot,
+        Policy::Eager if is_short_remainder() => HOT_REMAINDERS,
+        Policy::Eager => return true,
+    };
     let coming = match *core.code.program().bundles[index].main_op() {
         MainOp::Repeat { count, bundles } => (context.operand(count) & REPEAT_COUNT_MASK) * u32::from(bundles),
         _ => 0,

@@ -6,7 +6,8 @@ use ipujit_ir::Mode;
 use ipujit_tile::{ContextId, Engine, Fault, Interpreter, Run, VertexKind};
 
 use crate::context::{Company, Pause};
-use crate::order::{AtLoop, Journal, Pace, Tasks, prove};
+use crate::order::{AtLoop, Dice, Journal, Meetings, Pace, prove};
+use crate::wide::Scratch;
 use crate::{Jit, Optimisation, Paths};
 
 /// The last steps that a call is allowed are stepped, so that it ends exactly where the interpreter would.
@@ -33,11 +34,13 @@ pub(crate) struct JitEngine<'j> {
     pub(crate) paths: Paths,
 }
 
-/// Buffers that are worth keeping from one launch to the next. They hold nothing that outlives a window.
+/// What is worth keeping from one launch to the next. No result depends on it.
 #[derive(Default)]
 pub(crate) struct Workspace {
     pub(crate) journal: Journal,
-    pub(crate) tasks: Tasks,
+    pub(crate) scratch: Scratch,
+    pub(crate) dice: Dice,
+    pub(crate) meetings: Meetings,
 }
 
 thread_local! {
@@ -83,12 +86,13 @@ impl Driver<'_, '_> {
                 None => self.step(run, left.min(4 * LAST_STEPS))?,
             }
         }
+        self.space.meetings.age(run);
         Ok(())
     }
 
     /// Runs a context that has the tile to itself, for at most so many `turns`.
     fn run_alone(&mut self, run: &mut Run, id: ContextId, turns: u64) -> Result<(), Fault> {
-        let has_had_company = id.mode() == Mode::Worker && run.schedule.kind() != VertexKind::Worker;
+        let has_had_company = id.mode() == Mode::Worker && run.schedule.launch().kind != VertexKind::Worker;
         let company = if has_had_company { Company::Departed } else { Company::None };
         let (deadline, mut is_refused) = (run.tile.context(id).now() + turns * id.cycles_per_turn(), false);
         loop {
@@ -97,11 +101,11 @@ impl Driver<'_, '_> {
                 Pause::Stopped(stop) => return run.act_on(stop, id, &mut Interpreter),
                 Pause::AtLoop(planned) => [AtLoop::new(planned, run.tile.context(id))],
             };
-            let proved = prove(&at, run.tile, &self.space.journal, 0, deadline.min(at[0].end()));
+            let proved = prove(&at, run.tile, &self.space.journal, 0, deadline.min(at[0].end));
             is_refused = proved.is_none();
-            if let Some(mut trips) = proved {
+            if let Some(trips) = proved {
                 // SAFETY: these trips have just been proved.
-                unsafe { self.space.tasks.run(self.jit, run.tile, &at, &mut trips, self.paths) };
+                unsafe { self.run_trips(run.tile, &at, &trips) };
             }
         }
     }

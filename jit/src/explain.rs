@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use ipujit_ir::reachable;
-use ipujit_tile::{Context, ContextId, FpMode};
+use ipujit_tile::{Context, ContextId, FpMode, Memory};
 
 use crate::plan::print::{self, Place};
 use crate::plan::{CountedLoop, Plan};
@@ -40,7 +40,7 @@ impl Jit {
         // Where no run has shown the registers, ones stand in for them: every stride and inner count is then one.
         let mut context = Context::new(ContextId::worker(0), 0);
         context.m[..ipujit_ir::MReg::WRITABLE].fill(1);
-        let example = Version::new(target, counted, &context);
+        let example = Version::new(target, counted, &context, &Memory::default());
         if versions.is_empty() {
             if !example.guards.is_empty() {
                 writeln!(text, "  an example: dump a job that runs this loop to see its own values")?;

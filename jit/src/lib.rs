@@ -21,6 +21,7 @@ mod paths;
 mod plan;
 mod reachable;
 mod region;
+mod routine;
 mod runtime;
 mod site;
 mod target;
@@ -28,6 +29,7 @@ mod translate;
 mod wide;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 pub use engine::Policy;
@@ -47,12 +49,21 @@ pub struct Jit {
     options: Options,
     features: Features,
     cache: Cache,
+    /// Tells it from every other in the process.
+    serial: u64,
 }
 
 impl Jit {
     /// Prepares to compile `code`. Nothing is compiled until it is run or asked for.
     pub fn new(code: Arc<Code>, options: Options) -> Result<Self, Error> {
-        Ok(Self { code, options, features: Features::detect(options.masked()), cache: Cache::new(options.masked())? })
+        static MADE: AtomicU64 = AtomicU64::new(1);
+        Ok(Self {
+            serial: MADE.fetch_add(1, Ordering::Relaxed),
+            code,
+            options,
+            features: Features::detect(options.masked()),
+            cache: Cache::new(options.masked())?,
+        })
     }
 
     /// An engine for tiles that run this program. It costs nothing to make, and adds to the statistics when it is dropped.

@@ -33,11 +33,13 @@ pub enum Optimisation {
     Unpipeline,
     /// Keep main registers in host registers from block to block.
     KeepRegisters,
+    /// In planned loops, only watch for overflows and NaNs until one comes.
+    AssumeFinite,
 }
 
 impl Optimisation {
     /// Every optimisation.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::HoistChecks,
         Self::FuseTrips,
         Self::Speculate,
@@ -51,6 +53,7 @@ impl Optimisation {
         Self::FuseWorkers,
         Self::Unpipeline,
         Self::KeepRegisters,
+        Self::AssumeFinite,
     ];
 
     /// The name by which users switch it off.
@@ -69,6 +72,7 @@ impl Optimisation {
             Self::FuseWorkers => "fuse-workers",
             Self::Unpipeline => "unpipeline",
             Self::KeepRegisters => "keep-registers",
+            Self::AssumeFinite => "assume-finite",
         }
     }
 }

@@ -25,6 +25,8 @@ pub enum Path {
     FusedWorkers,
     /// Planned steps with their software pipelining undone.
     Unpipelined,
+    /// Passes of planned loops that met an overflow or a NaN, and were run again with more care.
+    Retries,
     /// Windows in which contexts ran ahead, and that were kept.
     Windows,
     /// Windows that were rolled back.
@@ -35,7 +37,7 @@ pub enum Path {
 
 impl Path {
     /// Every path.
-    pub const ALL: [Self; 12] = {
+    pub const ALL: [Self; 13] = {
         use Path::*;
         [
             Stepped,
@@ -47,6 +49,7 @@ impl Path {
             FusedTrips,
             FusedWorkers,
             Unpipelined,
+            Retries,
             Windows,
             Rollbacks,
             Undone,
@@ -65,6 +68,7 @@ impl Path {
             Self::FusedTrips => "fused_trips",
             Self::FusedWorkers => "fused_workers",
             Self::Unpipelined => "unpipelined",
+            Self::Retries => "retries",
             Self::Windows => "windows",
             Self::Rollbacks => "rollbacks",
             Self::Undone => "undone",

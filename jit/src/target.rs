@@ -139,7 +139,7 @@ impl<'a> Target<'a> {
             Need::Halves | Need::Rounding => self.features.halves && self.provides(Need::Singles),
             Need::Unflagged => !self.variant.flags_matter && self.provides(Need::Singles),
             Need::Table => !self.variant.flags_matter && self.options.has(Optimisation::HalfTables),
-            Need::Meaning => false,
+            Need::Function | Need::Meaning => false,
         }
     }
 

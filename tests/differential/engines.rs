@@ -12,8 +12,8 @@ use crate::{coverage, subject};
 /// Random programs are short, and should pass from one engine to the other on the way.
 const SOON_HOT: Policy = Policy::WhenHot(200);
 
-const PLANNED: [Path; 6] =
-    [Path::Planned, Path::Nests, Path::Matrix, Path::FusedTrips, Path::FusedWorkers, Path::Unpipelined];
+const PLANNED: [Path; 7] =
+    [Path::Planned, Path::Nests, Path::Matrix, Path::FusedTrips, Path::FusedWorkers, Path::Unpipelined, Path::Retries];
 
 /// How the JIT ran some cases.
 #[derive(Debug, Default)]
@@ -108,6 +108,7 @@ fn engines_agree_with_each_optimisation_off() {
             Optimisation::FlattenNests => Path::Nests,
             Optimisation::FuseWorkers => Path::FusedWorkers,
             Optimisation::Unpipeline => Path::Unpipelined,
+            Optimisation::AssumeFinite => Path::Retries,
             _ => continue,
         };
         assert_eq!(tally.total[unused], 0, "{optimisation} is not off");

@@ -1,12 +1,12 @@
 //! The accumulators as lanes of the graph, for the tile's [`dataflow`](ipujit_tile::aux_lane::dataflow) to run on.
 
-use ipujit_ir::{ARegs, Chain, Format, MatrixStep, Shape};
-use ipujit_tile::Weights;
+use ipujit_ir::{ARegs, BitOp, Chain, Format, MatrixStep, Relation, Shape};
 use ipujit_tile::aux_lane::dataflow::{Datapath, MatrixUnit, first_unit};
+use ipujit_tile::{Fpu, Weights};
 
 use super::Lowering;
 use super::file::{STAGED, SUMS, TAS};
-use super::graph::{Handle, Load, Word, ZERO};
+use super::graph::{Half, Handle, Load, Word, ZERO, constant};
 use super::op::LaneOp;
 
 impl Datapath for Lowering<'_> {
@@ -91,6 +91,29 @@ impl MatrixUnit for Lowering<'_> {
             self.graph.zip(LaneOp::Mul, &[input[0]; N], &weights.collect::<Vec<_>>())
         };
         self.add(sums, array(products))
+    }
+}
+
+impl Lowering<'_> {
+    /// A write of `x` to `$FP_CLR`, in a program that cannot see the flags.
+    pub(super) fn clear_accumulators(&mut self, x: ARegs) {
+        let cleared = match self.file.read(x)[0] {
+            [Half::Constant(low), Half::Constant(high)] => {
+                let clears = (u32::from(high) << 16 | u32::from(low)) & Fpu::ZERO_ACCUMULATORS != 0;
+                if !clears {
+                    return;
+                }
+                vec![ZERO; TAS - SUMS]
+            }
+            word => {
+                let bit = self.graph.zip(LaneOp::Bits(BitOp::And), &[word], &[constant(Fpu::ZERO_ACCUMULATORS)]);
+                let bit = self.graph.map(LaneOp::FromSigned, &bit);
+                let keeps = self.graph.zip(LaneOp::Compare(Relation::Equal), &bit, &[ZERO]);
+                let groups = (SUMS..TAS).step_by(4).map(|first| self.file.get(first..first + 4));
+                groups.flat_map(|group| self.graph.zip(LaneOp::Bits(BitOp::And), &group, &keeps)).collect()
+            }
+        };
+        self.file.set(SUMS, &cleared);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Breaks auxiliary operations into lanes. Each case mirrors its meaning in `ipujit_tile::aux_lane`.
 
 use ipujit_ir::{
-    ARegs, AuxOp, AuxOperand, BitOp, Broadcast, FloatOp, FloatUnaryOp, Format, MatrixStep, PairwiseOp, Pattern,
+    ARegs, AuxOp, AuxOperand, BitOp, Broadcast, Csr, FloatOp, FloatUnaryOp, Format, MatrixStep, PairwiseOp, Pattern,
     Relation, Shape,
 };
 use ipujit_tile::aux_lane::{PROBABILITY_MASK, dataflow};
@@ -9,6 +9,7 @@ use ipujit_tile::aux_lane::{PROBABILITY_MASK, dataflow};
 use super::extremes::Operand;
 use super::file::{AuxFile, TAS};
 use super::graph::{Graph, Half, Load, Word, constant};
+use super::need::{Need, need};
 use super::op::LaneOp;
 
 const ONE: Word = constant(1f32.to_bits());
@@ -44,6 +45,10 @@ impl Lowering<'_> {
                 let results = self.graph.map(LaneOp::LookUp(op), &low_halves(&self.halves(x)));
                 self.write_lanes(Format::F16, dst, &results);
             }
+            AuxOp::FloatUnary { op: function, dst, x, .. } if need(op) == Need::Function => {
+                let results = self.graph.map(LaneOp::Function(function), &self.file.read(x));
+                self.file.write(dst, results.as_flattened());
+            }
             AuxOp::FloatUnary { op, dst, x, .. } => self.float_unary(op, dst, x),
             AuxOp::Pairwise { op, lanes, dst, x } => self.pairwise(op, lanes, dst, x),
             AuxOp::Convert { to: to @ (Format::I32 | Format::U32), dst, x, .. } => {
@@ -63,6 +68,7 @@ impl Lowering<'_> {
             AuxOp::Interleave { phase, dst, x, y } => dataflow::interleave(self, phase, dst, x, y),
             AuxOp::Matrix { step, dst, x, partials } => dataflow::matrix_step(self, step, dst, x, partials),
             AuxOp::GetCsr { dst, .. } => self.file.write(dst, self.file.get(TAS..TAS + 1).as_flattened()),
+            AuxOp::PutCsr { csr: Csr::FP_CLR, x } => self.clear_accumulators(x),
             AuxOp::PutCsr { x, .. } => self.file.set(TAS, &self.file.read(x)),
             AuxOp::RandomGaussian { .. } => unreachable!("{op:?} needs its meaning"),
         }

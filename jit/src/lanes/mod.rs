@@ -13,7 +13,7 @@ mod op;
 pub(crate) mod tables;
 
 pub(crate) use file::{AuxFile, Cells};
-pub(crate) use graph::{Graph, Half, Handle, Load, Node, Word, constant};
+pub(crate) use graph::{Graph, Half, Handle, Load, Node, Uses, Word, constant};
 pub(crate) use lower::Lowering;
 pub(crate) use need::{Need, draws, need};
 pub(crate) use op::{LaneOp, NanTest, ROUNDS_TO_LARGEST_HALF};

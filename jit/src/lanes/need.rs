@@ -17,6 +17,8 @@ pub(crate) enum Need {
     Unflagged,
     /// A table of results, which knows nothing of flags.
     Table,
+    /// In a plan, a call for many lanes at once. Elsewhere its meaning.
+    Function,
     /// A call to the operation's meaning.
     Meaning,
 }
@@ -38,6 +40,7 @@ pub(crate) fn need(op: &AuxOp) -> Need {
         AuxOp::RandomMask { .. } => Need::Singles,
         AuxOp::FloatUnary { op: SymmetricUniform, shape, .. } => by_format(shape.format, Need::Halves),
         AuxOp::GetCsr { csr: Csr::TAS, .. } | AuxOp::PutCsr { csr: Csr::TAS, .. } => Need::Bits,
+        AuxOp::PutCsr { csr: Csr::FP_CLR, .. } => Need::Unflagged,
         AuxOp::Float { op: FloatOp::Add | FloatOp::Sub | FloatOp::Mul | FloatOp::AbsAdd, shape, .. }
         | AuxOp::Blend { shape, .. } => by_format(shape.format, Need::Rounding),
         AuxOp::Float { op: FloatOp::Div, shape, .. } => by_format(shape.format, Need::Meaning),
@@ -49,6 +52,7 @@ pub(crate) fn need(op: &AuxOp) -> Need {
         AuxOp::FloatUnary { op: Exp | Exp2 | Ln | Log2 | Tanh | Sigmoid, shape, .. } if shape.format == Format::F16 => {
             Need::Table
         }
+        AuxOp::FloatUnary { op: Exp | Exp2 | Ln | Log2 | Tanh | Sigmoid, .. } => Need::Function,
         AuxOp::Pairwise { .. } => Need::Halves,
         AuxOp::Convert { from, to, .. } => match (from.format, to) {
             (Format::I32 | Format::U32, Format::F32) => Need::Singles,
@@ -59,7 +63,7 @@ pub(crate) fn need(op: &AuxOp) -> Need {
         },
         AuxOp::ReadSums { .. } => Need::Rounding,
         AuxOp::Shift { format, .. } => by_format(format, Need::Rounding),
-        AuxOp::FloatUnary { op: Exp | Exp2 | Ln | Log2 | Tanh | Sigmoid | Class, .. }
+        AuxOp::FloatUnary { op: Class, .. }
         | AuxOp::Matrix { .. }
         | AuxOp::RandomGaussian { .. }
         | AuxOp::GetCsr { .. }

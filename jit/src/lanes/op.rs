@@ -40,8 +40,10 @@ pub(crate) enum LaneOp {
     ToSigned,
     ToUnsigned,
     Bits(BitOp),
-    /// An operation of the main lane. Only plans have this and the next two.
+    /// An operation of the main lane. Only plans have this and the next three.
     Int(IntOp),
+    /// An exponential, a logarithm, tanh or sigmoid.
+    Function(FloatUnaryOp),
     /// The 2 or 4 `bytes` that lie `skip` past the offset in the low half, in the stream `table`.
     Gather {
         table: u8,

@@ -5,14 +5,12 @@
 
 use std::ops::Range;
 
-use ipujit_ir::layout::MEMORY_BYTES;
 use rustc_hash::FxHashMap;
 
-use super::journal::{Access, Journal};
+use super::journal::{Access, Journal, Stretch};
 
-const WORD: u32 = 4;
 /// Marks are read four at a time, which covers the widest access.
-const MARKS: usize = MEMORY_BYTES / WORD as usize + 4;
+type Marks = [u8; Access::WORDS + 4];
 /// A mark beside those of the seven contexts.
 const CONTESTED: u8 = 1 << 7;
 
@@ -31,69 +29,67 @@ impl Journal {
         if self.writes.is_empty() || self.stretches.iter().all(|stretch| stretch.context == first) {
             return None;
         }
-        let mut marks = std::mem::take(&mut self.writers);
-        if marks.is_empty() {
-            marks = vec![0; MARKS];
+        let mut store = std::mem::take(&mut self.writers);
+        if store.is_empty() {
+            store = vec![0; size_of::<Marks>()];
         }
-        let conflict = if self.is_shared(&mut marks) { self.first_misordered(&mut marks) } else { None };
-        for write in &self.writes {
-            // The next word is cleared in any case, since that is quicker than asking.
-            marks[self.first_word(write.access)..][..2].fill(0);
-        }
-        self.writers = marks;
+        let marks = store.first_chunk_mut().expect("it has just that size");
+        let conflict = if self.is_shared(marks) { self.first_misordered(marks) } else { None };
+        self.writes.iter().for_each(|write| *self.pair(marks, write.access) = [0; 2]);
+        self.writers = store;
         conflict
     }
 
     /// Marks each word with its writers, and says whether another context has touched any.
-    fn is_shared(&self, marks: &mut [u8]) -> bool {
+    fn is_shared(&self, marks: &mut Marks) -> bool {
         let mut foreign = 0;
         for stretch in &self.stretches {
-            let (own, mut seen) = (1 << stretch.context.index(), 0);
+            let (own, mut seen) = (stretch.mark() as u16, 0);
             for write in &self.writes[stretch.writes.clone()] {
-                let first = self.first_word(write.access);
-                for word in [first, first + write.access.width() as usize / 8] {
-                    seen |= marks[word];
-                    marks[word] |= own;
-                }
+                let covered = (write.access.covered() as u16) << (8 * (self.first_word(write.access) % 2));
+                let pair = self.pair(marks, write.access);
+                seen |= u16::from_le_bytes(*pair) & covered;
+                *pair = (u16::from_le_bytes(*pair) | own & covered).to_le_bytes();
             }
             foreign |= seen & !own;
         }
-        for stretch in &self.stretches {
-            let marks_of = |read: &Access| {
-                let four =
-                    u32::from_le_bytes(*marks[self.first_word(*read)..].first_chunk().expect("marks are padded"));
-                four & COVERED[read.width() as usize]
-            };
-            let seen = self.reads[stretch.reads.clone()].iter().fold(0, |seen, read| seen | marks_of(read));
-            foreign |= seen.to_le_bytes().into_iter().fold(0, |all, mark| all | mark) & !(1 << stretch.context.index());
-        }
         foreign != 0
+            || self.stretches.iter().any(|stretch| {
+                let reads = || self.reads[stretch.reads.clone()].iter().copied();
+                // Mostly nobody else has written even nearby, and that is quicker to see.
+                reads().fold(0, |seen, read| seen | self.four(marks, read)) & !stretch.mark() != 0
+                    && reads().fold(0, |seen, read| seen | self.four(marks, read) & read.covered()) & !stretch.mark()
+                        != 0
+            })
     }
 
-    fn first_misordered(&self, marks: &mut [u8]) -> Option<u64> {
+    fn first_misordered(&self, marks: &mut Marks) -> Option<u64> {
         for stretch in &self.stretches {
-            for word in self.accesses(stretch).flat_map(|(access, _)| self.words(access)) {
-                if marks[word] & !(1 << stretch.context.index()) != 0 {
-                    marks[word] |= CONTESTED;
+            let others = !stretch.mark() & !u32::from_le_bytes([CONTESTED; 4]);
+            self.accesses(stretch).for_each(|(access, _)| {
+                if self.four(marks, access) & access.covered() & others != 0 {
+                    let written = marks[self.words(access)].iter_mut().filter(|mark| **mark != 0);
+                    written.for_each(|mark| *mark |= CONTESTED);
                 }
-            }
+            });
         }
-        let (mut histories, mut first) = (FxHashMap::<usize, History>::default(), u64::MAX);
+        let (mut histories, mut contested, mut first) = (FxHashMap::<usize, History>::default(), Vec::new(), u64::MAX);
         for stretch in &self.stretches {
-            let contested = |(access, writes)| {
-                self.words(access)
-                    .filter(|&word| marks[word] & CONTESTED != 0)
-                    .map(move |word| (word, stretch.cycle_of(access), writes))
-            };
+            self.accesses(stretch).for_each(|(access, writes)| {
+                if self.four(marks, access) & u32::from_le_bytes([CONTESTED; 4]) != 0 {
+                    let words = self.words(access).filter(|&word| marks[word] & CONTESTED != 0);
+                    contested.extend(words.map(|word| (word, stretch.cycle_of(access), writes)));
+                }
+            });
             // A context's own accesses are in order, so its stretch is compared first and recorded afterwards.
-            for (word, cycle, writes) in self.accesses(stretch).flat_map(contested) {
+            for &(word, cycle, writes) in &contested {
                 match histories.get(&word) {
                     Some(history) if writes && history.last_access > cycle => first = first.min(cycle),
                     Some(history) if history.last_write > cycle => first = first.min(cycle.max(history.first_write)),
                     _ => {}
                 }
             }
-            for (word, cycle, writes) in self.accesses(stretch).flat_map(contested) {
+            for (word, cycle, writes) in contested.drain(..) {
                 let history =
                     histories.entry(word).or_insert(History { first_write: u64::MAX, last_write: 0, last_access: 0 });
                 history.last_access = history.last_access.max(cycle);
@@ -106,19 +102,26 @@ impl Journal {
         (first != u64::MAX).then_some(first)
     }
 
+    /// The marks of the eight aligned bytes in which a write lies.
     #[inline]
-    fn first_word(&self, access: Access) -> usize {
-        (self.offset_of(access) / WORD) as usize
+    fn pair<'m>(&self, marks: &'m mut Marks, write: Access) -> &'m mut [u8; 2] {
+        &mut marks.as_chunks_mut().0[self.first_word(write) / 2]
+    }
+
+    /// The marks of four words from the start of an access.
+    #[inline]
+    fn four(&self, marks: &Marks, access: Access) -> u32 {
+        u32::from_le_bytes(*marks[self.first_word(access)..].first_chunk().expect("marks are padded"))
     }
 
     fn words(&self, access: Access) -> Range<usize> {
-        self.first_word(access)..self.first_word(access) + access.width().div_ceil(WORD) as usize
+        self.first_word(access)..self.first_word(access) + access.words()
     }
 }
 
-/// By width, which of four marks an access covers.
-const COVERED: [u32; 32] = {
-    let mut covered = [0xff; 32];
-    (covered[8], covered[16]) = (0xffff, u32::MAX);
-    covered
-};
+impl Stretch {
+    /// Its context's mark, four times.
+    fn mark(&self) -> u32 {
+        u32::from_le_bytes([1 << self.context.index(); 4])
+    }
+}

@@ -4,26 +4,43 @@ use std::ops::Range;
 
 use ipujit_ir::MainOp;
 use ipujit_ir::layout::MEMORY_BASE;
-use ipujit_tile::{ContextId, Core, Memory, interp};
-
-/// A stamp is the fuel before the access times this, plus its width.
-pub(crate) const STAMPS_PER_TURN: u32 = 32;
+use ipujit_tile::{ContextId, Core, Memory, ROUND, interp};
 
 /// The most entries that one bundle adds to either list.
 const MOST_PER_TURN: usize = 3;
 
-/// A load or a store, in the form that is cheapest for compiled code to write.
+/// A load or a store, in one word that compiled code can make with a shift and an addition. From the top: the low 18 bits
+/// of the number of its first word in host memory, the fuel before it, and the logarithm of its length in words.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub(crate) struct Access {
-    /// The low bits of its host address.
-    pub(crate) place: u32,
-    pub(crate) stamp: u32,
-}
+#[repr(transparent)]
+pub(crate) struct Access(u32);
 
 impl Access {
-    pub(super) fn width(self) -> u32 {
-        self.stamp % STAMPS_PER_TURN
+    /// Puts a host address that is a multiple of four in its place.
+    pub(crate) const ADDRESS_SHIFT: u32 = 12;
+    pub(crate) const FUEL_SHIFT: u32 = 2;
+    pub(crate) const MOST_FUEL: u64 = (1 << 12) - 1;
+    /// The words that it can tell apart, which are more than a tile has.
+    pub(super) const WORDS: usize = 1 << 18;
+
+    /// The lowest bits, for an access of `width` bytes.
+    pub(crate) const fn length(width: u8) -> u32 {
+        width.div_ceil(4).ilog2()
+    }
+
+    pub(super) fn words(self) -> usize {
+        1 << (self.0 & 3)
+    }
+
+    /// A byte of ones for each of its words.
+    #[inline]
+    pub(super) fn covered(self) -> u32 {
+        const BY_LENGTH: [u32; 4] = [0xff, 0xffff, u32::MAX, u32::MAX];
+        BY_LENGTH[self.0 as usize & 3]
+    }
+
+    fn fuel(self) -> u64 {
+        u64::from(self.0 >> Self::FUEL_SHIFT) & Self::MOST_FUEL
     }
 }
 
@@ -48,7 +65,7 @@ pub(super) struct Stretch {
 
 impl Stretch {
     pub(super) fn cycle_of(&self, access: Access) -> u64 {
-        self.deadline - u64::from(access.stamp / STAMPS_PER_TURN) * self.context.cycles_per_turn()
+        self.deadline - access.fuel() * ROUND
     }
 }
 
@@ -57,7 +74,7 @@ pub(crate) struct Journal {
     pub(super) reads: Vec<Access>,
     pub(super) writes: Vec<Overwritten>,
     pub(super) stretches: Vec<Stretch>,
-    /// The low bits of the host address of tile memory.
+    /// The start of tile memory, as in an [`Access`].
     base: u32,
     /// For each word of memory, a bit for each context that has written it. All zero between checks.
     pub(super) writers: Vec<u8>,
@@ -68,7 +85,8 @@ impl Journal {
         self.reads.clear();
         self.writes.clear();
         self.stretches.clear();
-        self.base = memory.bytes().as_ptr() as usize as u32;
+        assert!(memory.bytes().as_ptr().cast::<u32>().is_aligned(), "tile memory is made of words");
+        self.base = (memory.bytes().as_ptr().addr() as u32) << Access::ADDRESS_SHIFT;
     }
 
     /// Says whose entries follow, and from which cycle their stamps count back.
@@ -89,6 +107,7 @@ impl Journal {
     /// Where compiled code can append the entries of so many `turns`.
     #[inline]
     pub(crate) fn room_for(&mut self, turns: u64) -> (*mut Access, *mut Overwritten) {
+        debug_assert!(turns <= Access::MOST_FUEL);
         self.reads.reserve(MOST_PER_TURN * turns as usize);
         self.writes.reserve(MOST_PER_TURN * turns as usize);
         (self.reads.spare_capacity_mut().as_mut_ptr().cast(), self.writes.spare_capacity_mut().as_mut_ptr().cast())
@@ -112,9 +131,10 @@ impl Journal {
         for (access, address) in accesses.iter().zip(interp::addresses(core)) {
             // An access outside memory faults, and changes nothing.
             let Some(bytes) = core.shared.memory.get(address, access.width.into()) else { continue };
-            let entry = |skip: usize, width: usize| Access {
-                place: self.base.wrapping_add(address - MEMORY_BASE + skip as u32),
-                stamp: fuel as u32 * STAMPS_PER_TURN + width as u32,
+            let entry = |skip: usize, width: usize| {
+                let place =
+                    self.base.wrapping_add(((address - MEMORY_BASE + skip as u32) & !3) << Access::ADDRESS_SHIFT);
+                Access(place + ((fuel as u32) << Access::FUEL_SHIFT) + Access::length(width as u8))
             };
             if access.transfer.is_store() {
                 for (skip, part) in (0..).step_by(8).zip(bytes.chunks(8)) {
@@ -131,17 +151,17 @@ impl Journal {
     /// Takes back every store.
     pub(super) fn undo(&self, memory: &mut Memory) {
         for Overwritten { access, old } in self.writes.iter().rev() {
-            let width = access.width() as usize;
+            let width = 4 * access.words();
             // SAFETY: so many bytes were saved.
             let old = unsafe { std::slice::from_raw_parts(old.as_ptr().cast(), width) };
-            memory.bytes_mut()[self.offset_of(*access) as usize..][..width].copy_from_slice(old);
+            memory.bytes_mut()[4 * self.first_word(*access)..][..width].copy_from_slice(old);
         }
     }
 
-    /// Where in tile memory an access begins.
+    /// The word of tile memory at which an access begins.
     #[inline]
-    pub(super) fn offset_of(&self, access: Access) -> u32 {
-        access.place.wrapping_sub(self.base)
+    pub(super) fn first_word(&self, access: Access) -> usize {
+        (access.0.wrapping_sub(self.base) >> (Access::ADDRESS_SHIFT + 2)) as usize
     }
 
     /// The accesses of a stretch, each with whether it writes.

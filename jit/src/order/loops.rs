@@ -10,15 +10,14 @@ use crate::plan::{MOST_POINTERS, MOST_STREAMS, Stream};
 use crate::site::Planned;
 use crate::wide::OVERREACH;
 
-/// Bounds the arithmetic on trips.
-const MOST_TRIPS: u64 = 1 << 30;
-
 /// A worker at the top of a loop whose plan holds for it.
 #[derive(Clone, Copy)]
 pub(crate) struct AtLoop<'j> {
     pub(crate) planned: &'j Planned,
     pub(super) worker: ContextId,
     now: u64,
+    /// The cycle of its first bundle after the loop, or after as many trips as run at once.
+    pub(crate) end: u64,
     pub(super) trips_left: u64,
     trip_cycles: u64,
     /// The address at which each stream begins.
@@ -33,20 +32,17 @@ impl<'j> AtLoop<'j> {
             .iter_mut()
             .zip(&planned.plan.streams)
             .for_each(|(start, stream)| *start = stream.start.first.at(context));
-        let (trips_left, trip_cycles) = (planned.counted.trips_left(context), ROUND * planned.plan.turns());
-        Self { planned, worker: context.id, now: context.now(), trips_left, trip_cycles, starts }
-    }
-
-    /// The cycle of its first bundle after the loop, or after as many trips as run at once.
-    pub(crate) fn end(&self) -> u64 {
-        self.now + self.trips_left.min(MOST_TRIPS) * self.trip_cycles
+        let (now, trips_left, trip_cycles) =
+            (context.now(), planned.counted.trips_left(context), ROUND * planned.plan.turns());
+        let end = now + trips_left.min(planned.plan.most_trips) * trip_cycles;
+        Self { planned, worker: context.id, now, end, trips_left, trip_cycles, starts }
     }
 
     /// The trips that issue wholly before `cycle`, and those that issue any bundle before it.
     fn trips_before(&self, cycle: u64) -> (u32, u32) {
         let cycles = cycle.saturating_sub(self.now);
-        if cycle + ROUND > self.end() {
-            let all = self.trips_left.min(MOST_TRIPS) as u32;
+        if cycle + ROUND > self.end {
+            let all = self.trips_left.min(self.planned.plan.most_trips) as u32;
             return (all, all);
         }
         (((cycles + ROUND - 1) / self.trip_cycles) as u32, cycles.div_ceil(self.trip_cycles) as u32)
@@ -100,7 +96,12 @@ impl Claims {
     fn add(&mut self, at: &AtLoop, trips: u32, tile: &Tile) -> bool {
         let (plan, context) = (&at.planned.plan, tile.context(at.worker));
         let streams = || (0..).zip(plan.streams.iter().zip(at.starts));
-        if !plan.motion.holds(context, trips) || !streams().all(|(_, (stream, start))| is_valid(stream, start, trips)) {
+        // Since the plan was chosen, other contexts have run.
+        let are_constant = plan.constants.iter().all(|guard| guard.holds(context, &tile.shared.memory));
+        if !are_constant
+            || !plan.motion.holds(context, trips)
+            || !streams().all(|(_, (stream, start))| is_valid(stream, start, trips))
+        {
             return false;
         }
         let claim = |stream, footprint| Claim { footprint, worker: at.worker, stream, since: at.now };
@@ -144,7 +145,7 @@ impl Claims {
             journal.accesses(stretch).all(|(access, writes)| {
                 let (cycle, touched) = (
                     stretch.cycle_of(access),
-                    Footprint::dense(MEMORY_BASE + journal.offset_of(access), access.width()),
+                    Footprint::dense(MEMORY_BASE + 4 * journal.first_word(access) as u32, 4 * access.words() as u32),
                 );
                 let is_harmless = |claim: &Claim| cycle < claim.since || claim.footprint.is_apart_from(&touched);
                 self.writes.iter().all(is_harmless) && (!writes || self.reads.iter().all(is_harmless))

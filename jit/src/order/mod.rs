@@ -6,14 +6,17 @@
 //! decides how long windows are and when to step instead, never whether a result is right.
 
 mod conflict;
+mod dice;
 mod footprint;
 mod journal;
 mod loops;
+mod meetings;
 mod pace;
 mod tasks;
 mod window;
 
-pub(crate) use journal::{Access, Journal, Overwritten, STAMPS_PER_TURN};
+pub(crate) use dice::Dice;
+pub(crate) use journal::{Access, Journal, Overwritten};
 pub(crate) use loops::{AtLoop, prove};
+pub(crate) use meetings::Meetings;
 pub(crate) use pace::{LONGEST_WINDOW, Pace};
-pub(crate) use tasks::Tasks;

@@ -7,10 +7,12 @@ use crate::Path;
 use crate::engine::Driver;
 
 /// In turns. The longest keeps the journal within the host's caches.
-pub(crate) const LONGEST_WINDOW: u64 = 8192;
+pub(crate) const LONGEST_WINDOW: u64 = 2048;
+const _: () = assert!(LONGEST_WINDOW < super::Access::MOST_FUEL);
 const FIRST_WINDOW: u64 = 1024;
-/// A shorter one costs more than stepping.
 const SHORTEST_WINDOW: u64 = 24;
+/// A shorter one costs more than stepping.
+const SHORTEST_RETRY: u64 = 6;
 
 /// Rounds of stepping that take the contexts past a place where they meet.
 const LEAST_PATIENCE: u64 = 8;
@@ -28,7 +30,7 @@ pub(crate) struct Pace {
 
 impl Default for Pace {
     fn default() -> Self {
-        Self { window: FIRST_WINDOW, patience: LEAST_PATIENCE, quiet_since: None, expects_meeting: false }
+        Self { window: FIRST_WINDOW, patience: 0, quiet_since: None, expects_meeting: false }
     }
 }
 
@@ -38,29 +40,39 @@ impl Driver<'_, '_> {
         // At most one bundle issues in each cycle.
         let limit = start + steps;
         let quiet_since = *pace.quiet_since.get_or_insert(start);
-        let mut outcome = self.window(run, limit.min(start + ROUND * pace.window), limit);
+        let expected = self.space.meetings.next(self.jit, run, start).unwrap_or(limit..limit);
+        if expected.start <= start {
+            return self.step(run, steps.min(expected.end - start));
+        }
+        let mut outcome = self.window(run, limit.min(expected.start).min(start + ROUND * pace.window), limit);
         if outcome == Outcome::Done {
             let is_due = std::mem::take(&mut pace.expects_meeting);
             pace.window = if is_due { SHORTEST_WINDOW } else { LONGEST_WINDOW.min(4 * pace.window) };
-            pace.patience = if pace.window == LONGEST_WINDOW { LEAST_PATIENCE } else { pace.patience };
+            pace.patience = if pace.window == LONGEST_WINDOW { 0 } else { pace.patience };
             return Ok(());
         }
         // A context that has seen a later store may have gone astray and hidden an earlier conflict, so this can repeat.
         while let Outcome::RolledBack(cycle) = outcome
-            && cycle >= start + ROUND * SHORTEST_WINDOW
+            && cycle >= start + ROUND * SHORTEST_RETRY
         {
             outcome = self.window(run, cycle, cycle);
+            if outcome == Outcome::Done {
+                self.space.meetings.remember(self.jit, run, cycle..cycle);
+            }
         }
         let meeting = run.next().map_or(limit, |turn| turn.cycle);
         let quiet = meeting.saturating_sub(quiet_since) / ROUND;
         if quiet < 2 * SHORTEST_WINDOW {
-            pace.patience = MOST_PATIENCE.min(2 * pace.patience);
+            pace.patience = (2 * pace.patience).clamp(LEAST_PATIENCE, MOST_PATIENCE);
             (pace.window, pace.expects_meeting) = (2 * SHORTEST_WINDOW, false);
         } else {
             (pace.window, pace.expects_meeting) = (LONGEST_WINDOW.min(quiet), true);
         }
-        self.step(run, (ROUND * pace.patience).min(limit.saturating_sub(meeting)))?;
+        self.step(run, (ROUND * pace.patience.max(LEAST_PATIENCE)).min(limit.saturating_sub(meeting)))?;
         pace.quiet_since = run.next().map(|turn| turn.cycle);
+        if let (Outcome::RolledBack(_), Some(end)) = (outcome, pace.quiet_since) {
+            self.space.meetings.remember(self.jit, run, meeting..end);
+        }
         Ok(())
     }
 

@@ -1,126 +1,168 @@
 //! Runs trips that have been proved safe, as calls of their kernel's routines.
 
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
 use ipujit_ir::layout::{MEMORY_BASE, WORKERS};
 use ipujit_tile::{Context, Tile};
 
 use super::loops::AtLoop;
-use crate::plan::fuse_workers;
-use crate::site::{Installed, Routine};
+use crate::engine::Driver;
+use crate::plan::{DICE, DRAW_BYTES, MOST_DRAWS, MOST_POINTERS, fuse_workers};
+use crate::routine::{Routine, Routines};
 use crate::wide::{self, Scratch, Task};
 use crate::{Jit, Optimisation, Path, Paths};
 
-/// A list of calls, and room for them to work in.
-#[derive(Default)]
-pub(crate) struct Tasks {
-    list: Vec<Task>,
-    scratch: Scratch,
-}
+/// From so many passes, aligned stores repay one more.
+const ALIGNING_PASSES: u32 = 16;
 
-/// Adds to a list.
-struct Dispatcher<'a> {
-    tasks: &'a mut Tasks,
+/// The most calls for one worker's trips.
+const MOST_CALLS: usize = 5;
+
+/// Makes the list of calls.
+struct Dispatcher<'j, 'a> {
+    jit: &'j Jit,
+    tasks: ArrayVec<Task<&'j Routine>, { WORKERS * MOST_CALLS }>,
+    scratch: &'a mut Scratch,
     contexts: *mut Context,
     memory: *mut u8,
+    dice: *mut u8,
     paths: &'a mut Paths,
 }
 
-impl Tasks {
+impl<'j> Driver<'j, '_> {
     /// Runs so many `trips` of each loop, and moves the workers on.
     ///
     /// # Safety
     /// [`prove`](super::loops::prove) must have allowed these trips, for the tile as it is.
-    pub(crate) unsafe fn run(
-        &mut self,
-        jit: &Jit,
-        tile: &mut Tile,
-        loops: &[AtLoop],
-        trips: &mut [u32],
-        paths: &mut Paths,
-    ) {
-        self.list.clear();
+    pub(crate) unsafe fn run_trips(&mut self, tile: &mut Tile, loops: &[AtLoop<'j>], trips: &[u32]) {
+        let (jit, scratch) = (self.jit, &mut self.space.scratch);
         tile.shared.weights.wide();
-        let (contexts, memory) = (tile.contexts.as_mut_ptr(), tile.shared.memory.bytes_mut().as_mut_ptr());
-        let mut dispatcher = Dispatcher { tasks: self, contexts, memory, paths };
-        let common = trips.iter().copied().min().unwrap_or(0);
-        match fused_kernel(jit, loops).filter(|kernel| kernel.steady.is_some() && common >= kernel.least_trips()) {
-            Some(kernel) => {
-                trips.fill(common);
-                dispatcher.add(kernel, loops, common);
-            }
-            None => {
-                for (at, &trips) in loops.iter().zip(&*trips).filter(|(_, trips)| **trips > 0) {
-                    dispatcher.add(at.planned.kernel(jit), std::slice::from_ref(at), trips);
-                }
-            }
+        for (at, &trips) in loops.iter().zip(trips).filter(|(at, _)| at.planned.plan.draws > 0) {
+            self.space.dice.throw(&mut tile.contexts[at.worker.index()], trips as usize * at.planned.plan.draws);
         }
-        // SAFETY: the routines were installed by `jit`, and their scratch is reserved. They touch their workers' contexts,
-        // the weights, and the streams of the trips that were proved to lie in memory with room to spare.
-        unsafe { wide::run(&self.list, &mut self.scratch, &tile.shared.weights) };
-        for (at, &trips) in loops.iter().zip(&*trips).filter(|(_, trips)| **trips > 0) {
+        let dice = self.space.dice.start();
+        let (contexts, memory) = (tile.contexts.as_mut_ptr(), tile.shared.memory.bytes_mut().as_mut_ptr());
+        let mut dispatcher =
+            Dispatcher { jit, tasks: ArrayVec::new(), scratch, contexts, memory, dice, paths: self.paths };
+        let common = trips.iter().copied().min().unwrap_or(0);
+        let fused = fused_kernel(jit, loops).filter(|kernel| kernel.steady.is_some() && common >= kernel.least_trips);
+        fused.into_iter().for_each(|kernel| dispatcher.add(kernel, loops, 0..common));
+        let done = if fused.is_some() { common } else { 0 };
+        for (at, &trips) in loops.iter().zip(trips).filter(|(_, trips)| **trips > done) {
+            dispatcher.add(fused.unwrap_or_else(|| at.planned.kernel(jit)), std::slice::from_ref(at), done..trips);
+        }
+        let mut tasks = &mut dispatcher.tasks[..];
+        loop {
+            // SAFETY: the code was installed by `jit`, and its scratch is reserved. It touches its workers' contexts, the
+            // weights, the dice, and the streams of the trips that were proved to lie in memory with room to spare.
+            tasks = unsafe { wide::run(tasks, dispatcher.scratch, &tile.shared.weights) };
+            let Some(task) = tasks.first_mut() else { break };
+            let code = task.routine.careful_code(jit);
+            task.code = code.address;
+            dispatcher.scratch.reserve(code.scratch_bytes);
+            dispatcher.paths[Path::Retries] += 1;
+        }
+        for (at, &trips) in loops.iter().zip(trips).filter(|(_, trips)| **trips > 0) {
             move_on(at, &mut tile.contexts[at.worker.index()], trips);
         }
     }
 }
 
 /// The kernel that runs all of `loops` as one, if they are six of a kind and evenly spaced.
-fn fused_kernel<'j>(jit: &Jit, loops: &[AtLoop<'j>]) -> Option<&'j Installed> {
+fn fused_kernel<'j>(jit: &Jit, loops: &[AtLoop<'j>]) -> Option<&'j Routines> {
     let six: &[AtLoop; WORKERS] = loops.try_into().ok()?;
     let planned = six[0].planned;
-    let are_alike =
-        jit.options.has(Optimisation::FuseWorkers) && six.iter().all(|at| std::ptr::eq(at.planned, planned));
+    let are_alike = jit.options.has(Optimisation::FuseWorkers)
+        && (0..).zip(six).all(|(number, at)| at.worker.index() == number && std::ptr::eq(at.planned, planned));
     planned.fused_kernel(
         jit,
         &are_alike.then(|| fuse_workers::spacing(&planned.plan, six.each_ref().map(|at| &at.starts)))??,
     )
 }
 
-impl Dispatcher<'_> {
-    /// `workers` are one, or the six that `kernel` fuses.
-    fn add(&mut self, kernel: &Installed, workers: &[AtLoop], trips: u32) {
-        self.tasks.scratch.reserve(kernel.scratch_bytes);
-        let plan = &workers[0].planned.plan;
+impl<'j> Dispatcher<'j, '_> {
+    /// Only if `workers` are as many as `kernel` was made for do they get more than its single trips.
+    fn add(&mut self, kernel: &'j Routines, workers: &[AtLoop], Range { start, end }: Range<u32>) {
+        let (plan, trips) = (&workers[0].planned.plan, end - start);
         let steps = |trips: u32| u64::from(trips) * plan.steps * workers.len() as u64;
-        for (path, applies) in
-            [(Path::Planned, true), (Path::Nests, plan.is_nest), (Path::Matrix, kernel.has_matrix_steps)]
-        {
-            self.paths[path] += if applies { steps(trips) } else { 0 };
-        }
-        let Some(steady) = kernel.steady.filter(|_| trips >= kernel.least_trips()) else {
-            return workers.iter().for_each(|at| self.call(kernel.single, at, 0, trips));
+        self.count(
+            [(Path::Planned, true), (Path::Nests, plan.is_nest), (Path::Matrix, kernel.has_matrix_steps)],
+            steps(trips),
+        );
+        let Some(steady) =
+            kernel.steady.as_ref().filter(|_| workers.len() == kernel.workers && trips >= kernel.least_trips)
+        else {
+            return workers.iter().for_each(|at| self.call(&kernel.single, at, start, trips));
         };
-        let depth = kernel.settle.map_or(0, |settle| settle.trips);
-        let (passes, rest) = ((trips - depth) / steady.trips, (trips - depth) % steady.trips);
-        for (path, applies) in [
+        let depth = kernel.settle.as_ref().map_or(0, |settle| settle.trips);
+        let (passes, rest) = steady.divide(trips - depth);
+        let paths = [
             (Path::FusedTrips, steady.trips > 1),
             (Path::FusedWorkers, workers.len() > 1),
             (Path::Unpipelined, depth > 0),
-        ] {
-            self.paths[path] += if applies { steps(passes * steady.trips) } else { 0 };
-        }
-        let Some(settle) = kernel.settle else {
-            self.call(steady, &workers[0], 0, passes);
-            return workers.iter().for_each(|at| self.call(kernel.single, at, trips - rest, rest));
+        ];
+        self.count(paths, steps(passes * steady.trips));
+        let Some(settle) = &kernel.settle else {
+            self.call(steady, &workers[0], start, passes);
+            return workers.iter().for_each(|at| self.call(&kernel.single, at, end - rest, rest));
         };
-        // Unless the loop works in place, trips can be repeated, so one more pass takes care of the rest.
         let head = depth + if kernel.is_in_place { rest } else { 0 };
-        workers.iter().for_each(|at| self.call(kernel.single, at, 0, head));
-        workers.iter().for_each(|at| self.call(settle, at, trips - depth, 1));
-        self.call(steady, &workers[0], head - depth, passes);
-        self.call(steady, &workers[0], trips - depth - steady.trips, (rest > 0 && !kernel.is_in_place).into());
+        workers.iter().for_each(|at| self.call(&kernel.single, at, start, head));
+        workers.iter().for_each(|at| self.call(settle, at, end - depth, 1));
+        if kernel.is_in_place {
+            return self.call(steady, &workers[0], start + rest, passes);
+        }
+        // Here trips can be repeated. So one more pass brings the stores into line with the host's, and one does the rest.
+        let shift =
+            if passes < ALIGNING_PASSES { 0 } else { self.trips_to_alignment(&workers[0], start, kernel, steady) };
+        let (passes, rest) = steady.divide(trips - depth - shift);
+        self.call(steady, &workers[0], start, (shift > 0).into());
+        self.call(steady, &workers[0], start + shift, passes);
+        self.call(steady, &workers[0], end - depth - steady.trips, (rest > 0).into());
     }
 
     #[inline]
-    fn call(&mut self, routine: Routine, at: &AtLoop, first_trip: u32, passes: u32) {
+    fn count(&mut self, paths: [(Path, bool); 3], steps: u64) {
+        paths.into_iter().filter(|(_, applies)| *applies).for_each(|(path, _)| self.paths[path] += steps);
+    }
+
+    /// How many trips after `trip` the first store of `steady` starts a host vector, if that is soon.
+    fn trips_to_alignment(&self, at: &AtLoop, trip: u32, kernel: &Routines, steady: &Routine) -> u32 {
+        let Some((stream, offset)) = kernel.first_store else { return 0 };
+        let place = |shift: &u32| self.pointer(at, stream, trip + shift).wrapping_offset(offset as isize);
+        (0..steady.trips).find(|shift| place(shift).addr() % wide::VECTOR_BYTES == 0).unwrap_or(0)
+    }
+
+    #[inline]
+    fn pointer(&self, at: &AtLoop, stream: usize, trip: u32) -> *mut u8 {
+        let address =
+            at.starts[stream].wrapping_add(trip.wrapping_mul(at.planned.plan.streams[stream].start.stride as u32));
+        self.memory.wrapping_add(address.wrapping_sub(MEMORY_BASE) as usize)
+    }
+
+    #[inline]
+    fn call(&mut self, routine: &'j Routine, at: &AtLoop, first_trip: u32, passes: u32) {
         if passes == 0 {
             return;
         }
         let context = self.contexts.wrapping_add(at.worker.index());
-        let mut task = Task { routine: routine.address, context, passes: passes.into(), streams: Default::default() };
-        for ((pointer, stream), start) in task.streams.iter_mut().zip(&at.planned.plan.streams).zip(at.starts) {
-            let address = start.wrapping_add(first_trip.wrapping_mul(stream.start.stride as u32));
-            *pointer = self.memory.wrapping_add(address.wrapping_sub(MEMORY_BASE) as usize);
+        let (code, task) = (routine.code(self.jit), self.tasks.len());
+        self.scratch.reserve(code.scratch_bytes);
+        self.tasks.push(Task {
+            code: code.address,
+            context,
+            passes: passes.into(),
+            streams: Default::default(),
+            routine,
+        });
+        for stream in 0..at.planned.plan.streams.len().min(MOST_POINTERS) {
+            self.tasks[task].streams[stream] = self.pointer(at, stream, first_trip);
         }
-        self.tasks.list.push(task);
+        if let draws @ 1.. = at.planned.plan.draws {
+            let draw = at.worker.index() * MOST_DRAWS + first_trip as usize * draws;
+            self.tasks[task].streams[DICE] = self.dice.wrapping_add(draw * DRAW_BYTES);
+        }
     }
 }
 

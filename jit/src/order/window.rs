@@ -53,17 +53,27 @@ impl Checkpoint {
 }
 
 /// How far a window has got.
+#[derive(Default)]
 struct Progress<'j> {
     /// No bundle may issue from this cycle on, but in planned loops.
     horizon: u64,
     is_blocked: bool,
     /// Every bundle so far has issued before this cycle.
     frontier: u64,
-    /// The workers that wait at the top of a planned loop.
-    waiting: [Option<AtLoop<'j>>; WORKERS],
-    /// The workers that have waited in vain.
-    is_refused: [bool; WORKERS],
+    /// The loops at whose tops workers wait.
+    loops: ArrayVec<AtLoop<'j>, WORKERS>,
+    duties: [Duty; WORKERS],
     wants_plans: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Duty {
+    #[default]
+    Run,
+    /// It has one of the loops.
+    Wait,
+    /// It has waited in vain, and must run its loop without a plan.
+    RunUnplanned,
 }
 
 impl Progress<'_> {
@@ -92,48 +102,38 @@ impl<'j> Driver<'j, '_> {
     }
 
     fn attempt(&mut self, run: &mut Run, horizon: u64, limit: u64) -> Outcome {
-        let (waiting, is_refused) = ([None; WORKERS], [false; WORKERS]);
-        let mut progress = Progress { horizon, is_blocked: false, frontier: 0, waiting, is_refused, wants_plans: true };
+        let mut progress = Progress { horizon, wants_plans: true, ..Progress::default() };
         let proved = loop {
             self.run_workers(run, &mut progress);
-            let first_to_end = progress.waiting.iter().flatten().min_by_key(|at| at.end());
-            let (first_end, first) = first_to_end.map_or((u64::MAX, 0), |at| (at.end(), at.worker.index()));
+            let (first_end, first) = progress.loops.iter().map(|at| at.end).zip(0..).min().unwrap_or((u64::MAX, 0));
             if self.run_supervisor(run, &mut progress, first_end) {
                 continue;
             }
-            if first_end == u64::MAX || progress.frontier > progress.horizon {
+            let Progress { loops, duties, frontier, horizon, .. } = &mut progress;
+            if loops.is_empty() || frontier > horizon {
                 break None;
             }
-            if progress.frontier > first_end {
+            if *frontier > first_end {
                 // Another context has gone beyond this loop, and so what follows it must be run in the window too.
-                (progress.waiting[first], progress.is_refused[first]) = (None, true);
+                duties[loops.remove(first).worker.index()] = Duty::RunUnplanned;
                 continue;
             }
-            let others = run.active_workers().filter(|worker| progress.waiting[worker.index()].is_none());
+            let others = run.active_workers().filter(|worker| duties[worker.index()] != Duty::Wait);
             let turns =
                 others.map(|worker| run.tile.context(worker).now()).chain(run.supervisor_turn().map(|turn| turn.cycle));
-            let loops: ArrayVec<AtLoop, WORKERS> = progress.waiting.iter().flatten().copied().collect();
-            match prove(
-                &loops,
-                run.tile,
-                &self.space.journal,
-                progress.frontier,
-                turns.fold(limit.min(first_end), u64::min),
-            ) {
-                Some(trips) => break Some((loops, trips)),
-                None => {
-                    (progress.waiting, progress.is_refused, progress.wants_plans) =
-                        ([None; WORKERS], [true; WORKERS], false)
-                }
+            match prove(loops, run.tile, &self.space.journal, *frontier, turns.fold(limit.min(first_end), u64::min)) {
+                None => loops.drain(..).for_each(|at| duties[at.worker.index()] = Duty::RunUnplanned),
+                trips => break trips,
             }
+            progress.wants_plans = false;
         };
         let overrun = (progress.frontier > progress.horizon).then_some(progress.horizon);
         if let Some(cycle) = self.space.journal.first_conflict().into_iter().chain(overrun).min() {
             return Outcome::RolledBack(cycle);
         }
-        if let Some((loops, mut trips)) = proved {
+        if let Some(trips) = proved {
             // SAFETY: these trips have just been proved.
-            unsafe { self.space.tasks.run(self.jit, run.tile, &loops, &mut trips, self.paths) };
+            unsafe { self.run_trips(run.tile, &progress.loops, &trips) };
             return Outcome::Done;
         }
         if progress.is_blocked { Outcome::Blocked } else { Outcome::Done }
@@ -143,12 +143,12 @@ impl<'j> Driver<'j, '_> {
     fn run_workers(&mut self, run: &mut Run, progress: &mut Progress<'j>) {
         for worker in run.active_workers() {
             let (number, before) = (worker.index(), run.tile.context(worker).now());
-            if progress.waiting[number].is_some() || before >= progress.horizon {
+            if progress.duties[number] == Duty::Wait || before >= progress.horizon {
                 continue;
             }
             let deadline = before + (progress.horizon - before).next_multiple_of(ROUND);
             self.space.journal.begin(worker, deadline);
-            let mut is_refused = std::mem::take(&mut progress.is_refused[number]);
+            let mut is_refused = std::mem::take(&mut progress.duties[number]) == Duty::RunUnplanned;
             let pause = loop {
                 match self.run_context(&mut run.core(worker), deadline, Company::InWindow, is_refused) {
                     Pause::AtLoop(_) if !progress.wants_plans => is_refused = true,
@@ -163,7 +163,10 @@ impl<'j> Driver<'j, '_> {
             }
             match pause {
                 Pause::Deadline => {}
-                Pause::AtLoop(planned) => progress.waiting[number] = Some(AtLoop::new(planned, context)),
+                Pause::AtLoop(planned) => {
+                    progress.duties[number] = Duty::Wait;
+                    progress.loops.push(AtLoop::new(planned, context));
+                }
                 Pause::OutOfTurn | Pause::Stopped(Stop::Fault(_)) => progress.block_at(now),
                 Pause::Stopped(stop) => run.act_on(stop, worker, &mut Interpreter).expect("it is no fault"),
             }
@@ -173,8 +176,7 @@ impl<'j> Driver<'j, '_> {
     /// Gives the supervisor the slots that are known to be free, which they are until the cycle `known`. Its turns are
     /// uneven, so it is interpreted. Says whether it has started a worker.
     fn run_supervisor(&mut self, run: &mut Run, progress: &mut Progress, known: u64) -> bool {
-        let (id, deadline, mut has_started) = (ContextId::SUPERVISOR, progress.horizon, false);
-        self.space.journal.begin(id, deadline);
+        let (id, mut has_started) = (ContextId::SUPERVISOR, false);
         while !has_started
             && let Some(turn) = run.supervisor_turn().filter(|turn| turn.cycle < known.min(progress.horizon))
             && run.alone().is_none()
@@ -182,7 +184,10 @@ impl<'j> Driver<'j, '_> {
             let op = run.code.program().bundles[run.tile.context(id).pc as usize].main_op();
             let mut core = run.core(id);
             core.context.wait_until(turn.cycle);
-            self.space.journal.note(&core, op, deadline - turn.cycle);
+            // Stamps are too short to count its cycles, so each of its bundles is a stretch.
+            self.space.journal.begin(id, turn.cycle);
+            self.space.journal.note(&core, op, 0);
+            self.space.journal.end();
             match (!must_wait_its_turn(op, id.mode())).then(|| interp::step(&mut core)) {
                 None | Some(Some(Stop::Fault(_))) => progress.block_at(turn.cycle),
                 Some(stop) => {
@@ -193,7 +198,6 @@ impl<'j> Driver<'j, '_> {
                 }
             }
         }
-        self.space.journal.end();
         has_started
     }
 }

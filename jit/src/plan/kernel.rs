@@ -1,4 +1,4 @@
-//! Arranges the trips of a plan as straight-line routines.
+//! Arranges the trips of a plan as straight-line passes.
 
 use ipujit_ir::layout::WORKERS;
 
@@ -10,14 +10,14 @@ use crate::{Optimisation, Options};
 
 /// Writes, whose values are all computed from memory and contexts as they are before any of them.
 #[derive(Debug)]
-pub(crate) struct Routine {
+pub(crate) struct Pass {
     /// In order of place, and one for each.
     pub(crate) outputs: Vec<Output>,
     /// How far the streams move each time that it runs.
     pub(crate) trips: usize,
 }
 
-impl Routine {
+impl Pass {
     fn new(mut outputs: Vec<Output>, trips: usize) -> Self {
         outputs.reverse();
         outputs.sort_by_key(|output| (output.base, output.offset));
@@ -26,16 +26,16 @@ impl Routine {
     }
 }
 
-/// The routines that run a loop, over one graph of lanes.
+/// The passes that run a loop, over one graph of lanes.
 pub(crate) struct Kernel {
     pub(crate) graph: Graph,
     /// One trip of one worker.
-    pub(crate) single: Routine,
+    pub(crate) single: Pass,
     /// Several trips or workers at once.
-    pub(crate) steady: Option<Routine>,
+    pub(crate) steady: Option<Pass>,
     /// If the loop is unpipelined, `steady` writes no register, and this gives one worker's from its last trips. Both
-    /// start [`Routine::trips`] of this one back, and that many must have been run singly first.
-    pub(crate) settle: Option<Routine>,
+    /// start [`Pass::trips`] of this one back, and that many must have been run singly first.
+    pub(crate) settle: Option<Pass>,
 }
 
 impl Kernel {
@@ -58,7 +58,7 @@ impl Kernel {
 
         let mut first = Replay::new(plan, 0, spacing);
         first.trip(&mut graph);
-        let single = Routine::new(everything(&first), 1);
+        let single = Pass::new(everything(&first), 1);
         let trips = if options.has(Optimisation::FuseTrips) { fuse_trips::trips(plan, workers) } else { 1 };
         if trips * workers == 1 {
             return Self { graph, single, steady: None, settle: None };
@@ -69,12 +69,12 @@ impl Kernel {
             let all = replays(&mut graph, warmed.trips, trips);
             let has_reloaded = all.iter().any(|replay| replay.has_reloaded);
             if !has_reloaded && unpipeline::loads_can_move(plan, &graph, &all[0].stores, warmed.trips) {
-                let steady = Routine::new(all.into_iter().flat_map(|replay| replay.stores).collect(), trips);
-                let settle = Routine::new(warmed.state(), warmed.trips as usize);
+                let steady = Pass::new(all.into_iter().flat_map(|replay| replay.stores).collect(), trips);
+                let settle = Pass::new(warmed.state(), warmed.trips as usize);
                 return Self { graph, single, steady: Some(steady), settle: Some(settle) };
             }
         }
-        let steady = Routine::new(replays(&mut graph, 0, trips).iter().flat_map(everything).collect(), trips);
+        let steady = Pass::new(replays(&mut graph, 0, trips).iter().flat_map(everything).collect(), trips);
         Self { graph, single, steady: Some(steady), settle: None }
     }
 }

@@ -49,7 +49,7 @@ impl Linear {
     /// Its value for `context`, which becomes one of the `guards`.
     pub(super) fn pin(&self, context: &Context, guards: &mut Vec<Guard>) -> u32 {
         let expression = Self { terms: self.terms.clone(), constant: 0 };
-        let guard = Guard { value: expression.at(context), expression };
+        let guard = Guard { value: expression.at(context), width: None, expression };
         if self.as_constant().is_none() && !guards.contains(&guard) {
             guards.push(guard);
         }

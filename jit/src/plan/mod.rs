@@ -24,8 +24,8 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use ipujit_ir::{AuxOp, Condition, MReg, MainOp, Operand, Transfer, repeat_body};
-use ipujit_tile::Context;
-pub(crate) use kernel::{Kernel, Routine};
+use ipujit_tile::{Context, Memory};
+pub(crate) use kernel::{Kernel, Pass};
 pub(crate) use linear::Linear;
 pub(crate) use motion::{Motion, Moving};
 pub(crate) use obstacle::Obstacle;
@@ -33,6 +33,12 @@ pub(crate) use replay::{Base, Output};
 pub(crate) use streams::{MOST_POINTERS, MOST_STREAMS, Pattern, Stream};
 
 use crate::target::Target;
+
+/// The pointer through which a loop reads the random bits that were drawn for it.
+pub(crate) const DICE: usize = MOST_POINTERS - 1;
+pub(crate) const DRAW_BYTES: usize = 16;
+/// The most draws that are made for one worker at once.
+pub(crate) const MOST_DRAWS: usize = 1200;
 
 /// A counted loop.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,14 +78,23 @@ impl CountedLoop {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Guard {
     expression: Linear,
+    /// With a width, the expression is an address, and the value is what lies there.
+    width: Option<u8>,
     value: u32,
 }
 
 impl Guard {
     #[inline]
-    pub(crate) fn holds(&self, context: &Context) -> bool {
-        self.expression.at(context) == self.value
+    pub(crate) fn holds(&self, context: &Context, memory: &Memory) -> bool {
+        let number = self.expression.at(context);
+        self.width.map_or(Some(number), |width| load(memory, number, width)) == Some(self.value)
     }
+}
+
+/// The half or the word at `address`.
+#[inline]
+fn load(memory: &Memory, address: u32, width: u8) -> Option<u32> {
+    Some(memory.get(address, width.into())?.iter().rfold(0, |high, &byte| high << 8 | u32::from(byte)))
 }
 
 /// One trip of a loop, inner loops included.
@@ -95,6 +110,12 @@ pub(crate) struct Plan {
     pub(crate) motion: Motion,
     pub(crate) steps: u64,
     pub(crate) stalls: u64,
+    /// The instructions of a trip that take random bits.
+    pub(crate) draws: usize,
+    /// The most trips that run at once.
+    pub(crate) most_trips: u64,
+    /// Its guards on memory.
+    pub(crate) constants: Vec<Guard>,
     /// Whether inner loops were flattened into it.
     pub(crate) is_nest: bool,
 }
@@ -104,6 +125,7 @@ pub(crate) struct Plan {
 struct Action {
     main: MainAction,
     aux: AuxOp,
+    draws: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -129,10 +151,18 @@ impl Plan {
         target: &Target,
         counted: &CountedLoop,
         context: &Context,
+        memory: &Memory,
     ) -> (Vec<Guard>, Result<Self, Obstacle>) {
-        let mut guards = Vec::new();
-        let plan = flatten::flatten(target, counted, context, &mut guards);
-        (guards, plan)
+        let attempt = |constants| {
+            let mut guards = Vec::new();
+            let plan = flatten::flatten(target, counted, context, constants, &mut guards);
+            (guards, plan)
+        };
+        match attempt(None) {
+            // Perhaps that data is only a pointer or a count, which every trip loads again.
+            (_, Err(Obstacle::DependsOnData(_))) => attempt(Some(memory)),
+            outcome => outcome,
+        }
     }
 
     /// What stands in the way of any plan for the loop, whatever the registers hold.

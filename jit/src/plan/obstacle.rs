@@ -5,7 +5,7 @@ use ipujit_ir::{Access, Address, Condition, MainOp, Mode, Operand, Pattern, Tran
 use super::CountedLoop;
 use super::flatten::MOST_STEPS;
 use crate::Optimisation;
-use crate::lanes::draws;
+use crate::lanes::{Need, need};
 use crate::target::{Target, Treatment};
 
 /// What keeps a loop from having a plan, in the words of a kernel's author. A number is the bundle to blame.
@@ -21,8 +21,6 @@ pub(crate) enum Obstacle {
     Flags,
     #[error("this instruction has no vector form")]
     Instruction(usize),
-    #[error("this instruction draws random bits, which come one draw after another")]
-    Random(usize),
     #[error("this branch can leave the loop")]
     Leaves(usize),
     #[error("an address, a count or a branch here depends on loaded data")]
@@ -44,7 +42,7 @@ pub(crate) enum Obstacle {
 impl Obstacle {
     pub(super) fn bundle(self) -> Option<usize> {
         use Obstacle::*;
-        let (Instruction(index) | Random(index) | Leaves(index) | DependsOnData(index) | Packing(index)) = self else {
+        let (Instruction(index) | Leaves(index) | DependsOnData(index) | Packing(index)) = self else {
             return None;
         };
         Some(index)
@@ -66,11 +64,11 @@ pub(super) fn find(target: &Target, counted: &CountedLoop) -> Option<Obstacle> {
 
 fn in_bundle(target: &Target, counted: &CountedLoop, index: usize) -> Option<Obstacle> {
     let bundle = target.bundle(index);
-    if matches!(target.treatment(index), Treatment::Meaning | Treatment::Interpret) {
-        return Some(Obstacle::Instruction(index));
-    }
-    if draws(bundle.aux_op(), target.variant.stochastic) {
-        return Some(Obstacle::Random(index));
+    let has_function = need(bundle.aux_op()) == Need::Function && target.options.has(Optimisation::InlineFloat);
+    match target.treatment(index) {
+        Treatment::Inline | Treatment::Matrix => {}
+        Treatment::Meaning if has_function => {}
+        Treatment::Meaning | Treatment::Interpret => return Some(Obstacle::Instruction(index)),
     }
     let nested = || {
         let is_off = !target.options.has(Optimisation::FlattenNests);

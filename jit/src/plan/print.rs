@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use super::fuse_workers::Spacing;
-use super::{Guard, Kernel, Obstacle, Pattern, Plan, Routine, Stream};
+use super::{Guard, Kernel, Obstacle, Pass, Pattern, Plan, Stream};
 use crate::Optimisation;
 use crate::target::Target;
 
@@ -27,9 +27,15 @@ pub(crate) fn obstacle(text: &mut String, target: &Target, obstacle: Obstacle) -
     writeln!(text, "    {}: {}", Place(target, index), lanes.into_iter().flatten().collect::<Vec<_>>().join(" ; "))
 }
 
+fn condition(Guard { expression, width, value }: &Guard) -> String {
+    match width {
+        None => format!("{expression} = {}", *value as i32),
+        Some(_) => format!("[{expression}] = {value:#x}"),
+    }
+}
+
 pub(crate) fn guards(text: &mut String, guards: &[Guard]) -> fmt::Result {
-    let conditions: Vec<_> =
-        guards.iter().map(|guard| format!("{} = {}", guard.expression, guard.value as i32)).collect();
+    let conditions: Vec<_> = guards.iter().map(condition).collect();
     if conditions.is_empty() { Ok(()) } else { writeln!(text, "  when {}", conditions.join(", ")) }
 }
 
@@ -94,8 +100,8 @@ fn purposes(stream: &Stream) -> String {
 }
 
 /// How many lanes of each operation one pass computes.
-fn lanes(kernel: &Kernel, routine: &Routine) -> String {
-    let needed = kernel.graph.uses(routine.outputs.iter().map(|output| output.value), false, true).needed;
+fn lanes(kernel: &Kernel, pass: &Pass) -> String {
+    let needed = kernel.graph.uses(pass.outputs.iter().map(|output| output.value), false, true).needed;
     let mut counts = BTreeMap::<String, usize>::new();
     for node in (0..kernel.graph.len()).filter(|&node| needed[node]) {
         let name = format!("{:?}", kernel.graph.op(node));

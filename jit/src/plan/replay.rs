@@ -7,7 +7,7 @@ use ipujit_ir::{BitOp, IntOp, MReg, MainOp, Operand, Pattern, Transfer};
 use ipujit_tile::Context;
 use rustc_hash::FxHashMap;
 
-use super::{Action, MOST_POINTERS, MainAction, Move, Plan};
+use super::{Action, DRAW_BYTES, MOST_DRAWS, MOST_POINTERS, MainAction, Move, Plan};
 use crate::lanes::{AuxFile, Graph, Half, Handle, LaneOp, Load, Lowering, Word, constant};
 
 /// What an address in a kernel counts from.
@@ -17,6 +17,8 @@ pub(crate) enum Base {
     Stream(u8),
     /// The context of this worker, counted from the first.
     Context(u8),
+    /// The random bits of the first worker and the first trip.
+    Dice,
     Weights,
 }
 
@@ -25,6 +27,7 @@ impl From<Base> for Handle {
         match base {
             Base::Stream(stream) => Self(stream.into()),
             Base::Context(worker) => Self(MOST_POINTERS as u32 + u32::from(worker)),
+            Base::Dice => Self((MOST_POINTERS + WORKERS) as u32),
             Base::Weights => Self::WEIGHTS,
         }
     }
@@ -35,6 +38,7 @@ impl From<Handle> for Base {
         match number.checked_sub(MOST_POINTERS as u32) {
             None => Self::Stream(number as u8),
             Some(worker) if worker < WORKERS as u32 => Self::Context(worker as u8),
+            Some(next) if next == WORKERS as u32 => Self::Dice,
             Some(_) => Self::Weights,
         }
     }
@@ -55,6 +59,7 @@ pub(super) struct Replay<'a> {
     /// For each stream, how far each worker is from the one before.
     spacing: &'a [i32],
     pub(super) trips: i32,
+    draws: usize,
     main: [Word; 16],
     aux: AuxFile,
     memory: FxHashMap<(Base, i32), Half>,
@@ -72,7 +77,7 @@ impl<'a> Replay<'a> {
             register => Load { pointer, offset: home(register), width: 4 }.word(0),
         });
         let (aux, memory) = (AuxFile::new(pointer), FxHashMap::default());
-        Self { plan, worker, spacing, trips: 0, main, aux, memory, stores: Vec::new(), has_reloaded: false }
+        Self { plan, worker, spacing, trips: 0, draws: 0, main, aux, memory, stores: Vec::new(), has_reloaded: false }
     }
 
     pub(super) fn trip(&mut self, graph: &mut Graph) {
@@ -101,7 +106,8 @@ impl<'a> Replay<'a> {
                 stores.into_iter().for_each(|store| self.store(store));
             }
         }
-        Lowering { graph, file: &mut self.aux, dice: None }.lower(&action.aux);
+        let dice = action.draws.then(|| self.draw());
+        Lowering { graph, file: &mut self.aux, dice }.lower(&action.aux);
         for (transfer, halves) in loads {
             match (transfer, &halves[..]) {
                 (Transfer::LoadAux(dst), _) => self.aux.write(dst, &halves),
@@ -114,6 +120,13 @@ impl<'a> Replay<'a> {
                 (Transfer::StoreMain(_) | Transfer::StoreAux(_), _) => unreachable!("stores were set apart"),
             }
         }
+    }
+
+    fn draw(&mut self) -> [Half; 8] {
+        let offset = (DRAW_BYTES * (usize::from(self.worker) * MOST_DRAWS + self.draws)) as i32;
+        self.draws += 1;
+        let load = Load { pointer: Base::Dice.into(), offset, width: DRAW_BYTES as u8 };
+        std::array::from_fn(|lane| Half::Loaded { load, lane: lane as u8 })
     }
 
     fn place(&self, access: usize) -> (u8, i32) {

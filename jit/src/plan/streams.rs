@@ -26,6 +26,8 @@ pub(super) struct Touch {
     pub(super) interleaved_only: bool,
     /// Whether a gather uses what it loads.
     pub(super) holds_offsets: bool,
+    /// Whether the plan takes what it loads as constant.
+    pub(super) is_constant: bool,
     /// For a gather: the register that brings its offset from the trip before.
     pub(super) carried_offset: Option<MReg>,
 }
@@ -120,10 +122,13 @@ pub(super) fn group(
     guards: &mut Vec<Guard>,
 ) -> Result<(Vec<Stream>, Vec<Position>), Obstacle> {
     let mut groups: Vec<Group> = Vec::new();
+    // Pointers that were loaded as constants lead to separate buffers, though their sums look alike.
+    let splits = touches.iter().any(|touch| touch.is_constant);
     for (number, touch) in touches.iter().enumerate() {
         let is_like = |group: &&mut Group| match (touches[group.members[0].0].purpose, touch.purpose) {
             (Purpose::Table, Purpose::Table) => group.anchor.first == touch.address,
             (Purpose::Table, _) | (_, Purpose::Table) => false,
+            (first, this) if splits && (first == Purpose::Write) != (this == Purpose::Write) => false,
             _ => group.anchor.first.terms == touch.address.terms,
         };
         match groups.iter_mut().find(is_like) {
@@ -195,6 +200,12 @@ fn describe(group: &Group, touches: &[Touch]) -> Result<Stream, Obstacle> {
         .expect("no group is empty");
     if stride % width as i32 != 0 || members().any(|(touch, at)| at.abs_diff(widest) % u32::from(touch.width) != 0) {
         return Err(Obstacle::Misaligned);
+    }
+    let is_written = |at: u32, width: u32| {
+        extents(Purpose::Write).any(|(start, bytes): (u32, u32)| start < at + width && at < start + bytes)
+    };
+    if members().any(|(touch, at)| touch.is_constant && is_written(at, touch.width.into())) {
+        return Err(Obstacle::Varies);
     }
     Ok(Stream {
         start: Moving { first: group.anchor.first.plus(low as u32), stride },

@@ -1,5 +1,6 @@
 //! What compiled code and Rust say to each other while a guest runs.
 
+pub(crate) mod functions;
 pub(crate) mod matrix;
 #[cfg(target_arch = "x86_64")]
 mod matrix_avx;

@@ -8,7 +8,7 @@ use cranelift_frontend::Variable;
 
 use super::memory::Pointer;
 use crate::emitter::{CHECKED, Emitter};
-use crate::order::{Access, Overwritten, STAMPS_PER_TURN};
+use crate::order::{Access, Overwritten};
 use crate::runtime::Frame;
 
 /// Where the next read and the next write are to be noted.
@@ -77,12 +77,19 @@ impl Notes {
 
     fn access(&mut self, emit: &mut Emitter, list: usize, pointer: Pointer, width: u8) -> Value {
         let cursor = emit.builder.use_var(self.cursors.0[list]);
-        let place = emit.ins().iadd_imm_s(pointer.base, i64::from(pointer.offset));
-        let stamp = emit.ins().imul_imm_u(self.fuel, i64::from(STAMPS_PER_TURN));
-        let stamp = emit.ins().iadd_imm_s(stamp, i64::from(width) - self.turns * i64::from(STAMPS_PER_TURN));
-        for (value, field) in [(place, offset_of!(Access, place)), (stamp, offset_of!(Access, stamp))] {
-            emit.ins().istore32(CHECKED, value, cursor, (self.written[list] + field) as i32);
+        let (mut place, mut offset) = (pointer.base, i64::from(pointer.offset));
+        if width < 4 {
+            let address = emit.ins().iadd_imm_s(place, std::mem::take(&mut offset));
+            place = emit.ins().band_imm_s(address, !3);
         }
+        let place = emit.ins().ishl_imm_u(place, i64::from(Access::ADDRESS_SHIFT));
+        let fuel = emit.ins().ishl_imm_u(self.fuel, i64::from(Access::FUEL_SHIFT));
+        let rest =
+            (offset << Access::ADDRESS_SHIFT) - (self.turns << Access::FUEL_SHIFT) + i64::from(Access::length(width));
+        let [place, fuel] = [place, fuel].map(|part| emit.ins().ireduce(I32, part));
+        let (sum, rest) = (emit.ins().iadd(place, fuel), emit.word(rest as u32));
+        let entry = emit.ins().iadd(sum, rest);
+        emit.ins().store(CHECKED, entry, cursor, self.written[list] as i32);
         cursor
     }
 }

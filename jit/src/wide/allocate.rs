@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::code::{Address, Code, Instruction, Pointer, Ternary, VECTOR_BYTES, Vector};
+use super::code::{Address, Code, Instruction, Pointer, Ternary, Unary, VECTOR_BYTES, Vector};
 use super::schedule::Schedule;
 
 const REGISTERS: usize = 16;
@@ -49,7 +49,7 @@ pub(super) fn allocate(code: &Code, schedule: &Schedule) -> Allocation {
     }
     let reloads =
         code.instructions.iter().zip(&schedule.is_reloadable).map(|(load, &can)| can.then(|| load.clone())).collect();
-    // The first vector of the scratch area is where look-ups put their indices.
+    // The first vector of the scratch area is where look-ups and calls put their operands.
     let mut allocator = Allocator {
         code,
         uses,
@@ -70,6 +70,12 @@ impl Allocator<'_> {
     fn place(&mut self, vector: Vector) {
         let instruction = &self.code.instructions[vector.0 as usize];
         let sources = instruction.operands();
+        if let Instruction::Unary(Unary::RepeatQuad(quad), source) = *instruction {
+            let at = self.in_memory(source).plus(8 * i32::from(quad));
+            self.reloads[vector.0 as usize] = Some(Instruction::Load { at, bytes: 8, repeated: true });
+            self.uses[source.0 as usize].pop();
+            return self.release(sources);
+        }
         let mut operands = ArrayVec::new();
         for (position, &source) in sources.iter().enumerate() {
             let bytes = instruction.memory_operand_bytes().filter(|_| position + 1 == sources.len());
@@ -82,13 +88,16 @@ impl Allocator<'_> {
         // A fused multiply-add overwrites its first operand, and so may start by copying that to its result.
         let accumulates = matches!(instruction, Instruction::Ternary(Ternary::MulAddDoubles, _));
         self.release(if accumulates { &sources[..1] } else { sources });
-        let result = match (instruction, operands.first()) {
-            (Instruction::Store { .. }, _) => 0,
-            (_, Some(&Operand::Register(first))) if self.registers[usize::from(first)].is_none() => first,
+        if matches!(instruction, Instruction::Call { .. }) {
+            (0..REGISTERS).for_each(|register| self.evict(register));
+        }
+        let result = match operands.first() {
+            _ if !instruction.has_result() => 0,
+            Some(&Operand::Register(first)) if self.registers[usize::from(first)].is_none() => first,
             _ => self.free_register(sources),
         };
         self.release(sources);
-        if !matches!(instruction, Instruction::Store { .. }) {
+        if instruction.has_result() {
             self.registers[usize::from(result)] = Some(vector);
         }
         self.placed.push(Placed { instruction: instruction.clone(), result, operands });
@@ -133,14 +142,23 @@ impl Allocator<'_> {
     }
 
     fn evict(&mut self, register: usize) {
-        let Some(value) = self.registers[register].take() else { return };
-        if self.reloads[value.0 as usize].is_none() {
-            let (at, bytes) =
-                (Address { pointer: Pointer::Scratch, offset: self.scratch_bytes as i32 }, VECTOR_BYTES as u8);
-            self.scratch_bytes += VECTOR_BYTES;
-            self.reloads[value.0 as usize] = Some(Instruction::Load { at, bytes, repeated: false });
-            let operands = [Operand::Register(register as u8)].into_iter().collect();
-            self.placed.push(Placed { instruction: Instruction::Store { at, bytes, value }, result: 0, operands });
+        if let Some(value) = self.registers[register].filter(|value| self.reloads[value.0 as usize].is_none()) {
+            self.in_memory(value);
         }
+        self.registers[register] = None;
+    }
+
+    /// Where all of `value` is in memory. It is put there if need be.
+    fn in_memory(&mut self, value: Vector) -> Address {
+        let bytes = VECTOR_BYTES as u8;
+        if let Some(Instruction::Load { at, bytes: 32, .. }) = self.reloads[value.0 as usize] {
+            return at;
+        }
+        let operands = [Operand::Register(self.in_register(value, &[]))].into_iter().collect();
+        let at = Address { pointer: Pointer::Scratch, offset: self.scratch_bytes as i32 };
+        self.scratch_bytes += VECTOR_BYTES;
+        self.reloads[value.0 as usize] = Some(Instruction::Load { at, bytes, repeated: false });
+        self.placed.push(Placed { instruction: Instruction::Store { at, bytes, value }, result: 0, operands });
+        at
     }
 }

@@ -1,21 +1,23 @@
-//! The operations of lanes, eight at a time. Every result is the tile's, NaNs and overflows included, so nothing declines.
+//! The operations of lanes, eight at a time. Every result is the tile's, NaNs and overflows included.
 
 use ipujit_ir::{BitOp, IntOp, Relation, Rounding};
-use ipujit_tile::guess::{NAN_F32, SHIFT_MASK};
-use ipujit_tile::number::LARGEST_HALF;
+use ipujit_tile::guess::{NAN_F32, NOISE_BITS, SHIFT_MASK};
+use ipujit_tile::number::{LARGEST_HALF, LEAST_NORMAL_HALF};
 
 use super::code::Binary::{self, *};
 use super::code::{Code, Ternary, Unary, Vector};
 use crate::lanes::{LaneOp, NanTest, ROUNDS_TO_LARGEST_HALF};
 
 const SIGN: u32 = 1 << 31;
-const UNORDERED: Binary = Compare(3);
+pub(super) const UNORDERED: Binary = Compare(3);
 
 /// What decides results besides the operation.
 #[derive(Clone, Copy)]
-pub(super) struct Rules {
-    pub(super) nan_on_overflow: bool,
-    pub(super) lazy_nans: bool,
+pub(crate) struct Rules {
+    pub(crate) nan_on_overflow: bool,
+    pub(crate) lazy_nans: bool,
+    /// Whether to give up on a pass in which a half overflows or an extreme meets a NaN, instead of getting those right.
+    pub(crate) assumes_finite: bool,
 }
 
 impl Code {
@@ -58,8 +60,10 @@ impl Code {
             LaneOp::Bits(BitOp::Or) => self.binary(Or, x, y),
             LaneOp::Bits(BitOp::Xor) => self.binary(Xor, x, y),
             LaneOp::Int(op) => self.integer(op, x, y),
-            LaneOp::Dither => unreachable!("a loop that draws has no plan"),
-            LaneOp::Dot | LaneOp::Gather { .. } | LaneOp::LookUp(_) => unreachable!("{op:?} reads memory"),
+            LaneOp::Dither => self.dither(x, y),
+            LaneOp::Dot | LaneOp::Gather { .. } | LaneOp::LookUp(_) | LaneOp::Function(_) => {
+                unreachable!("{op:?} goes through memory")
+            }
         }
     }
 
@@ -87,12 +91,37 @@ impl Code {
         self.unary(Unary::SinglesToHalves, value)
     }
 
+    /// Divides by the last place of a half of that size, and goes up if what is dropped exceeds the noise.
+    fn dither(&mut self, x: Vector, dice: Vector) -> Vector {
+        let power = self.with(And, x, f32::INFINITY.to_bits());
+        let power = self.with(MaxSigned, power, LEAST_NORMAL_HALF);
+        // This keeps a finite value finite. All beyond it overflow anyway.
+        let power = self.with(MinSigned, power, 65536f32.to_bits());
+        let (last_place, inversion) = (self.with(SubIntegers, power, 10 << 23), self.constant([2 * 1f32.to_bits(); 8]));
+        let (inverse, magnitude) = (self.binary(SubIntegers, inversion, last_place), self.with(And, x, !SIGN));
+        let places = self.binary(Mul, magnitude, inverse);
+        let below = self.unary(Unary::Round(direction(Rounding::TowardZero)), places);
+        let dropped = self.binary(Sub, places, below);
+
+        let noise = self.unary(Unary::ShiftRight(32 - NOISE_BITS as u8), dice);
+        let noise = self.unary(Unary::IntegersToSingles, noise);
+        let noise = self.with(Mul, noise, (127 - NOISE_BITS) << 23);
+        let goes_up = self.binary(Compare(predicate(Relation::Less)), noise, dropped);
+        let (step, truncated) = (self.binary(And, goes_up, last_place), self.binary(Mul, below, last_place));
+        let (rounded, sign) = (self.binary(Add, truncated, step), self.with(And, x, SIGN));
+        self.binary(Or, rounded, sign)
+    }
+
     /// The host gives its second operand if they are equal or unordered. `join` settles the sign between zeros.
     fn extreme(&mut self, pick: Binary, join: Binary, x: Vector, y: Vector) -> Vector {
         let [x, y] = [(x, y), (y, x)].map(|(operand, other)| {
             let is_nan = self.binary(UNORDERED, operand, operand);
             self.ternary(Ternary::SelectWords, is_nan, operand, other)
         });
+        self.extreme_of_numbers(pick, join, x, y)
+    }
+
+    pub(super) fn extreme_of_numbers(&mut self, pick: Binary, join: Binary, x: Vector, y: Vector) -> Vector {
         let (one, other) = (self.binary(pick, x, y), self.binary(pick, y, x));
         self.binary(join, one, other)
     }

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 use rustc_hash::FxHashMap;
 
 /// The bytes of a vector.
-pub(super) const VECTOR_BYTES: usize = 32;
+pub(crate) const VECTOR_BYTES: usize = 32;
 
 /// The result of the instruction with this number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,6 +47,8 @@ pub(super) enum Unary {
     Round(u8),
     /// Repeats the lowest 2, 4 or 8 bytes.
     Broadcast(u8),
+    /// Repeats these 8 bytes by a load, after a store that all four share. That leaves the host's shuffle units free.
+    RepeatQuad(u8),
     HighLane,
     PermuteQuads(u8),
     ShuffleWords(u8),
@@ -73,6 +75,11 @@ pub(super) enum Binary {
     AddIntegers,
     SubIntegers,
     MulIntegers,
+    /// This and the next two take halves as unsigned integers.
+    AddHalves,
+    MaxHalves,
+    /// `x - y`, or zero if that is negative.
+    ExcessOfHalves,
     MinSigned,
     MaxSigned,
     MinUnsigned,
@@ -140,17 +147,31 @@ pub(super) enum Instruction {
         bytes: u8,
         value: Vector,
     },
+    /// Has the [`Function`](crate::runtime::functions::Function) at this address work on the lowest lanes.
+    Call {
+        function: usize,
+        lanes: u8,
+        x: Vector,
+    },
+    /// Returns with this pass still to make, unless the vector is zero.
+    GiveUpIf(Vector),
 }
 
 impl Instruction {
     pub(super) fn operands(&self) -> &[Vector] {
         match self {
             Self::Load { .. } => &[],
-            Self::Unary(_, value) | Self::Store { value, .. } => std::slice::from_ref(value),
+            Self::Unary(_, value) | Self::Call { x: value, .. } | Self::Store { value, .. } | Self::GiveUpIf(value) => {
+                std::slice::from_ref(value)
+            }
             Self::Binary(_, operands) => operands,
             Self::Ternary(_, operands) => operands,
             Self::LookUp { staged, .. } => staged.as_slice(),
         }
+    }
+
+    pub(super) fn has_result(&self) -> bool {
+        !matches!(self, Self::Store { .. } | Self::GiveUpIf(_))
     }
 
     /// How many bytes it reads if its last operand is in memory, if that may be.

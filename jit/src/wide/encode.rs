@@ -5,13 +5,11 @@ use iced_x86::{Encoder, IcedError, Instruction as Host, MemoryOperand, Register}
 
 use super::allocate::{Allocation, Operand, Placed};
 use super::code::{Address, Binary, Instruction, Pointer, Table, Ternary, Unary, VECTOR_BYTES};
+use super::run::WAY_OUT_OFFSET;
 
 type Outcome<T = ()> = Result<T, IcedError>;
 /// Names a vector register at some width.
 type Class = fn(u8) -> Register;
-
-/// The length of the `lea` that finds the constants.
-const LEA_BYTES: usize = 7;
 
 fn register(pointer: Pointer) -> Register {
     match pointer {
@@ -42,24 +40,22 @@ pub(super) fn encode(
     constants: &[[u8; VECTOR_BYTES]],
     steps: &[i32],
 ) -> Outcome<(Vec<u8>, usize)> {
-    let [mut before, mut pass] = [(); 2].map(|()| Writer::at(0));
-    allocation.before.iter().try_for_each(|placed| before.placed(placed))?;
-    allocation.body.iter().try_for_each(|placed| pass.placed(placed))?;
+    // Positions count from a `ret` that comes before everything else, for giving up.
+    let mut out = Writer { encoder: Encoder::new(64), position: 0 };
+    out.put(Host::with(Retnq))?;
+    let constants_at = MemoryOperand::with_base_displ(Register::RIP, -(size_of_val(constants) as i64));
+    let entry = out.position;
+    out.put(Host::with2(Lea_r64_m, register(Pointer::Constants), constants_at)?)?;
+    allocation.before.iter().try_for_each(|placed| out.placed(placed))?;
+    let top = out.position;
+    allocation.body.iter().try_for_each(|placed| out.placed(placed))?;
     for (stream, &step) in (0..).zip(steps).filter(|(_, step)| **step != 0) {
-        pass.put(Host::with2(Add_rm64_imm32, register(Pointer::Stream(stream)), step)?)?;
+        out.put(Host::with2(Add_rm64_imm32, register(Pointer::Stream(stream)), step)?)?;
     }
-    pass.put(Host::with1(Dec_rm64, Register::RDX)?)?;
-    pass.put(Host::with_branch(Jne_rel32_64, 0)?)?;
-    pass.put(Host::with(Retnq))?;
-
-    // The entry lies wherever that aligns the loop.
-    let (mut bytes, lead) = (constants.as_flattened().to_vec(), LEA_BYTES + before.position);
-    let entry = (bytes.len() + lead).next_multiple_of(VECTOR_BYTES) - lead;
-    let mut lea = Writer::at(entry);
-    lea.put(Host::with2(Lea_r64_m, register(Pointer::Constants), MemoryOperand::with_base_displ(Register::RIP, 0))?)?;
-    bytes.resize(entry, 0);
-    bytes.extend([lea, before, pass].into_iter().flat_map(|mut part| part.encoder.take_buffer()));
-    Ok((bytes, entry))
+    out.put(Host::with1(Dec_rm64, Register::RDX)?)?;
+    out.put(Host::with_branch(Jne_rel32_64, top as u64)?)?;
+    out.put(Host::with(Retnq))?;
+    Ok(([constants.as_flattened(), &out.encoder.take_buffer()].concat(), size_of_val(constants) + entry))
 }
 
 struct Writer {
@@ -68,10 +64,6 @@ struct Writer {
 }
 
 impl Writer {
-    fn at(position: usize) -> Self {
-        Self { encoder: Encoder::new(64), position }
-    }
-
     fn put(&mut self, instruction: Host) -> Outcome {
         self.position += self.encoder.encode(&instruction, self.position as u64)?;
         Ok(())
@@ -94,6 +86,18 @@ impl Writer {
                 self.look_up(result, table, bytes, indices)
             }
             Instruction::Store { at, bytes, .. } => self.put(store(at, bytes, held(0))?),
+            Instruction::Call { function, lanes, .. } => {
+                let place = Address { pointer: Pointer::Scratch, offset: 0 };
+                self.put(store(place, VECTOR_BYTES as u8, held(0))?)?;
+                self.put(Host::with2(Mov_r64_imm64, Register::RAX, function as u64)?)?;
+                self.put(Host::with2(Mov_r32_imm32, Register::ESI, u32::from(lanes))?)?;
+                self.put(Host::with1(Call_rm64, MemoryOperand::with_base_displ(Register::RSP, WAY_OUT_OFFSET))?)?;
+                self.put(load(result, place, VECTOR_BYTES as u8, false)?)
+            }
+            Instruction::GiveUpIf(_) => {
+                self.put(Host::with2(VEX_Vptest_ymm_ymmm256, ymm(held(0)), ymm(held(0)))?)?;
+                self.put(Host::with_branch(Jne_rel32_64, 0)?)
+            }
         }
     }
 
@@ -174,6 +178,7 @@ fn unary(op: Unary, to: u8, operand: Operand) -> Outcome<Host> {
         Unary::Broadcast(2) => (VEX_Vpbroadcastw_ymm_xmmm16, widens, None),
         Unary::Broadcast(4) => (VEX_Vpbroadcastd_ymm_xmmm32, widens, None),
         Unary::Broadcast(_) => (VEX_Vpbroadcastq_ymm_xmmm64, widens, None),
+        Unary::RepeatQuad(_) => unreachable!("it has become a load"),
         Unary::HighLane => (VEX_Vextractf128_xmmm128_ymm_imm8, narrows, Some(1)),
         Unary::PermuteQuads(by) => (VEX_Vpermpd_ymm_ymmm256_imm8, keeps, Some(by)),
         Unary::ShuffleWords(by) => (VEX_Vpshufd_ymm_ymmm256_imm8, keeps, Some(by)),
@@ -203,6 +208,9 @@ fn binary(op: Binary, to: u8, x: u8, y: Operand) -> Outcome<Host> {
         Binary::AddIntegers => VEX_Vpaddd_ymm_ymm_ymmm256,
         Binary::SubIntegers => VEX_Vpsubd_ymm_ymm_ymmm256,
         Binary::MulIntegers => VEX_Vpmulld_ymm_ymm_ymmm256,
+        Binary::AddHalves => VEX_Vpaddw_ymm_ymm_ymmm256,
+        Binary::MaxHalves => VEX_Vpmaxuw_ymm_ymm_ymmm256,
+        Binary::ExcessOfHalves => VEX_Vpsubusw_ymm_ymm_ymmm256,
         Binary::MinSigned => VEX_Vpminsd_ymm_ymm_ymmm256,
         Binary::MaxSigned => VEX_Vpmaxsd_ymm_ymm_ymmm256,
         Binary::MinUnsigned => VEX_Vpminud_ymm_ymm_ymmm256,

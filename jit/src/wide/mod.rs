@@ -7,19 +7,19 @@ mod allocate;
 mod arithmetic;
 mod code;
 mod encode;
+mod finite;
 mod pack;
 mod run;
 mod schedule;
 mod shuffle;
 
-use arithmetic::Rules;
+pub(crate) use arithmetic::Rules;
 use code::Pointer;
+pub(crate) use code::VECTOR_BYTES;
 pub(crate) use run::{Scratch, Task, run};
 
 use crate::lanes::Graph;
-use crate::plan::{Plan, Routine};
-use crate::target::Target;
-use crate::{Error, Optimisation};
+use crate::plan::Pass;
 
 /// Routines may read this many bytes before and after a stream's accesses, and ignore them.
 pub(crate) const OVERREACH: u32 = 32;
@@ -32,16 +32,12 @@ pub(crate) struct Assembled {
     pub(crate) entry: usize,
 }
 
-pub(crate) fn assemble(target: &Target, plan: &Plan, graph: &Graph, routine: &Routine) -> Result<Assembled, Error> {
-    let rules = Rules {
-        nan_on_overflow: target.variant.nan_on_overflow,
-        lazy_nans: target.options.has(Optimisation::LazyNans),
-    };
-    let code = pack::pack(graph, routine, rules);
-    let streams = plan.streams.iter().filter(|stream| stream.needs_pointer());
-    let steps: Vec<i32> = streams.map(|stream| stream.start.stride * routine.trips as i32).collect();
+/// Assembles a loop over `pass`, after each of which the streams move by `steps`.
+pub(crate) fn assemble(graph: &Graph, pass: &Pass, steps: &[i32], rules: Rules) -> Assembled {
+    let code = pack::pack(graph, pass, rules);
     let moves = |pointer| matches!(pointer, Pointer::Stream(stream) if steps[usize::from(stream)] != 0);
     let allocation = allocate::allocate(&code, &schedule::schedule(&code, moves));
-    let (bytes, entry) = encode::encode(&allocation, &code.constants, &steps).map_err(Error::compile)?;
-    Ok(Assembled { bytes, scratch_bytes: allocation.scratch_bytes, entry })
+    let (bytes, entry) =
+        encode::encode(&allocation, &code.constants, steps).expect("each instruction has fitting operands");
+    Assembled { bytes, entry, scratch_bytes: allocation.scratch_bytes }
 }

@@ -1,4 +1,4 @@
-//! Packs a routine's lanes into vectors, working back from what it writes.
+//! Packs a pass's lanes into vectors, working back from what it writes.
 //!
 //! Neighbours in memory become neighbours in a vector, and so do their operands, all the way to the loads. Which trip or
 //! worker a lane belongs to plays no part.
@@ -8,9 +8,11 @@ use ipujit_tile::{Context, Weights};
 
 use super::arithmetic::Rules;
 use super::code::{Address, Binary, Code, Instruction, Pointer, Table, Ternary, Unary, VECTOR_BYTES, Vector};
+use super::finite::Evidence;
 use super::shuffle::Whence;
-use crate::lanes::{Graph, Half, LaneOp, tables};
-use crate::plan::{Base, Output, Routine};
+use crate::lanes::{Graph, Half, LaneOp, Uses, Word, tables};
+use crate::plan::{Base, DICE, Output, Pass};
+use crate::runtime::functions;
 
 const LANES: usize = 8;
 
@@ -20,27 +22,39 @@ struct Packer<'a> {
     graph: &'a Graph,
     rules: Rules,
     code: Code,
+    evidence: Evidence,
     /// For each node, the vector that holds it and the position of its first half there.
     homes: Vec<Option<(Vector, u8)>>,
     /// Whether anything can see the node's bits, and not merely its value.
     observed: Vec<bool>,
 }
 
-pub(super) fn pack(graph: &Graph, routine: &Routine, rules: Rules) -> Code {
-    let observed = graph.uses(routine.outputs.iter().map(|output| output.value), false, rules.lazy_nans).observed;
-    let mut packer = Packer { graph, rules, code: Code::default(), homes: vec![None; graph.len()], observed };
+pub(super) fn pack(graph: &Graph, pass: &Pass, rules: Rules) -> Code {
+    let Uses { needed, observed } = graph.uses(pass.outputs.iter().map(|output| output.value), false, rules.lazy_nans);
+    let (code, evidence) = Default::default();
+    let mut packer = Packer { graph, rules, code, evidence, homes: vec![None; graph.len()], observed };
+    packer.prepare_dots((0..graph.len()).filter(|&node| needed[node] && graph.op(node) == LaneOp::Dot));
     // Narrow stores wait for each other, until they have a vector of lanes to compute.
     let (mut waiting, mut nodes) = (Vec::new(), Vec::new());
-    let mut stores = stores(&routine.outputs).peekable();
+    let mut stores = stores(&pass.outputs).peekable();
     while let Some(store) = stores.next() {
         waiting.push(store);
         packer.note_missing(store.iter().map(|output| output.value), &mut nodes);
-        if nodes.is_empty() || nodes.len() >= LANES || stores.peek().is_none_or(|next| next[0].base != store[0].base) {
+        if nodes.is_empty()
+            || nodes.len() >= LANES
+            || !stores.peek().is_some_and(|next| are_kin(next[0].base, store[0].base))
+        {
             packer.compute(std::mem::take(&mut nodes));
             waiting.drain(..).for_each(|store| packer.store(store));
         }
     }
+    packer.evidence.weigh(&mut packer.code);
     packer.code
+}
+
+/// Whether stores to the two are likely to want the same operations.
+fn are_kin(one: Base, other: Base) -> bool {
+    one == other || matches!((one, other), (Base::Context(_), Base::Context(_)))
 }
 
 /// Cuts the outputs into the widest stores that there are.
@@ -57,6 +71,7 @@ fn address(base: Base, offset: i32) -> Address {
         Base::Context(worker) => {
             Address { pointer: Pointer::Context, offset: offset + i32::from(worker) * size_of::<Context>() as i32 }
         }
+        Base::Dice => Address { pointer: Pointer::Stream(DICE as u8), offset },
         Base::Weights => Address { pointer: Pointer::Weights, offset },
     }
 }
@@ -66,6 +81,26 @@ impl Packer<'_> {
         let value = self.vector(outputs.iter().map(|output| output.value));
         let (at, bytes) = (address(outputs[0].base, outputs[0].offset), 2 * outputs.len() as u8);
         self.code.add(Instruction::Store { at, bytes, value });
+    }
+
+    /// Converts the inputs of all dot products first. The way there is long, and the host cannot look so far ahead.
+    fn prepare_dots(&mut self, dots: impl Iterator<Item = usize>) {
+        let mut inputs: Vec<_> = dots.map(|node| self.graph.operands(node)).collect();
+        inputs.dedup();
+        for group in inputs.chunks(LANES / 4) {
+            let mut missing = Vec::new();
+            self.note_missing(group.iter().flatten().flatten().copied(), &mut missing);
+            self.compute(missing);
+            group.iter().flatten().for_each(|&input| _ = self.repeated_double(input));
+        }
+    }
+
+    /// `input` as four doubles, if a vector holds it.
+    fn repeated_double(&mut self, input: Word) -> Option<Vector> {
+        let [Whence::Held(vector, at), _] = input.map(|half| self.whence(half)) else { return None };
+        let lane = if at < 8 { vector } else { self.code.unary(Unary::HighLane, vector) };
+        let doubles = self.code.unary(Unary::SinglesToDoubles, lane);
+        Some(self.code.unary(Unary::RepeatQuad(at / 2 % 4), doubles))
     }
 
     fn note_missing(&self, halves: impl IntoIterator<Item = Half>, nodes: &mut Vec<usize>) {
@@ -124,6 +159,7 @@ impl Packer<'_> {
         let operand = |position: usize, halves: usize| {
             pack.iter().flat_map(move |&node| graph.operands(node)[position].into_iter().take(halves))
         };
+        let mut is_seen = op.makes_nans() && pack.iter().any(|&node| self.observed[node]);
         let result = match op {
             LaneOp::Dot => {
                 let mut quarters = pack.chunks(LANES / 2).map(|nodes| self.dots(nodes));
@@ -133,6 +169,14 @@ impl Packer<'_> {
             LaneOp::Gather { table, bytes, skip } => {
                 self.look_up(Table::Guest(address(Base::Stream(table), skip.into())), bytes, operand(0, 1).collect())
             }
+            LaneOp::Function(function) => {
+                let x = self.vector(operand(0, 2));
+                self.code.add(Instruction::Call {
+                    function: functions::of(function) as usize,
+                    lanes: pack.len() as u8,
+                    x,
+                })
+            }
             LaneOp::LookUp(function) => {
                 let table = tables::table(function, self.rules.nan_on_overflow).as_ptr() as usize;
                 self.look_up(Table::Host(table), 2, operand(0, 1).collect())
@@ -140,10 +184,15 @@ impl Packer<'_> {
             _ => {
                 let x = self.vector(operand(0, if op.takes_half() { 1 } else { 2 }));
                 let y = self.vector(operand(1, 2));
-                self.code.lanes(op, x, y, self.rules)
+                let cheaply = self
+                    .rules
+                    .assumes_finite
+                    .then(|| self.evidence.lanes(&mut self.code, op, [x, y], pack.len()))
+                    .flatten();
+                is_seen &= cheaply.is_none();
+                cheaply.unwrap_or_else(|| self.code.lanes(op, x, y, self.rules))
             }
         };
-        let is_seen = op.makes_nans() && pack.iter().any(|&node| self.observed[node]);
         let result = if is_seen { self.code.with_canonical_nans(result) } else { result };
         for (lane, &node) in (0..).zip(pack) {
             self.homes[node] = Some((result, if op.gives_half() { lane } else { 2 * lane }));
@@ -155,17 +204,11 @@ impl Packer<'_> {
         let mut sum = None;
         for term in 0..4 {
             let inputs: ArrayVec<_, 4> = nodes.iter().map(|&node| self.graph.operands(node)[term]).collect();
-            let x = match inputs[0].map(|half| self.whence(half)) {
-                [Whence::Held(vector, at), _] if inputs.iter().all(|&input| input == inputs[0]) => {
-                    let lane = if at < 8 { vector } else { self.code.unary(Unary::HighLane, vector) };
-                    let doubles = self.code.unary(Unary::SinglesToDoubles, lane);
-                    self.code.unary(Unary::PermuteQuads(at / 2 % 4 * 0b0101_0101), doubles)
-                }
-                _ => {
-                    let singles = self.vector(inputs.into_iter().flatten());
-                    self.code.unary(Unary::SinglesToDoubles, singles)
-                }
-            };
+            let is_shared = inputs.iter().all(|&input| input == inputs[0]);
+            let x = is_shared.then(|| self.repeated_double(inputs[0])).flatten().unwrap_or_else(|| {
+                let singles = self.vector(inputs.into_iter().flatten());
+                self.code.unary(Unary::SinglesToDoubles, singles)
+            });
             let weight = |&node: &usize| {
                 let (phase, unit) = self.graph.weights(node);
                 let at = address(Base::Weights, Weights::wide_offset(phase.into(), term, unit.into()) as i32);

@@ -13,7 +13,7 @@ pub(super) struct Schedule {
 /// `moves` says whether a pointer changes from one pass of the loop to the next.
 pub(super) fn schedule(code: &Code, moves: impl Fn(Pointer) -> bool) -> Schedule {
     let instructions = &code.instructions;
-    let mut is_needed: Vec<bool> = instructions.iter().map(|each| matches!(each, Instruction::Store { .. })).collect();
+    let mut is_needed: Vec<bool> = instructions.iter().map(|each| !each.has_result()).collect();
     let mut stores = Vec::new();
     for (number, instruction) in instructions.iter().enumerate().rev() {
         if is_needed[number] {
@@ -25,7 +25,9 @@ pub(super) fn schedule(code: &Code, moves: impl Fn(Pointer) -> bool) -> Schedule
     }
     stores.sort_unstable();
 
-    // Every load wants memory as it was, so a store waits for the last load that it would disturb.
+    // Every load wants memory as it was, so a store waits for the last load that it would disturb. It also
+    // waits until the pass can no longer give up, which is its last instruction.
+    let last_chance = instructions.iter().rposition(|each| matches!(each, Instruction::GiveUpIf(_))).unwrap_or(0);
     let mut position: Vec<usize> = (0..instructions.len()).collect();
     let mut is_reloadable = vec![false; instructions.len()];
     let mut varies = vec![false; instructions.len()];
@@ -34,11 +36,14 @@ pub(super) fn schedule(code: &Code, moves: impl Fn(Pointer) -> bool) -> Schedule
             Instruction::Load { at, bytes, .. } => {
                 is_reloadable[number] = true;
                 for store in overlapping(&stores, at, bytes) {
-                    (position[store], is_reloadable[number]) = (position[store].max(number), false);
+                    (position[store], is_reloadable[number]) = (position[store].max(number).max(last_chance), false);
                 }
                 moves(at.pointer) || !is_reloadable[number]
             }
-            Instruction::Store { .. } | Instruction::LookUp { .. } => true,
+            Instruction::Store { .. }
+            | Instruction::GiveUpIf(_)
+            | Instruction::LookUp { .. }
+            | Instruction::Call { .. } => true,
             _ => instruction.operands().iter().any(|operand| varies[operand.0 as usize]),
         };
     }

@@ -71,7 +71,7 @@ impl<'a> Run<'a> {
     pub fn start(
         tile: &'a mut Tile,
         code: &'a Code,
-        &Launch { entry, kind, state, .. }: &Launch,
+        launch @ &Launch { entry, kind, state, .. }: &Launch,
         engine: &mut (impl Engine + ?Sized),
     ) -> Result<Self, Fault> {
         let Some(entry) = code.index_of(entry) else {
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
         };
         tile.shared.active = [false; WORKERS];
         let origin = tile.cycles();
-        let mut run = Self { code, tile, schedule: Schedule { origin, kind, supervisor: Duty::Finished } };
+        let mut run = Self { code, tile, schedule: Schedule { origin, launch: *launch, supervisor: Duty::Finished } };
         run.supervisor().wait_until(origin);
         match kind {
             VertexKind::Worker => run.start_worker(0, origin, entry, state, engine),

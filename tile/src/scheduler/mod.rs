@@ -32,14 +32,19 @@ pub struct Run<'a> {
 pub struct Schedule {
     /// The cycle at which the first round began.
     origin: u64,
-    kind: VertexKind,
+    launch: Launch,
     supervisor: Duty,
 }
 
 impl Schedule {
     /// How the launch was started.
-    pub fn kind(&self) -> VertexKind {
-        self.kind
+    pub fn launch(&self) -> &Launch {
+        &self.launch
+    }
+
+    /// The cycle at which that was.
+    pub fn origin(&self) -> u64 {
+        self.origin
     }
 }
 

@@ -7,7 +7,7 @@ use ipujit_ir::{Access, Address, MPair, MReg, Operand, Stride, Transfer};
 use super::{Outcome, Tracer};
 use crate::plan::registers::{Content, Origin};
 use crate::plan::streams::{Purpose, Touch};
-use crate::plan::{Linear, Move, Obstacle};
+use crate::plan::{Guard, Linear, Move, Obstacle, load};
 
 impl Tracer<'_> {
     /// Follows the accesses of one bundle, and gives those that move data.
@@ -25,14 +25,36 @@ impl Tracer<'_> {
                 Address::Indexed { .. } | Address::Gather { .. } => {}
             }
         }
+        let mut constants = ArrayVec::<usize, 3>::new();
         for &Move { transfer, access, .. } in &moves {
             match transfer {
+                Transfer::LoadMain(dst) | Transfer::LoadMainSigned(dst) if let Some(value) = self.constant(access) => {
+                    let is_signed = matches!(transfer, Transfer::LoadMainSigned(_)) && self.touches[access].width == 2;
+                    let value = if is_signed { value as i16 as u32 } else { value };
+                    self.registers.write(dst, Content::Linear(Linear::constant(value)));
+                    constants.push(access);
+                }
                 Transfer::LoadMain(dst) => self.registers.write(dst, Content::Data(Origin::Loaded(access))),
                 Transfer::LoadMainSigned(dst) => self.registers.write(dst, Content::Data(Origin::Computed)),
                 Transfer::LoadAux(_) | Transfer::StoreMain(_) | Transfer::StoreAux(_) => {}
             }
         }
+        moves.retain(|each| !constants.contains(&each.access));
         Ok(moves)
+    }
+
+    /// What a load gives, if that is to be taken as constant. It becomes a guard.
+    fn constant(&mut self, access: usize) -> Option<u32> {
+        let touch = &mut self.touches[access];
+        let memory =
+            self.constants.filter(|_| touch.purpose == Purpose::Read && self.registers.is_fixed(&touch.address))?;
+        let value = load(memory, touch.address.at(self.context), touch.width)?;
+        let guard = Guard { expression: touch.address.clone(), width: Some(touch.width), value };
+        if !self.guards.contains(&guard) {
+            self.guards.push(guard);
+        }
+        touch.is_constant = true;
+        Some(value)
     }
 
     fn locate(&mut self, access: &Access) -> Outcome<Option<Move>> {
@@ -71,6 +93,7 @@ impl Tracer<'_> {
             purpose,
             interleaved_only,
             holds_offsets: false,
+            is_constant: false,
             carried_offset: None,
         });
         Ok((purpose != Purpose::Discard).then_some(Move { transfer, width, access: number, offset }))

@@ -4,26 +4,33 @@
 //! or a branch, it is taken from the context at hand and becomes a guard.
 
 mod accesses;
+mod dead_loads;
 mod integers;
 
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
 use ipujit_ir::{AuxOp, Condition, IntOp, MReg, MainOp, Mode, Operand};
-use ipujit_tile::Context;
+use ipujit_tile::{Context, Memory};
 
 use super::motion::Strides;
 use super::registers::{Content, Origin, Registers};
 use super::streams::{self, Touch};
-use super::{Action, CountedLoop, Guard, Linear, MainAction, Obstacle, Plan};
+use super::{Action, CountedLoop, DICE, Guard, Linear, MOST_DRAWS, MainAction, Obstacle, Plan, Stream};
+use crate::lanes::draws;
 use crate::target::Target;
 
 /// The most bundles in one trip. A longer inner loop pays for being entered on its own.
 pub(super) const MOST_STEPS: u64 = 1100;
+
+/// Bounds the arithmetic on trips.
+const MOST_TRIPS: u64 = 1 << 30;
 
 type Outcome<T = ()> = Result<T, Obstacle>;
 
 struct Tracer<'a> {
     target: &'a Target<'a>,
     context: &'a Context,
+    /// If loads from fixed addresses are taken as constants, the memory that has them.
+    constants: Option<&'a Memory>,
     guards: &'a mut Vec<Guard>,
     registers: Registers,
     /// The bundle being followed.
@@ -44,11 +51,13 @@ pub(super) fn flatten(
     target: &Target,
     counted: &CountedLoop,
     context: &Context,
+    constants: Option<&Memory>,
     guards: &mut Vec<Guard>,
 ) -> Outcome<Plan> {
     let mut tracer = Tracer {
         target,
         context,
+        constants,
         guards,
         registers: Registers::at_top(target, counted),
         index: counted.body.start,
@@ -62,6 +71,7 @@ pub(super) fn flatten(
     };
     tracer.follow(counted)?;
     tracer.note_offsets()?;
+    dead_loads::discard(&mut tracer.actions, &mut tracer.touches);
     let Tracer { guards, registers, actions, touches, uncarried, carried, steps, stalls, .. } = tracer;
     if carried.iter().any(|register| !matches!(registers.plain[register.index()], Content::Data(_))) {
         return Err(Obstacle::Varies);
@@ -75,7 +85,14 @@ pub(super) fn flatten(
     {
         return Err(Obstacle::Varies);
     }
-    Ok(Plan { actions, places, streams, motion, steps, stalls, is_nest: steps > counted.body.len() as u64 })
+    let draws = actions.iter().filter(|action| action.draws).count();
+    if draws > 0 && streams.get(DICE).is_some_and(Stream::needs_pointer) {
+        return Err(Obstacle::TooManyStreams);
+    }
+    let most_trips = MOST_DRAWS.checked_div(draws).map_or(MOST_TRIPS, |trips| trips as u64);
+    let constants = guards.iter().filter(|guard| guard.width.is_some()).cloned().collect();
+    let is_nest = steps > counted.body.len() as u64;
+    Ok(Plan { actions, places, streams, motion, steps, stalls, draws, most_trips, constants, is_nest })
 }
 
 impl Tracer<'_> {
@@ -124,7 +141,11 @@ impl Tracer<'_> {
             op => self.integer(op)?.then(|| MainAction::Compute(op.clone())),
         };
         if main.is_some() || *bundle.aux_op() != AuxOp::Nop {
-            self.actions.push(Action { main: main.unwrap_or(MainAction::Compute(MainOp::Nop)), aux: *bundle.aux_op() });
+            self.actions.push(Action {
+                main: main.unwrap_or(MainAction::Compute(MainOp::Nop)),
+                aux: *bundle.aux_op(),
+                draws: draws(bundle.aux_op(), self.target.variant.stochastic),
+            });
         }
         Ok(())
     }
@@ -177,7 +198,7 @@ impl Tracer<'_> {
             Content::Linear(_) | Content::Packed => {
                 let (x, y) = (Operand::Constant(self.number(Operand::Register(register))?), Operand::Constant(0));
                 let main = MainAction::Compute(MainOp::Int { op: IntOp::Or, dst: register, x, y });
-                self.actions.push(Action { main, aux: AuxOp::Nop });
+                self.actions.push(Action { main, aux: AuxOp::Nop, draws: false });
             }
         }
         Ok(())

@@ -1,0 +1,123 @@
+//! A kernel's routines as machine code, each assembled when it is first called.
+
+use std::sync::{Arc, OnceLock};
+
+use ipujit_ir::layout::WORKERS;
+
+use crate::lanes::Graph;
+use crate::plan::fuse_workers::Spacing;
+use crate::plan::{Base, DICE, DRAW_BYTES, Kernel, MOST_POINTERS, Pass, Plan};
+use crate::target::Target;
+use crate::wide::{self, Rules};
+use crate::{Jit, Optimisation};
+
+/// A [`Kernel`], ready to be called.
+pub(crate) struct Routines {
+    pub(crate) single: Routine,
+    pub(crate) steady: Option<Routine>,
+    pub(crate) settle: Option<Routine>,
+    /// How many workers `steady` runs at once.
+    pub(crate) workers: usize,
+    /// The trips that it needs.
+    pub(crate) least_trips: u32,
+    /// The stream and offset of its lowest store.
+    pub(crate) first_store: Option<(usize, i32)>,
+    /// Whether the loop reads and writes one stream.
+    pub(crate) is_in_place: bool,
+    pub(crate) has_matrix_steps: bool,
+}
+
+impl Routines {
+    pub(crate) fn new(target: &Target, plan: &Plan, spacing: Option<&Spacing>) -> Self {
+        let Kernel { graph, single, steady, settle } = Kernel::new(plan, spacing, target.options);
+        let is_in_place = plan.streams.iter().any(|stream| stream.reads.is_some() && stream.writes.is_some());
+        let trips: usize = steady.iter().chain(&settle).map(|pass| pass.trips).sum();
+        let first_store = steady.iter().flat_map(|steady| &steady.outputs).find_map(|output| match output.base {
+            Base::Stream(stream) => Some((stream.into(), output.offset)),
+            Base::Context(_) | Base::Dice | Base::Weights => None,
+        });
+        let graph = Arc::new(graph);
+        let rules = Rules {
+            nan_on_overflow: target.variant.nan_on_overflow,
+            lazy_nans: target.options.has(Optimisation::LazyNans),
+            assumes_finite: target.options.has(Optimisation::AssumeFinite),
+        };
+        let routine = |pass: Pass| {
+            let mut steps = [0; MOST_POINTERS];
+            steps[DICE] = (plan.draws * DRAW_BYTES) as i32;
+            for (step, stream) in steps.iter_mut().zip(&plan.streams).filter(|(_, stream)| stream.needs_pointer()) {
+                *step = stream.start.stride;
+            }
+            let steps = steps.map(|step| step * pass.trips as i32);
+            Routine {
+                trips: pass.trips as u32,
+                graph: graph.clone(),
+                pass,
+                steps,
+                rules,
+                first: OnceLock::new(),
+                careful: OnceLock::new(),
+            }
+        };
+        Self {
+            // In place, `settle` must read nothing that the trips before it have written.
+            least_trips: trips as u32 * if is_in_place { 2 } else { 1 },
+            single: routine(single),
+            steady: steady.map(routine),
+            settle: settle.map(routine),
+            workers: if spacing.is_some() { WORKERS } else { 1 },
+            first_store,
+            is_in_place,
+            has_matrix_steps: plan.has_matrix_steps(),
+        }
+    }
+}
+
+/// A loop that repeats one [`Pass`].
+pub(crate) struct Routine {
+    /// The trips of one pass.
+    pub(crate) trips: u32,
+    graph: Arc<Graph>,
+    pass: Pass,
+    /// How far each stream moves after it.
+    steps: [i32; MOST_POINTERS],
+    rules: Rules,
+    first: OnceLock<Installed>,
+    /// Takes over for good, once the first has given up on an overflow or a NaN.
+    careful: OnceLock<Installed>,
+}
+
+/// Executable code, and the room that it needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Installed {
+    pub(crate) address: usize,
+    pub(crate) scratch_bytes: usize,
+}
+
+impl Routine {
+    #[inline]
+    pub(crate) fn code(&self, jit: &Jit) -> Installed {
+        *self.careful.get().unwrap_or_else(|| self.first.get_or_init(|| self.install(jit, self.rules)))
+    }
+
+    /// Code that never gives up.
+    pub(crate) fn careful_code(&self, jit: &Jit) -> Installed {
+        *self.careful.get_or_init(|| self.install(jit, Rules { assumes_finite: false, ..self.rules }))
+    }
+
+    /// The passes that `trips` fill, and the trips left over.
+    #[inline]
+    pub(crate) fn divide(&self, trips: u32) -> (u32, u32) {
+        (trips / self.trips, trips % self.trips)
+    }
+
+    fn install(&self, jit: &Jit, rules: Rules) -> Installed {
+        jit.cache.timed(|| {
+            let wide::Assembled { bytes, entry, scratch_bytes } =
+                wide::assemble(&self.graph, &self.pass, &self.steps, rules);
+            // Like any allocation, this fails only if the host is out of memory.
+            let start = jit.cache.install(&bytes).expect("the host gives memory for code");
+            Installed { address: start + entry, scratch_bytes }
+        })
+    }
+}

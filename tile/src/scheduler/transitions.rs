@@ -1,7 +1,7 @@
 //! How contexts start, wait and finish.
 
-use ipujit_ir::MReg;
 use ipujit_ir::layout::WORKERS;
+use ipujit_ir::{MReg, Mode};
 
 use super::{Duty, ROUND, Run};
 use crate::timing::SYNC_LATENCY;
@@ -61,9 +61,12 @@ impl Run<'_> {
         self.announce(EventKind::Start, ContextId::worker(worker), engine);
     }
 
-    /// The lowest worker that is free once the supervisor's `run` is over. The slot that it issued in is one.
+    /// The lowest worker that had exited when the supervisor's `run` issued. That of the slot in which it issued is one.
     fn free_worker(&self) -> usize {
-        let now = self.tile.context(ContextId::SUPERVISOR).now();
+        let supervisor = self.tile.context(ContextId::SUPERVISOR);
+        let issued = supervisor.now() - 1 - self.code.stalls(supervisor.pc - 1, Mode::Supervisor);
+        // Clocks decide, since an engine that runs ahead knows of later exits too.
+        let now = supervisor.now().min(issued + ROUND - 1);
         let is_free = |&worker: &usize| !self.tile.shared.active[worker] && self.tile.contexts[worker].now() <= now;
         (0..WORKERS).find(is_free).expect("the supervisor issues only in a free slot")
     }

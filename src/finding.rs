@@ -44,6 +44,8 @@ pub struct Finding {
     /// Where bad data came from, and other context.
     pub notes: Vec<String>,
     #[serde(skip)]
+    pub(crate) is_in_cpp: bool,
+    #[serde(skip)]
     pub(crate) diagnostic: Diagnostic,
 }
 
@@ -65,7 +67,7 @@ impl Finding {
         let wrong_kind = wrong_kind(&job.program.code, call).filter(|_| fault.context.mode() == first_mode(call.kind));
         notes.extend(wrong_kind.or_else(|| is_null.then(|| null_note(fault.context.mode()))));
         if fault.kind == FaultKind::StepLimit {
-            notes.push(format!("the limit is {} steps for each launch; `--max-steps` changes it", job.max_steps));
+            notes.push(step_limit_note(job));
         }
         let message = fault.message(program);
         let finding = Self {
@@ -82,6 +84,7 @@ impl Finding {
             count: 1,
             placement: job.placement,
             dropped: false,
+            is_in_cpp: false,
             notes,
         };
         finding.with_snippet(origin, job)
@@ -102,6 +105,7 @@ impl Finding {
             count: found.count,
             placement: job.placement,
             dropped: found.is_dropped,
+            is_in_cpp: false,
             notes: found.notes,
         };
         finding.with_snippet(Some(found.origin), job)
@@ -125,12 +129,35 @@ impl Finding {
             count: 1,
             placement,
             dropped: false,
+            is_in_cpp: false,
             notes,
             diagnostic,
         }
     }
 
-    fn with_snippet(self, origin: Option<OriginId>, job: &Job) -> Self {
+    /// A finding in C++, with no place yet.
+    #[cfg(feature = "cpp")]
+    pub(crate) fn of_cpp(kind: &str, diagnostic: Diagnostic, job: &Job, tile: usize) -> Self {
+        Self {
+            kind: kind.to_owned(),
+            message: diagnostic.title().to_owned(),
+            diagnostic,
+            file: None,
+            line: None,
+            worker: None,
+            tile,
+            address: None,
+            tensor: None,
+            element: None,
+            count: 1,
+            placement: job.placement,
+            dropped: false,
+            is_in_cpp: true,
+            notes: vec![],
+        }
+    }
+
+    pub(crate) fn with_snippet(self, origin: Option<OriginId>, job: &Job) -> Self {
         let mut who = self.worker.map_or("the supervisor".to_owned(), |worker| format!("worker {worker}"));
         if job.tiles > 1 {
             who += &format!(" of tile {}", self.tile);
@@ -170,6 +197,10 @@ fn instruction_note(program: &Program, origin: OriginId) -> Option<String> {
     Some(format!("the instruction is `{text}`, at `{}+{offset:#x}`", function.name))
 }
 
+pub(crate) fn step_limit_note(job: &Job) -> String {
+    format!("the limit is {} steps for each launch; `--max-steps` changes it", job.max_steps)
+}
+
 pub(crate) fn placement_note(seed: u64) -> String {
     format!("this is placement {seed}; `--placement {seed}` repeats it")
 }
@@ -200,11 +231,11 @@ fn wrong_kind(code: &Code, call: Call) -> Option<String> {
     })
 }
 
-fn nearest_tensor(layout: &Layout, address: u32) -> Option<&Region> {
+pub(crate) fn nearest_tensor(layout: &Layout, address: u32) -> Option<&Region> {
     layout.tensors().min_by_key(|tensor| tensor.distance_to(address))
 }
 
-fn describe(address: u32, tensor: &Region) -> String {
+pub(crate) fn describe(address: u32, tensor: &Region) -> String {
     let (name, start, end) = (&tensor.name, tensor.address, tensor.address + tensor.bytes);
     let relation = match address {
         _ if address < start => format!("{} before the nearest tensor", counted(start - address, "byte")),

@@ -36,6 +36,9 @@
 //! ```
 
 mod bench;
+mod class;
+#[cfg_attr(not(feature = "cpp"), path = "cpp/absent.rs")]
+mod cpp;
 mod dump;
 mod error;
 mod finding;
@@ -48,19 +51,24 @@ mod mismatch;
 mod named;
 mod program;
 mod tensor;
+#[cfg(feature = "cpp")]
+mod twin;
 
 pub use bench::Timing;
+pub use class::{ClassField, VertexClass};
 pub use dump::{Format, Stage};
 pub use error::{Error, ErrorKind, Result};
 pub use finding::Finding;
 #[doc(no_inline)]
 pub use half::f16;
 pub use inspect::{Debugger, Motion, Position, Profile, Sanitized, TraceFilter};
-pub use job::{Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
+pub use job::{Argument, Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
 pub use machine::Machine;
 pub use mismatch::Mismatch;
 pub use program::{Arch, Assembler, ObjectFile, Program};
 pub use tensor::{DType, Element, Tensor, Tolerance};
+#[cfg(feature = "cpp")]
+pub use twin::{Comparison, Twin, TwinReport, Verdict};
 
 /// Runs the Rust examples of the README and the manual.
 #[cfg(doctest)]

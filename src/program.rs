@@ -6,10 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use ipujit_frontend::{Diagnostic, Linker, Options, Source};
 use ipujit_inspect::Lines;
+use ipujit_ir::class::Class;
 use ipujit_ir::{Symbol, SymbolKind};
 use ipujit_jit::{Jit, Optimisation, Policy};
 use ipujit_tile::{Code, Interpreter, with_standard_floats};
 
+use crate::cpp::{Cpp, Modules};
 use crate::named::named_enum;
 use crate::{Engine, Error, Result};
 
@@ -40,6 +42,7 @@ pub struct Assembler {
     arch: Option<Arch>,
     options: Options,
     wanted: Vec<String>,
+    wanted_vertices: Vec<String>,
     without: Vec<String>,
 }
 
@@ -96,6 +99,13 @@ impl Assembler {
         self
     }
 
+    /// Fetches the C++ class `name` from the library if no source has it, with its assembly. Once any vertex is wanted,
+    /// a source with very many gives only those that are, which saves compiling the rest.
+    pub fn want_vertex(mut self, name: impl Into<String>) -> Self {
+        self.wanted_vertices.push(name.into());
+        self
+    }
+
     /// Says that code outside the program defines `symbol`, as `.extern` would in every source.
     pub fn declare(mut self, symbol: impl Into<String>) -> Self {
         self.options.declared.push(symbol.into());
@@ -115,13 +125,26 @@ impl Assembler {
 
     /// Assembles and links the sources. A symbol that nothing defines is no error until it is reached.
     pub fn assemble(&self) -> Result<Program> {
+        let cpp = self.sources.iter().filter(|source| is_cpp_source(source)).cloned().collect();
+        self.assemble_with(Cpp::gather(cpp, &self.options(), &self.wanted_vertices)?)
+    }
+
+    /// Like [`Assembler::assemble`], with the C++ sources read already.
+    pub(crate) fn assemble_with(&self, cpp: Cpp) -> Result<Program> {
         let switch_off = |options: ipujit_jit::Options, name: &String| name.parse().map(|each| options.without(each));
         let jit_options =
             self.without.iter().try_fold(ipujit_jit::Options::default(), switch_off).map_err(Error::input)?;
-        let linker = with_standard_floats(|| Linker::gather(&self.sources, &self.options(), &self.wanted));
-        let linker = linker.map_err(Error::assembly)?;
+        let sources: Vec<_> = self.sources.iter().filter(|source| !is_cpp_source(source)).cloned().collect();
+        let external = cpp.classes().filter(|class| class.external && self.has_library());
+        let wanted: Vec<_> = self.wanted.iter().chain(external.map(|class| &class.entry)).cloned().collect();
+        let linker =
+            with_standard_floats(|| Linker::gather(&sources, &self.options(), &wanted)).map_err(Error::assembly)?;
         let (ir, warnings) = linker.link(&[]).map_err(Error::assembly)?;
+        // Machine code comes before the C++ that it was compiled from.
+        let uncompiled = cpp.classes().filter(|class| ir.classes.iter().all(|compiled| compiled.entry != class.entry));
         Ok(Program {
+            classes: ir.classes.iter().chain(uncompiled).cloned().collect(),
+            cpp: Arc::new(cpp),
             code: Arc::new(Code::new(Arc::new(ir)).map_err(Error::host)?),
             linker: Arc::new(linker),
             warnings: warnings.into(),
@@ -154,6 +177,19 @@ impl Assembler {
         ipujit_frontend::find_units(folder.as_ref()).map_err(Error::assembly)
     }
 
+    /// The same settings, with no source and no library.
+    #[cfg(feature = "cpp")]
+    pub(crate) fn settings(&self) -> Self {
+        let mut bare = Self { arch: self.arch, options: self.options.clone(), ..Self::default() };
+        bare.options.library.clear();
+        bare
+    }
+
+    #[cfg(feature = "cpp")]
+    pub(crate) fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
     pub(crate) fn has_library(&self) -> bool {
         !self.options.library.is_empty()
     }
@@ -166,7 +202,7 @@ impl Assembler {
         Self { arch: self.arch.or(arch), ..self }
     }
 
-    fn options(&self) -> Options {
+    pub(crate) fn options(&self) -> Options {
         let mut options = self.options.clone();
         options.arch = match self.arch.unwrap_or_default() {
             Arch::Ipu2 => ipujit_ir::Arch::Ipu2,
@@ -199,6 +235,19 @@ impl ObjectFile {
     }
 }
 
+/// Whether a file is C++, by its name.
+pub(crate) fn is_cpp(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|found| ["cpp", "cc", "cxx", "c++"].iter().any(|known| found.eq_ignore_ascii_case(known)))
+}
+
+fn is_cpp_source(source: &Source) -> bool {
+    match source {
+        Source::File(path) => is_cpp(path),
+        Source::Text { name, .. } | Source::Bytes { name, .. } => is_cpp(Path::new(name)),
+    }
+}
+
 /// Assembled and linked code.
 ///
 /// Clones are cheap, and share host code: what one tile or run compiles, all others use.
@@ -206,6 +255,8 @@ impl ObjectFile {
 pub struct Program {
     pub(crate) code: Arc<Code>,
     pub(crate) linker: Arc<Linker>,
+    pub(crate) classes: Arc<[Class]>,
+    pub(crate) cpp: Arc<Cpp>,
     warnings: Arc<[Diagnostic]>,
     has_library: bool,
     jit_options: ipujit_jit::Options,
@@ -236,6 +287,11 @@ impl Program {
     /// The assembler's warnings, with ANSI colours if `colour` is set.
     pub fn warnings(&self, colour: bool) -> impl Iterator<Item = String> {
         self.warnings.iter().map(move |warning| warning.render(colour))
+    }
+
+    /// Compiles the C++ vertices now, instead of when a job is loaded, and assembles their inline assembly.
+    pub fn check(&self) -> Result<()> {
+        Modules::of(self, false)?.check_assembly()
     }
 
     /// Compiles every entry to host code now, instead of when it is first reached.
@@ -297,7 +353,7 @@ impl Program {
 
     /// Checks that the file which `lines` name, if they name one, is among the sources.
     pub(crate) fn check_file_of(&self, lines: &Lines) -> Result<()> {
-        let paths = self.ir().sources.files.iter().map(|file| file.name.as_str());
+        let paths = self.ir().sources.files.iter().map(|file| file.name.as_str()).chain(self.cpp.files());
         match &lines.file {
             Some(file) if !paths.clone().any(|path| lines.may_be_in(path)) => {
                 Err(Error::unknown("source", file, paths.filter_map(|path| Path::new(path).file_name()?.to_str())))

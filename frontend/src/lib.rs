@@ -73,6 +73,11 @@ pub fn preprocess(source: &Source, options: &Options) -> Result<String, Diagnost
     Ok(lines.iter().filter(|line| !line.text.is_empty()).flat_map(|line| [line.text, "\n"]).collect())
 }
 
+/// The text of the stand-in for the SDK's header `name`, if there is one.
+pub fn built_in_header(name: &str, arch: ipujit_ir::Arch) -> Option<String> {
+    sdk::header(name, arch)
+}
+
 /// The sources and compiled files under `folder` that stand alone, in order of path. Files that exist to be
 /// included by others are left out.
 pub fn find_units(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {

@@ -28,6 +28,13 @@ impl Allow {
         Self { kind, lines, was_reached: false.into(), was_needed: false.into() }
     }
 
+    /// Whether it accepts a finding of `kind` in code that has no bundles, such as C++. If so, it was needed.
+    pub fn accepts(&self, kind: &str, file: &str, line: u32) -> bool {
+        let accepts = self.kind.to_string() == kind && self.lines.first == line && self.lines.may_be_in(file);
+        self.was_needed.fetch_or(accepts, Ordering::Relaxed);
+        accepts
+    }
+
     /// Whether a sanitizer has seen its line run.
     pub fn was_reached(&self) -> bool {
         self.was_reached.load(Ordering::Relaxed)

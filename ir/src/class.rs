@@ -60,7 +60,7 @@ pub enum Holds {
     Edges(Edge, Reference),
     /// `Input<VectorList<T>>`. The edge's encoding is one of those for lists.
     List(Edge),
-    /// Something of this name and size that no job can set. It starts as zeros.
+    /// Something of this name and size that no job can set. It starts as zeros. A size of 0 is not known.
     Opaque(String, u32),
 }
 

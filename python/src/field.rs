@@ -1,12 +1,12 @@
 //! The fields of vertex state and structs.
 
-use ipujit::{DType, Element, Pointer, Slice, Tensor, f16};
+use ipujit::{Argument, DType, Element, Pointer, Slice, Tensor, f16};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 
 use crate::array;
-use crate::error::{OrRaise, bad_input};
+use crate::error::{OrRaise, bad_input, wrong_type};
 
 /// A member of a vertex's state that holds an address: see `ptr`, `span`, `symbol` and `vector_list`.
 #[pyclass(frozen, module = "ipujit")]
@@ -78,6 +78,21 @@ pub(crate) fn fields(given: &Bound<PyAny>) -> PyResult<Vec<ipujit::Field>> {
 /// Reads a field or a NumPy scalar.
 pub(crate) fn field(given: &Bound<PyAny>) -> PyResult<ipujit::Field> {
     given.cast::<Field>().map_or_else(|_| number(given), |field| Ok(field.get().field.clone()))
+}
+
+/// Reads the value of a named field, which lies within `depth` lists.
+pub(crate) fn argument(given: &Bound<PyAny>, depth: usize) -> PyResult<Argument> {
+    /// As many as NumPy has axes. A list can hold itself.
+    const MAX_DEPTH: usize = 64;
+    // This turns NumPy's arrays and scalars into Python's lists and numbers.
+    let given = &if given.hasattr("tolist")? { given.call_method0("tolist")? } else { given.clone() };
+    let single = given.extract::<String>().map(Argument::from).or_else(|_| given.extract::<i64>().map(Argument::from));
+    let single = single.or_else(|_| given.extract::<u64>().map(Argument::from));
+    single.or_else(|_| given.extract::<f64>().map(Argument::from)).or_else(|_| {
+        let items = given.extract::<Vec<Bound<PyAny>>>().ok().filter(|_| depth < MAX_DEPTH);
+        let items = items.ok_or_else(|| wrong_type(given, "the name of a tensor, a number, or a list of either"))?;
+        items.iter().map(|item| argument(item, depth + 1)).collect::<PyResult<Vec<_>>>().map(Argument::from)
+    })
 }
 
 fn number(scalar: &Bound<PyAny>) -> PyResult<ipujit::Field> {

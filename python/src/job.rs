@@ -9,7 +9,7 @@ use pyo3::types::{PyMapping, PyType};
 
 use crate::array;
 use crate::error::{OrRaise, bad_attribute, bad_input, noted, wrong_type};
-use crate::field::{field, fields};
+use crate::field::{argument, field, fields};
 use crate::program::Program;
 
 /// Extracts an attribute, and names it in any error.
@@ -43,8 +43,18 @@ pub(crate) fn vertex(given: &Bound<PyAny>) -> PyResult<Vertex> {
     if !is!(given, Vertex) {
         return Err(wrong_type(given, "a `Vertex`"));
     }
-    let (kind, state) = (get!(given, kind as String).parse().or_raise()?, fields(&get!(given, state as Bound<PyAny>))?);
-    let mut vertex = Vertex::new(kind, get!(given, entry as String), state);
+    let state = fields(&get!(given, state as Bound<PyAny>))?;
+    let arguments = items(&get!(given, fields as Bound<PyMapping>))?;
+    let (entry, kind) = (get!(given, entry as Option<String>), get!(given, kind as Option<String>));
+    let mut vertex = match (entry, kind, get!(given, name as Option<String>)) {
+        (Some(entry), Some(kind), None) if arguments.is_empty() => Vertex::new(kind.parse().or_raise()?, entry, state),
+        (None, None, Some(name)) if state.is_empty() => Vertex::named(name),
+        _ => return Err(bad_input("a vertex has either `entry`, `kind` and `state`, or `name` and `fields`")),
+    };
+    for (name, value) in arguments {
+        let value = argument(&value, 0).map_err(|error| noted(given.py(), error, format!("in field `{name}`")))?;
+        vertex = vertex.field(name, value);
+    }
     for (name, value) in items(&get!(given, registers as Bound<PyMapping>))? {
         vertex = vertex.register(name, field(&value)?);
     }

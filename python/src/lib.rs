@@ -1,6 +1,7 @@
 //! The native half of the Python package: it translates between Python's objects and the `ipujit` API.
 
 mod array;
+mod cpp;
 mod error;
 mod field;
 mod job;
@@ -10,6 +11,8 @@ mod signals;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::cpp::{twin, twin_sources};
     #[pymodule_export]
     use crate::field::{Field, ptr, span, symbol, vector_list};
     #[pymodule_export]

@@ -20,6 +20,12 @@ impl Program {
         self.0.entries().collect()
     }
 
+    /// The classes that can be called by name.
+    #[getter]
+    fn vertices<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        self.0.vertices().iter().map(|class| crate::cpp::class(py, class)).collect()
+    }
+
     /// Prints one entry, or all. Only the IR has formats other than text.
     #[pyo3(signature = (entry = None, *, stage = "ir", format = "text"))]
     fn dump(&self, py: Python, entry: Option<&str>, stage: &str, format: &str) -> PyResult<String> {
@@ -31,11 +37,13 @@ impl Program {
     }
 }
 
-/// Assembles and links `files` and `text`. The `library` folders supply `entries`, and any missing symbol.
+/// Assembles and links `files` and `text`. The `library` folders supply `entries`, `vertices` and any missing symbol.
 #[pyfunction]
 #[pyo3(signature = (
-    *files, text = None, include = vec![], defines = None, library = vec![], entries = vec![], arch = "ipu2"
+    *files, text = None, include = vec![], defines = None, library = vec![], entries = vec![], vertices = vec![],
+    arch = "ipu2"
 ))]
+#[expect(clippy::too_many_arguments, reason = "Python passes them by keyword")]
 pub(crate) fn assemble(
     files: &Bound<PyAny>,
     text: Option<String>,
@@ -43,27 +51,34 @@ pub(crate) fn assemble(
     defines: Option<Bound<PyDict>>,
     library: Vec<PathBuf>,
     entries: Vec<String>,
+    vertices: Vec<String>,
     arch: &str,
 ) -> PyResult<Program> {
     let (py, files) = (files.py(), files.extract::<Vec<PathBuf>>()?);
-    if files.is_empty() && text.is_none() && (library.is_empty() || entries.is_empty()) {
+    if files.is_empty() && text.is_none() && (library.is_empty() || entries.is_empty() && vertices.is_empty()) {
         return Err(bad_input("there is nothing to assemble: give files, `text`, or `library` and `entries`"));
     }
     if files.iter().any(|file| file.to_string_lossy().contains('\n')) {
         return Err(bad_input("a path holds several lines: give source text as `text=`"));
     }
-    let mut assembler = Assembler::new().arch(arch.parse().or_raise()?);
+    let mut assembler = assembler(include, defines, arch)?;
     assembler = files.into_iter().fold(assembler, Assembler::file);
     assembler = text.into_iter().fold(assembler, |assembler, text| assembler.text("kernel.S", text));
-    assembler = include.into_iter().fold(assembler, Assembler::include);
     assembler = library.into_iter().fold(assembler, Assembler::library);
     assembler = entries.into_iter().fold(assembler, Assembler::want);
-    for (name, value) in defines.iter().flat_map(|defines| defines.iter()) {
-        assembler = assembler.define(format!("{name}={}", replacement(&value)?));
-    }
+    assembler = vertices.into_iter().fold(assembler, Assembler::want_vertex);
     let program = py.detach(|| assembler.assemble()).or_raise()?;
     warn(py, &program)?;
     Ok(Program(program))
+}
+
+/// An assembler with these settings and no source.
+pub(crate) fn assembler(include: Vec<PathBuf>, defines: Option<Bound<PyDict>>, arch: &str) -> PyResult<Assembler> {
+    let mut assembler = include.into_iter().fold(Assembler::new().arch(arch.parse().or_raise()?), Assembler::include);
+    for (name, value) in defines.iter().flat_map(|defines| defines.iter()) {
+        assembler = assembler.define(format!("{name}={}", replacement(&value)?));
+    }
+    Ok(assembler)
 }
 
 /// The text that a macro stands for. `True` is 1: by its name, the preprocessor would take it for 0.

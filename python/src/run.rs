@@ -46,7 +46,11 @@ pub(crate) fn sanitize<'py>(
     }
 }
 
-fn prepare(given: &Bound<PyAny>, max_steps: Option<u64>, threads: Option<usize>) -> PyResult<(Job, Signals)> {
+pub(crate) fn prepare(
+    given: &Bound<PyAny>,
+    max_steps: Option<u64>,
+    threads: Option<usize>,
+) -> PyResult<(Job, Signals)> {
     let mut job = max_steps.into_iter().fold(job::job(given)?, Job::max_steps);
     if job.tile_count() > 1 {
         // A stated number gives the machine its own threads. The shared pool would hang after a `fork`.
@@ -75,6 +79,12 @@ impl Machine {
     #[getter]
     fn cycles(&self) -> u64 {
         self.inner.cycles()
+    }
+
+    /// The vertices that ran as C++. They have no cycle count, so `steps` and `cycles` leave them out.
+    #[getter]
+    fn uncounted(&self) -> Vec<String> {
+        self.inner.uncounted()
     }
 
     /// The tile cycles for which each of the six workers has been busy, on the tile where that is most.
@@ -108,6 +118,11 @@ impl Machine {
     }
 
     fn __repr__(&self) -> String {
-        format!("<ipujit.Machine with tensors {:?}, after {} cycles>", self.keys(), self.cycles())
+        let time = if self.uncounted().is_empty() {
+            format!("after {} cycles", self.cycles())
+        } else {
+            "with no cycle count".to_owned()
+        };
+        format!("<ipujit.Machine with tensors {:?}, {time}>", self.keys())
     }
 }

@@ -105,6 +105,7 @@ impl Check {
 
     fn check(&self, file: &Path, assembler: Assembler) -> ipujit::Result<Accepted> {
         let program = load(file, assembler)?;
+        program.check()?;
         if self.compile {
             program.compile()?;
         }

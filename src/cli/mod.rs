@@ -12,6 +12,9 @@ mod report;
 mod run;
 mod sanitize;
 mod trace;
+#[cfg(feature = "cpp")]
+mod twin;
+mod vertices;
 
 use std::process::ExitCode;
 
@@ -52,6 +55,9 @@ enum Command {
     Profile(profile::Profile),
     Trace(trace::Trace),
     Debug(debug::Debug),
+    #[cfg(feature = "cpp")]
+    Twin(twin::Twin),
+    Vertices(vertices::Vertices),
     Check(check::Check),
     Assemble(assemble::Assemble),
     Dump(dump::Dump),
@@ -88,6 +94,9 @@ impl Arguments {
             Command::Profile(command) => command.execute(),
             Command::Trace(command) => command.execute(),
             Command::Debug(command) => command.execute(),
+            #[cfg(feature = "cpp")]
+            Command::Twin(command) => command.execute(),
+            Command::Vertices(command) => command.execute(),
             Command::Check(command) => command.execute(),
             Command::Assemble(command) => command.execute(),
             Command::Dump(command) => command.execute(),

@@ -7,8 +7,8 @@ use ipujit::Error;
 
 use super::Status;
 use super::options::JobOptions;
-use super::output::{Outcome, print, save};
-use super::report::Report;
+use super::output::{Outcome, complain, print, save};
+use super::report::{Report, no_cycles};
 
 /// Show where a job's cycles go, by line, loop and worker
 #[derive(Args)]
@@ -34,6 +34,9 @@ impl Profile {
     pub(super) fn execute(self) -> Outcome {
         let job = self.job.load()?;
         let profile = job.profile(self.tile)?;
+        if !job.uncounted().is_empty() {
+            complain(format_args!("note: there is {}, so the profile leaves it out", no_cycles(&job.uncounted())));
+        }
         match &self.html {
             Some(path) if profile.error.as_ref().and_then(Error::fault).is_none() => {
                 save(path, profile.to_html(&self.job.name()))?
@@ -44,6 +47,6 @@ impl Profile {
             }
             _ => {}
         }
-        Report::of_profile(profile).show(self.json)
+        Report::of_profile(profile).without(job.uncounted()).show(self.json)
     }
 }

@@ -12,7 +12,10 @@ pub(super) struct Report {
     engine: &'static str,
     tiles: usize,
     steps: u64,
-    cycles: u64,
+    /// None if some vertex ran as C++.
+    cycles: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    uncounted: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     worker_cycles: Option<Vec<u64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,7 +50,8 @@ impl Report {
             error => Ok(Self {
                 worker_cycles: Some(machine.worker_cycles()),
                 ..Self::new(engine, machine.tile_count(), machine.steps(), machine.cycles(), error)
-            }),
+            }
+            .without(machine.uncounted())),
         }
     }
 
@@ -77,7 +81,8 @@ impl Report {
             engine,
             tiles,
             steps,
-            cycles,
+            cycles: Some(cycles),
+            uncounted: vec![],
             worker_cycles: None,
             fault,
             mismatch,
@@ -99,6 +104,11 @@ impl Report {
         Self { fault: error.fault().cloned(), mismatch: error.mismatch().cloned(), error: Some(error), ..self }
     }
 
+    /// Withholds the total of cycles if it leaves any vertices out.
+    pub(super) fn without(self, uncounted: Vec<String>) -> Self {
+        if uncounted.is_empty() { self } else { Self { cycles: None, worker_cycles: None, uncounted, ..self } }
+    }
+
     pub(super) fn is_fault(&self) -> bool {
         self.fault.is_some()
     }
@@ -116,9 +126,15 @@ impl Report {
         let findings = self.findings.as_ref().map(|findings| counted(findings.len(), "finding"));
         let findings = findings.into_iter().chain(self.omitted_findings.map(|count| format!("{count} more not shown")));
         let tiles = (self.tiles > 1).then(|| counted(self.tiles, "tile"));
-        let facts = findings.chain(tiles).chain([counted(self.steps, "step"), counted(self.cycles, "cycle")]);
+        let steps = (self.steps > 0 || self.cycles.is_some()).then(|| counted(self.steps, "step"));
+        let cycles = self.cycles.map_or_else(|| no_cycles(&self.uncounted), |cycles| counted(cycles, "cycle"));
+        let facts = findings.chain(tiles).chain(steps).chain([cycles]);
         let verdict = self.engines_agree.map(|agree| if agree { "the engines agree" } else { "the engines differ" });
         let facts = facts.chain(verdict.map(str::to_owned)).collect::<Vec<_>>().join(", ");
         if self.status == "findings" { facts } else { format!("{}: {facts}", self.status) }
     }
+}
+
+pub(super) fn no_cycles(uncounted: &[String]) -> String {
+    format!("no cycle count for the C++ of `{}`", uncounted.join("`, `"))
 }

@@ -39,6 +39,6 @@ impl Sanitize {
         bar.set_length(job.layout_count(placements).saturating_mul(job.tile_count() as u64));
         let found = job.sanitize(placements);
         bar.finish_and_clear();
-        Report::of_sanitizer(found?, job.tile_count()).show(self.json)
+        Report::of_sanitizer(found?, job.tile_count()).without(job.uncounted()).show(self.json)
     }
 }

@@ -78,7 +78,7 @@ impl Job {
     /// Runs the job once, and gives a debugger that stands before the first bundle of `tile`. The result is an error
     /// only if the job is bad or is cancelled.
     pub fn debug(&self, tile: usize) -> Result<Debugger> {
-        let job = Self { progress: None, ..self.clone() };
+        let job = Self { progress: None, is_replay: true, ..self.clone() };
         let machine = Machine::new(job.clone())?;
         let tile = machine.tile_index(tile)?;
         let (program, regions) = (machine.setup.job.program.clone(), machine.setup.layout.regions.clone());

@@ -13,7 +13,11 @@ impl Job {
     /// gains the last store to its first wrong element. Any other error comes back as it is, and so does one that the
     /// second run does not meet. [`Job::run`] and the tools do this themselves.
     pub fn explain(&self, error: Error) -> Error {
-        let tile = error.fault().map(|fault| fault.tile).or(error.mismatch().and_then(|mismatch| mismatch.tile));
+        let tile = error
+            .fault()
+            .filter(|fault| !fault.is_in_cpp)
+            .map(|fault| fault.tile)
+            .or(error.mismatch().and_then(|mismatch| mismatch.tile));
         let Some(mut debugger) = tile.and_then(|tile| self.debug(tile).ok()) else { return error };
         let again = debugger.ending().cloned();
         let explained = match (error.fault(), error.mismatch()) {

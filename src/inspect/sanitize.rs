@@ -111,8 +111,9 @@ impl Seen {
 
 impl Machine {
     /// Adds to `findings` those of all tiles, unless `seen` has them from an earlier layout.
-    fn sanitize(&mut self, seen: &mut Seen, findings: &mut Vec<Finding>) -> Result<()> {
+    pub(crate) fn sanitize(&mut self, seen: &mut Seen, findings: &mut Vec<Finding>) -> Result<()> {
         let by_tile = Mutex::new(BTreeMap::new());
+        self.setup.cpp_findings = Some(Mutex::default());
         let outcome = self.on_each_tile(|setup, id, tile| {
             let mut sanitizer = Sanitizer::new(setup.job.program.ir(), &setup.layout.regions, &setup.job.sanitizer);
             let mut loaded = tile.clone();
@@ -136,6 +137,22 @@ impl Machine {
                 findings.push(Finding::of_sanitizer(found, &self.setup.job, tile));
             }
         }
+        self.add_cpp_findings(findings);
         outcome
+    }
+
+    /// Each kind is added once for each line, as the lowest tile met it.
+    fn add_cpp_findings(&mut self, findings: &mut Vec<Finding>) {
+        let found = self.setup.cpp_findings.take().unwrap_or_default();
+        let mut found = found.into_inner().expect("nothing panics under this lock");
+        found.sort_by_key(|finding| finding.tile);
+        for finding in found.into_iter().filter(|finding| finding.tile < self.counted) {
+            let is_like = |known: &Finding| {
+                (&known.kind, &known.file, known.line) == (&finding.kind, &finding.file, finding.line)
+            };
+            if !findings.iter().any(is_like) {
+                findings.push(finding);
+            }
+        }
     }
 }

@@ -32,6 +32,8 @@ pub struct Buffer {
     pub(crate) region: Option<Region>,
     pub(crate) sharded: bool,
     pub(crate) symbol: Option<String>,
+    /// Whether a vertex that runs as C++ has it as an output. The sanitizer cannot see which parts that defines.
+    pub(crate) is_written_by_cpp: bool,
     pub(crate) site: Site,
 }
 
@@ -54,6 +56,7 @@ impl Buffer {
             region: None,
             sharded: false,
             symbol: None,
+            is_written_by_cpp: false,
             site: Site::default(),
         }
     }

@@ -1,12 +1,15 @@
 //! What to run: a program, tensors and vertices, and how to run them.
 
+mod argument;
 mod buffer;
-mod file;
+pub(crate) mod file;
 mod vertex;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub use argument::Argument;
+pub(crate) use argument::Given;
 pub use buffer::{Buffer, Region};
 use ipujit_inspect::SanitizeOptions;
 pub(crate) use vertex::Content;
@@ -81,6 +84,10 @@ pub struct Job {
     pub(crate) seed: Option<u32>,
     pub(crate) placement: Option<u64>,
     pub(crate) sanitizer: SanitizeOptions,
+    /// Whether the tiles also get the C++ of the vertices that have assembly.
+    pub(crate) with_twins: bool,
+    /// Whether it is run again and again, so that its C++ should not print.
+    pub(crate) is_replay: bool,
     pub(crate) engine: Engine,
     pub(crate) max_steps: u64,
     pub(crate) threads: usize,
@@ -102,6 +109,8 @@ impl Job {
             seed: None,
             placement: None,
             sanitizer: SanitizeOptions::default(),
+            with_twins: false,
+            is_replay: false,
             engine: Engine::default(),
             max_steps: DEFAULT_MAX_STEPS,
             threads: 0,
@@ -194,6 +203,14 @@ impl Job {
         self.tiles
     }
 
+    /// The names of its vertices that run as C++. They have no cycle count, and add nothing to steps or cycles.
+    pub fn uncounted(&self) -> Vec<String> {
+        let named = self.vertices.iter().filter(|vertex| vertex.fields.is_some());
+        let classes = named.filter_map(|vertex| self.program.class(&vertex.entry).ok());
+        let names = classes.filter(|(_, class)| !class.external).map(|(_, class)| class.name.clone());
+        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
+
     /// Loads a fresh machine, runs the vertices and checks what the tensors expect.
     pub fn run(&self) -> Result<Machine> {
         let mut machine = Machine::new(self.clone())?;
@@ -204,6 +221,7 @@ impl Job {
     /// Makes the checks that need no layout.
     pub(crate) fn settle(&mut self) -> Result<()> {
         check_tiles(self.tiles)?;
+        self.meet_demands()?;
         self.tensors.iter_mut().try_for_each(|(name, buffer)| {
             buffer.settle_expectation().map_err(|error| error.at(&buffer.site).note(format!("the tensor is `{name}`")))
         })

@@ -2,7 +2,7 @@
 
 use crate::error::Site;
 use crate::named::named_enum;
-use crate::{DType, Element};
+use crate::{Argument, DType, Element};
 
 named_enum! {
     /// How a vertex is started. Poplar takes this from the vertex's C++ base class.
@@ -20,7 +20,9 @@ named_enum! {
 #[derive(Clone, Debug)]
 pub struct Vertex {
     pub(crate) kind: VertexKind,
+    /// A symbol, or the name of a class if there are `fields`.
     pub(crate) entry: String,
+    pub(crate) fields: Option<Vec<(String, Argument)>>,
     pub(crate) state: Vec<Field>,
     pub(crate) registers: Vec<(String, Field)>,
     pub(crate) site: Site,
@@ -29,7 +31,27 @@ pub struct Vertex {
 impl Vertex {
     /// A launch of the global code symbol `entry`, whose state is laid out like a C struct.
     pub fn new(kind: VertexKind, entry: impl Into<String>, state: impl IntoIterator<Item = Field>) -> Self {
-        Self { kind, entry: entry.into(), state: state.into_iter().collect(), registers: vec![], site: Site::default() }
+        Self {
+            kind,
+            entry: entry.into(),
+            fields: None,
+            state: state.into_iter().collect(),
+            registers: vec![],
+            site: Site::default(),
+        }
+    }
+
+    /// A launch of the C++ class `name`, such as `demo::Scale<float>`. Its kind and layout, and what it asks of its
+    /// tensors, come from the class. Its assembly runs if the class sets `isExternalCodelet`, and otherwise its C++.
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { fields: Some(vec![]), ..Self::worker(name, []) }
+    }
+
+    /// Gives a field of a [named](Vertex::named) vertex its value. Every field needs one.
+    #[must_use]
+    pub fn field(mut self, name: impl Into<String>, value: impl Into<Argument>) -> Self {
+        self.fields.get_or_insert_default().push((name.into(), value.into()));
+        self
     }
 
     /// A [`VertexKind::Worker`] vertex.

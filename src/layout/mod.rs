@@ -2,22 +2,29 @@
 
 mod apart;
 mod arguments;
+mod demands;
+mod named;
 mod place;
+mod select;
 mod space;
 mod state;
 mod worst;
 
 use std::collections::HashMap;
 
-use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
 use ipujit_tile::{Region, RegionKind};
 
+use crate::class::kind_of;
+use crate::cpp::Modules;
 use crate::error::Site;
 use crate::program::Symbols;
 use crate::tensor::Form;
-use crate::{Error, Job, Program, Result, Vertex, VertexKind};
+use crate::{DType, Error, Job, Program, Result, Vertex, VertexKind};
 use apart::Claims;
 use arguments::Arguments;
+#[cfg(feature = "cpp")]
+pub(crate) use named::element_dtype;
 use place::Request;
 use space::{Alignment, Space};
 use state::Record;
@@ -39,6 +46,10 @@ pub(crate) struct Call {
     pub(crate) entry: u32,
     pub(crate) state: u32,
     pub(crate) arguments: Arguments,
+    /// The index of its class in the program, if it is called by name.
+    pub(crate) class: Option<usize>,
+    /// If so, it may have no `entry`.
+    pub(crate) runs_cpp: bool,
 }
 
 /// Something that a field can point into.
@@ -60,6 +71,9 @@ pub(crate) struct Layout {
     pub(crate) calls: Vec<Call>,
     /// The names by which code knows tensors.
     pub(crate) symbols: Symbols,
+    pub(crate) modules: Modules,
+    /// The type of each tensor.
+    dtypes: Vec<DType>,
     targets: HashMap<String, Target>,
     free: Space,
 }
@@ -70,8 +84,11 @@ impl Layout {
         let mut free = Space::whole_memory();
         free.remove(&(MEMORY_BASE..job.program.ir().end));
         free.remove(&ipujit_tile::stacks::RESERVED);
+        let modules = Modules::of(&job.program, job.with_twins)?;
+        modules.memory().for_each(|range| free.remove(&range));
+        let (dtypes, targets) = (job.tensors.iter().map(|(_, buffer)| buffer.form.dtype).collect(), HashMap::new());
         let mut layout =
-            Self { regions: vec![], records: vec![], calls: vec![], symbols: vec![], targets: HashMap::new(), free };
+            Self { regions: vec![], records: vec![], calls: vec![], symbols: vec![], modules, dtypes, targets, free };
         layout.add_tensors(job)?;
         layout.add_structs(job)?;
         for vertex in &job.vertices {
@@ -103,6 +120,9 @@ impl Layout {
     }
 
     pub(crate) fn add_vertex(&mut self, vertex: &Vertex, program: &Program) -> Result<Call> {
+        if vertex.fields.is_some() {
+            return self.add_named(vertex, program).map_err(|error| error.at(&vertex.site));
+        }
         let entry = program.entry(&vertex.entry).map_err(|error| error.at(&vertex.site))?.address;
         let record = Record::new(&vertex.state);
         let state =
@@ -110,7 +130,25 @@ impl Layout {
         record.fill(self.regions.len() - 1, self, program)?;
         let arguments = Arguments::new(vertex, self, program)?;
         let state = arguments.in_place_of_state().unwrap_or(state);
-        Ok(Call { kind: vertex.kind, entry, state, arguments })
+        Ok(Call { kind: vertex.kind, entry, state, arguments, class: None, runs_cpp: false })
+    }
+
+    fn add_named(&mut self, vertex: &Vertex, program: &Program) -> Result<Call> {
+        if !vertex.state.is_empty() || !vertex.registers.is_empty() {
+            return Err(Error::input("a vertex with named fields can have no other state, and no registers"));
+        }
+        let (index, class) = program.class(&vertex.entry)?;
+        let entry = match program.entry(&class.entry) {
+            Err(error) if class.external => {
+                return Err(
+                    error.note(format!("`{}` sets `isExternalCodelet`, so assembly must define this", class.name))
+                );
+            }
+            found => found.map_or(0, |symbol| symbol.address),
+        };
+        let state = named::add_state(class, vertex.fields.as_deref().unwrap_or_default(), self)?;
+        let arguments = Arguments::new(vertex, self, program)?;
+        Ok(Call { kind: kind_of(class), entry, state, arguments, class: Some(index), runs_cpp: !class.external })
     }
 
     fn add_tensors(&mut self, job: &Job) -> Result<()> {
@@ -138,7 +176,8 @@ impl Layout {
             if let Some(symbol) = &request.buffer.symbol {
                 self.add_symbol(symbol, address).map_err(|error| error.at(&request.buffer.site))?;
             }
-            let is_defined = request.buffer.data.is_some() || request.buffer.fill.is_some();
+            let is_defined =
+                request.buffer.data.is_some() || request.buffer.fill.is_some() || request.buffer.is_written_by_cpp;
             let region = if is_defined { region } else { region.without_data() };
             self.regions.push(if request.buffer.expected.is_some() { region.with_expectation() } else { region });
         }
@@ -187,9 +226,13 @@ impl Layout {
 
     /// Adds a region for a record of `bytes`, as near to the program as it fits.
     fn reserve(&mut self, name: String, bytes: usize) -> Result<u32> {
+        self.reserve_above(MEMORY_BASE, Alignment::at_least(RECORD_ALIGNMENT), name, bytes)
+    }
+
+    fn reserve_above(&mut self, lowest: u32, alignment: Alignment, name: String, bytes: usize) -> Result<u32> {
         let size = bytes.min(MEMORY_BYTES) as u32;
         let padded = (size + RECORD_PADDING).next_multiple_of(RECORD_ALIGNMENT);
-        let address = self.free.lowest(padded, Alignment::at_least(RECORD_ALIGNMENT));
+        let address = self.free.within(&(lowest..MEMORY_END)).lowest(padded, alignment);
         let no_room = || Error::input(format!("tile memory has no room for the {bytes} bytes of `{name}`"));
         let address = address.ok_or_else(|| no_room().note(memory_limit()))?;
         self.free.remove(&(address..address + padded));

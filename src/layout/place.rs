@@ -10,7 +10,7 @@ use super::worst::{self, Ends};
 use crate::{Buffer, Error, Region, Result};
 
 /// The alignment that every job may count on.
-const PROMISED_ALIGNMENT: u32 = 8;
+pub(super) const PROMISED_ALIGNMENT: u32 = 8;
 /// The alignment that tensors get outside seeded placements, so that 128-bit loads just work.
 const USUAL_ALIGNMENT: u32 = 16;
 const MAX_ALIGNMENT: u32 = 2 * BANK_BYTES;

@@ -70,7 +70,10 @@ pub(super) fn encode(content: &Content, layout: &mut Layout, program: &Program) 
             layout.symbol(name).map_or_else(|| Ok(program.symbol(name)?.address), Ok).map(u64::from)
         }
         Content::Pointer(encoding, slice) => pointer(*encoding, &Vector::find(slice, layout)?),
-        Content::VectorList { vectors, align } => vector_list(vectors, *align, layout),
+        Content::VectorList { vectors, align } => {
+            let vectors = vectors.iter().map(|slice| Vector::find(slice, layout)).collect::<Result<Vec<_>>>()?;
+            vector_list(&vectors, *align, layout)
+        }
     }
 }
 
@@ -81,15 +84,15 @@ fn length(name: &str, axis: Option<usize>, layout: &Layout) -> Result<usize> {
 }
 
 /// A slice, found in memory.
-struct Vector<'a> {
-    name: &'a str,
-    address: u32,
-    count: u32,
-    element_bytes: u32,
+pub(super) struct Vector {
+    pub(super) name: String,
+    pub(super) address: u32,
+    pub(super) count: u32,
+    pub(super) element_bytes: u32,
 }
 
-impl<'a> Vector<'a> {
-    fn find(slice: &'a Slice, layout: &Layout) -> Result<Self> {
+impl Vector {
+    fn find(slice: &Slice, layout: &Layout) -> Result<Self> {
         let (name, offset) = (slice.name.as_str(), slice.offset);
         let unknown =
             || Error::unknown("tensor or struct", name, layout.regions.iter().map(|region| region.name.as_str()));
@@ -115,12 +118,12 @@ impl<'a> Vector<'a> {
             }
             Target::Struct(bounds) => (bounds[offset], WORD as u32),
         };
-        Ok(Self { name, address, count: count as u32, element_bytes })
+        Ok(Self { name: name.to_owned(), address, count: count as u32, element_bytes })
     }
 
     /// The distance from `base` in units of `scale` bytes, which must fit in `bits`.
-    fn scaled(&self, base: u32, scale: u32, bits: u32, encoding: &str) -> Result<u32> {
-        let (name, address) = (self.name, self.address);
+    pub(super) fn scaled(&self, base: u32, scale: u32, bits: u32, encoding: &str) -> Result<u32> {
+        let (name, address) = (&self.name, self.address);
         if !address.is_multiple_of(scale) {
             let message = format!(
                 "a {encoding} needs an address aligned to {scale} bytes, but this part of `{name}` is at {address:#x}"
@@ -134,8 +137,8 @@ impl<'a> Vector<'a> {
         Ok((address - base) / scale)
     }
 
-    fn count_within(&self, bits: u32, encoding: &str) -> Result<u32> {
-        let (name, count, limit) = (self.name, self.count, (1u32 << bits) - 1);
+    pub(super) fn count_within(&self, bits: u32, encoding: &str) -> Result<u32> {
+        let (name, count, limit) = (&self.name, self.count, (1u32 << bits) - 1);
         if count > limit {
             return Err(Error::input(format!(
                 "a {encoding} cannot count {count} elements of `{name}`; the limit is {limit}"
@@ -145,7 +148,7 @@ impl<'a> Vector<'a> {
     }
 }
 
-fn pointer(encoding: Pointer, vector: &Vector) -> Result<u64> {
+pub(super) fn pointer(encoding: Pointer, vector: &Vector) -> Result<u64> {
     let name = encoding.name();
     Ok(u64::from(match encoding {
         Pointer::Span => return Ok(two_words(vector.address, vector.count)),
@@ -161,11 +164,10 @@ fn pointer(encoding: Pointer, vector: &Vector) -> Result<u64> {
 
 /// `DELTANELEMENTS`: a base address and the address of a table, with a byte of the number of
 /// vectors above each. An entry of the table is an offset from the base, with a count above it.
-fn vector_list(slices: &[Slice], align: Option<u32>, layout: &mut Layout) -> Result<u64> {
+pub(super) fn vector_list(vectors: &[Vector], align: Option<u32>, layout: &mut Layout) -> Result<u64> {
     const NAME: &str = "vector_list";
-    let too_long = |_| Error::input(format!("a {NAME} has {} vectors; the limit is {}", slices.len(), u16::MAX));
-    let [high, low] = u16::try_from(slices.len()).map_err(too_long)?.to_be_bytes().map(u32::from);
-    let vectors = slices.iter().map(|slice| Vector::find(slice, layout)).collect::<Result<Vec<_>>>()?;
+    let too_long = |_| Error::input(format!("a {NAME} has {} vectors; the limit is {}", vectors.len(), u16::MAX));
+    let [high, low] = u16::try_from(vectors.len()).map_err(too_long)?.to_be_bytes().map(u32::from);
     let align = align.or(vectors.first().map(|vector| vector.element_bytes)).unwrap_or(1);
     if !align.is_power_of_two() || align > MAX_LIST_ALIGNMENT {
         return Err(Error::input(format!(
@@ -175,7 +177,7 @@ fn vector_list(slices: &[Slice], align: Option<u32>, layout: &mut Layout) -> Res
     let base = vectors.iter().map(|vector| vector.address).min().unwrap_or(MEMORY_BASE);
     let offset_bits = LIST_ADDRESS_BITS - align.ilog2();
     let mut entries = Vec::new();
-    for vector in &vectors {
+    for vector in vectors {
         let count = vector.count_within(u32::BITS - offset_bits, NAME)?;
         entries.extend((vector.scaled(base, align, offset_bits, NAME)? | count << offset_bits).to_le_bytes());
     }

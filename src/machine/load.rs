@@ -19,7 +19,7 @@ impl Machine {
         job.settle()?;
         let layout = Layout::new(&job)?;
         job.program = job.program.providing(&layout.symbols)?;
-        let mut setup = Setup { layout, pool: pool(&job)?, job };
+        let mut setup = Setup { layout, cpp_findings: None, pool: pool(&job)?, job };
         let mut tiles: Vec<Tile> =
             (0..setup.job.tiles).map(|id| Tile::new(&setup.job.program.code, id as u32)).collect();
         // From the last tile down, so that a whole chip's data is never in memory twice.
@@ -31,7 +31,7 @@ impl Machine {
             });
             setup.release_from(first);
         }
-        Ok(Self { counted: tiles.len(), setup, tiles })
+        Ok(Self { counted: tiles.len(), uncounted: setup.job.uncounted().into_iter().collect(), setup, tiles })
     }
 }
 
@@ -45,6 +45,7 @@ impl Setup {
             }
         }
         write_records(&self.layout, tile);
+        self.layout.modules.load(tile);
         tile.shared.initial_fp.control =
             self.job.float_modes.iter().fold(0, |control, &mode| control | control_bit(mode));
         if let Some(seed) = self.job.seed {

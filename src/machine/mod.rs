@@ -4,7 +4,9 @@ mod load;
 mod tensors;
 mod verify;
 
+use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::Mutex;
 
 use ipujit_ir::layout::WORKERS;
 use ipujit_tile::{ContextId, Fault, FaultKind, Launch, Tile};
@@ -23,12 +25,15 @@ pub struct Machine {
     pub(crate) tiles: Vec<Tile>,
     /// The tiles whose counters do not depend on the timing of threads.
     pub(crate) counted: usize,
+    uncounted: BTreeSet<String>,
 }
 
 /// What all the tiles of a machine share.
 pub(crate) struct Setup {
     pub(crate) job: Job,
     pub(crate) layout: Layout,
+    /// Present under the sanitizer, which cannot observe C++: each launch adds its own stray accesses.
+    pub(crate) cpp_findings: Option<Mutex<Vec<Finding>>>,
     /// Rayon's global pool serves unless the job gives a number of threads.
     pool: Option<ThreadPool>,
 }
@@ -55,6 +60,8 @@ impl Machine {
         let mut layout = self.setup.layout.clone();
         layout.records.clear();
         let call = layout.add_vertex(vertex, &self.setup.job.program)?;
+        let class = call.class.filter(|_| call.runs_cpp);
+        self.uncounted.extend(class.map(|index| self.setup.job.program.classes[index].name.clone()));
         self.on_each_tile(|setup, id, tile| {
             load::write_records(&layout, tile);
             let mut engine = setup.job.program.executor(setup.job.engine)?;
@@ -72,9 +79,14 @@ impl Machine {
         self.tiles[..self.counted].iter().map(Tile::steps).sum()
     }
 
-    /// The modelled tile cycles so far, on the slowest tile.
+    /// The modelled tile cycles so far, on the slowest tile. The [uncounted](Machine::uncounted) vertices add none.
     pub fn cycles(&self) -> u64 {
         self.tiles[..self.counted].iter().map(Tile::cycles).fold(0, u64::max)
+    }
+
+    /// The names of the vertices, of its job or launched since, that run as C++. They have no cycle count.
+    pub fn uncounted(&self) -> Vec<String> {
+        self.uncounted.iter().cloned().collect()
     }
 
     /// The tile cycles for which each of the six workers has been busy, on the tile where that is most.
@@ -133,6 +145,9 @@ impl Setup {
         call: Call,
         engine: &mut dyn ipujit_tile::Engine,
     ) -> Result<()> {
+        if call.runs_cpp {
+            return self.call_cpp(id, tile, call);
+        }
         call.arguments.load(tile);
         self.launch(tile, &self.launch_of(call), engine).map_err(|fault| self.error(fault, call, id))
     }

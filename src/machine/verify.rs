@@ -23,6 +23,10 @@ impl Machine {
 impl Setup {
     fn verify(&self, id: usize, tile: &mut Tile, jit: &mut dyn Executor) -> Result<()> {
         for &call in &self.layout.calls {
+            if call.runs_cpp {
+                self.call_cpp(id, tile, call)?;
+                continue;
+            }
             let launch = self.launch_of(call);
             call.arguments.load(tile);
             let start = tile.clone();

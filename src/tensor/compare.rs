@@ -35,6 +35,12 @@ impl Tolerance {
         Self { ulps, ..self }
     }
 
+    /// As a job file writes it.
+    #[cfg(feature = "cpp")]
+    pub(crate) fn to_toml(self) -> String {
+        format!("{{ abs = {:?}, rel = {:?}, ulps = {} }}", self.absolute, self.relative, self.ulps)
+    }
+
     pub(crate) fn check(self) -> Result<()> {
         Self::check_bound(self.absolute).and(Self::check_bound(self.relative)).map(drop)
     }

@@ -176,11 +176,11 @@ impl Tensor {
         write!(f, "{} [{}{}]", self.form, values.join(", "), if self.len() > most { ", ..." } else { "" })
     }
 
-    fn numbers(&self) -> impl Iterator<Item = Number> {
+    pub(crate) fn numbers(&self) -> impl Iterator<Item = Number> {
         self.bytes.chunks_exact(self.dtype().size()).map(|bytes| self.dtype().decode(bytes))
     }
 
-    fn from_numbers(form: Form, numbers: impl Iterator<Item = Number>) -> Result<Self> {
+    pub(crate) fn from_numbers(form: Form, numbers: impl Iterator<Item = Number>) -> Result<Self> {
         let mut bytes = Vec::with_capacity(form.checked()?.bytes());
         let encode = |(index, number)| {
             form.dtype.encode(number, &mut bytes).map_err(|error| error.note(format!("it is element {index}")))

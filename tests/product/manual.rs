@@ -4,6 +4,9 @@
 //! each `$ ` line is run and must print the lines that follow it; `...` stands for any text within a
 //! line or, alone, for any number of lines. Rust blocks are run as doctests.
 
+#[path = "../common/compiler.rs"]
+mod compiler;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -30,6 +33,7 @@ fn shell(command: &str, folder: &Path) -> String {
     shell
         .args(["-c", &format!("exec 2>&1; {command}")])
         .env("PATH", path)
+        .envs(compiler::setting())
         .env_remove("CLICOLOR_FORCE")
         .current_dir(folder);
     String::from_utf8(shell.output().unwrap().stdout).unwrap()
@@ -79,6 +83,7 @@ fn try_page(page: &Path) -> Vec<Option<String>> {
 }
 
 #[test]
+#[cfg_attr(not(feature = "cpp"), ignore = "some examples are C++")]
 fn the_examples_print_what_the_pages_say() {
     let outcomes: Vec<_> = pages().iter().flat_map(|page| try_page(page)).collect();
     assert!(outcomes.len() > 10, "the examples were not found");

@@ -5,6 +5,7 @@ mod code;
 mod damaged;
 mod files;
 mod graph_programs;
+mod graph_writer;
 mod library;
 mod limits;
 mod linking;

@@ -4,12 +4,29 @@
 `run` gives a `Machine` to read arrays and cycles from, and `sanitize` gives the kernel's mistakes.
 """
 
+from ._cpp import ClassField, Comparison, TwinReport, VertexClass, offer_compiler
 from ._errors import Error, Fault, Finding, InputError, Mismatch
 from ._job import Buffer, Job, Vertex
-from ._native import Field, Machine, Program, __version__, assemble, ptr, run, sanitize, span, symbol, vector_list
+from ._native import (
+    Field,
+    Machine,
+    Program,
+    __version__,
+    assemble,
+    ptr,
+    run,
+    sanitize,
+    span,
+    symbol,
+    twin,
+    twin_sources,
+    vector_list,
+)
 
 __all__ = [
     "Buffer",
+    "ClassField",
+    "Comparison",
     "Error",
     "Fault",
     "Field",
@@ -19,7 +36,9 @@ __all__ = [
     "Machine",
     "Mismatch",
     "Program",
+    "TwinReport",
     "Vertex",
+    "VertexClass",
     "__version__",
     "assemble",
     "ptr",
@@ -27,5 +46,9 @@ __all__ = [
     "sanitize",
     "span",
     "symbol",
+    "twin",
+    "twin_sources",
     "vector_list",
 ]
+
+offer_compiler()

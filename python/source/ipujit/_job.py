@@ -38,13 +38,17 @@ class Buffer:
 
 @dataclass(frozen=True, eq=False)
 class Vertex:
-    """One launch of a global code symbol."""
+    """One launch: of a global code symbol with its `kind` and `state`, or of a C++ class with its `fields`."""
 
-    entry: str
-    kind: Literal["worker", "multi", "supervisor"]
+    entry: str | None = None
+    kind: Literal["worker", "multi", "supervisor"] | None = None
     state: Sequence[Field | np.generic] = ()
     """Laid out like a C struct. A number is a NumPy scalar, whose type gives its size."""
     _: KW_ONLY
+    name: str | None = None
+    """The name of a C++ class, such as `"demo::Scale<float>"`."""
+    fields: Mapping[str, str | Sequence[str] | ArrayLike] = field(default_factory=dict)
+    """For each field of that class: a tensor or slice such as `"x[1:]"`, a number, or a list of either."""
     registers: Mapping[str, Field | np.generic] = field(default_factory=dict)
     """Values for registers such as `"m2"`, for a routine that takes its arguments there."""
     lockstep: bool = False

@@ -4,6 +4,7 @@ from typing import Any, Literal, TypeAlias, final
 
 from numpy.typing import ArrayLike, NDArray
 
+from ._cpp import TwinReport, VertexClass
 from ._errors import Finding
 from ._job import Job, Vertex
 
@@ -18,6 +19,8 @@ __all__ = [
     "sanitize",
     "span",
     "symbol",
+    "twin",
+    "twin_sources",
     "vector_list",
 ]
 __version__: str
@@ -28,6 +31,8 @@ _Path: TypeAlias = str | PathLike[str]
 class Program:
     @property
     def entries(self) -> list[str]: ...
+    @property
+    def vertices(self) -> list[VertexClass]: ...
     def dump(
         self,
         entry: str | None = None,
@@ -43,6 +48,7 @@ def assemble(
     defines: dict[str, Any] | None = None,
     library: Sequence[_Path] = ...,
     entries: Sequence[str] = ...,
+    vertices: Sequence[str] = ...,
     arch: Literal["ipu2", "ipu21"] = "ipu2",
 ) -> Program: ...
 
@@ -64,6 +70,8 @@ class Machine:
     def steps(self) -> int: ...
     @property
     def cycles(self) -> int: ...
+    @property
+    def uncounted(self) -> list[str]: ...
     @property
     def worker_cycles(self) -> list[int]: ...
     def launch(self, vertex: Vertex) -> None: ...
@@ -88,3 +96,13 @@ def sanitize(
     max_steps: int | None = None,
     threads: int | None = None,
 ) -> list[Finding]: ...
+def twin(job: Job | _Path, *, max_steps: int | None = None, threads: int | None = None) -> TwinReport: ...
+def twin_sources(
+    *paths: _Path,
+    names: Sequence[str] = ...,
+    hints: _Path | None = None,
+    out: _Path | None = None,
+    include: Sequence[_Path] = ...,
+    defines: dict[str, Any] | None = None,
+    arch: Literal["ipu2", "ipu21"] = "ipu2",
+) -> TwinReport: ...

@@ -1,17 +1,20 @@
 //! Reads vertices and their fields.
 
 use super::node::{Node, Table};
-use crate::job::Content;
+use crate::job::{Content, Given};
 use crate::tensor::Number;
-use crate::{DType, Field, Pointer, Result, Slice, Vertex};
+use crate::{Argument, DType, Field, Pointer, Result, Slice, Vertex};
 
 const LENGTH: &str = "len";
 const SYMBOL: &str = "symbol";
 const VECTOR_LIST: &str = "vector_list";
 
 pub(super) fn vertex(node: Node) -> Result<Vertex> {
+    if node.get("name").or(node.get("fields")).is_some() && node.get("entry").is_none() {
+        return named(node.table(&["name", "fields"])?);
+    }
     let table = node.table(&["entry", "kind", "state", "registers", "lockstep"])?;
-    let entry = table.required("entry")?;
+    let entry = table.required("entry").map_err(|error| error.help("or give the `name` of a C++ class"))?;
     let kind = table.required("kind").map_err(|error| error.help("it is \"worker\", \"multi\" or \"supervisor\""))?;
     let mut vertex = Vertex::new(kind.word()?, entry.text()?, table.list("state", field)?);
     for (name, _, value) in table.optional("registers", Node::entries)?.unwrap_or_default() {
@@ -19,6 +22,24 @@ pub(super) fn vertex(node: Node) -> Result<Vertex> {
     }
     table.optional("lockstep", Node::boolean)?;
     Ok(Vertex { site: entry.site(), ..vertex })
+}
+
+fn named(table: Table) -> Result<Vertex> {
+    let name = table.required("name")?;
+    let mut vertex = Vertex { site: name.site(), ..Vertex::named(name.text()?) };
+    for (field, _, value) in table.optional("fields", Node::entries)?.unwrap_or_default() {
+        vertex = vertex.field(field, argument(value)?);
+    }
+    Ok(vertex)
+}
+
+fn argument(node: Node) -> Result<Argument> {
+    let given = match node {
+        _ if node.is_text() => Given::Text(node.text()?.to_owned()),
+        _ if node.is_list() => Given::List(node.list(argument)?),
+        _ => Given::Number(node.number().map_err(|error| error.help("a tensor is given by its name, in quotes"))?),
+    };
+    Ok(Argument { given, site: node.site() })
 }
 
 pub(super) fn field(node: Node) -> Result<Field> {

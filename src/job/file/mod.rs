@@ -17,7 +17,10 @@ use ipujit_tile::with_standard_floats;
 use super::{Content, Struct, check_tiles};
 use crate::limits::MAX_JOB_BYTES;
 use crate::{Assembler, Error, Job, Result};
-use node::{Node, Table};
+pub(crate) use node::Node;
+use node::Table;
+#[cfg(feature = "cpp")]
+pub(crate) use tensors::tolerance;
 
 /// The newest version of the format. A job that states none is version 1.
 const VERSION: u32 = 1;
@@ -99,6 +102,11 @@ fn in_memory<'a>(files: &[(&str, &'a [u8])], name: &str) -> Result<&'a [u8]> {
 }
 
 fn read(path: &Path, file: &mut dyn Read, files: &Files, assembler: Assembler) -> Result<Job> {
+    read_toml(path, file, |root| job(root, files, assembler))
+}
+
+/// What `interpret` makes of the TOML in `file`.
+pub(crate) fn read_toml<T>(path: &Path, file: &mut dyn Read, interpret: impl FnOnce(Node) -> Result<T>) -> Result<T> {
     let mut bytes = Vec::new();
     file.take(MAX_JOB_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|cause| Error::io("read", path, cause))?;
     if bytes.len() > MAX_JOB_BYTES {
@@ -114,7 +122,7 @@ fn read(path: &Path, file: &mut dyn Read, files: &Files, assembler: Assembler) -
         Some(extension) if extension.eq_ignore_ascii_case("s") => error.help("give a job file that names this source"),
         _ => error,
     })?;
-    job(Node { file: &file, value: &root }, files, assembler)
+    interpret(Node { file: &file, value: &root })
 }
 
 fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
@@ -137,7 +145,9 @@ fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
     let fields = vertices.iter().flat_map(|vertex| &vertex.state).chain(structs.iter().flat_map(|each| &each.fields));
     let fields = fields.chain(vertices.iter().flat_map(|vertex| &vertex.registers).map(|(_, field)| field));
     let symbols = fields.filter_map(|field| if let Content::Symbol(name) = &field.content { Some(name) } else { None });
-    let wanted = vertices.iter().map(|vertex| &vertex.entry).chain(symbols);
+    let (named, others): (Vec<_>, Vec<_>) = vertices.iter().partition(|vertex| vertex.fields.is_some());
+    let wanted = others.iter().map(|vertex| &vertex.entry).chain(symbols);
+    let assembler = named.iter().map(|vertex| &vertex.entry).fold(assembler, Assembler::want_vertex);
     let assembler = wanted.fold(sources(table, files, assembler)?, Assembler::want);
     let assembler = tensors.iter().filter_map(|(_, buffer)| buffer.symbol.as_ref()).fold(assembler, Assembler::declare);
     let program = assembler.assemble().map_err(|error| match table.get("sources") {

@@ -31,51 +31,51 @@ pub(super) fn parse(file: &Arc<SourceFile>) -> Result<Spanned<DeValue<'_>>> {
 
 /// A value in a job file.
 #[derive(Clone, Copy)]
-pub(super) struct Node<'a> {
+pub(crate) struct Node<'a> {
     pub(super) file: &'a Arc<SourceFile>,
     pub(super) value: &'a Spanned<DeValue<'a>>,
 }
 
 /// A table whose keys are all known.
 #[derive(Clone, Copy)]
-pub(super) struct Table<'a>(Node<'a>);
+pub(crate) struct Table<'a>(Node<'a>);
 
 impl<'a> Node<'a> {
-    pub(super) fn site(self) -> Site {
+    pub(crate) fn site(self) -> Site {
         self.site_of(self.value.span())
     }
 
-    pub(super) fn error(self, message: impl Into<String>) -> Error {
+    pub(crate) fn error(self, message: impl Into<String>) -> Error {
         Error::input(message).at(&self.site())
     }
 
     /// Points the error of `result` at this value.
-    pub(super) fn blame<T>(self, result: Result<T>) -> Result<T> {
+    pub(crate) fn blame<T>(self, result: Result<T>) -> Result<T> {
         result.map_err(|error| error.at(&self.site()))
     }
 
-    pub(super) fn is_list(self) -> bool {
+    pub(crate) fn is_list(self) -> bool {
         self.value.get_ref().is_array()
     }
 
-    pub(super) fn is_text(self) -> bool {
+    pub(crate) fn is_text(self) -> bool {
         self.value.get_ref().is_str()
     }
 
-    pub(super) fn text(self) -> Result<&'a str> {
+    pub(crate) fn text(self) -> Result<&'a str> {
         self.value.get_ref().as_str().ok_or_else(|| self.expected("a string in quotes"))
     }
 
-    pub(super) fn boolean(self) -> Result<bool> {
+    pub(crate) fn boolean(self) -> Result<bool> {
         self.value.get_ref().as_bool().ok_or_else(|| self.expected("`true` or `false`"))
     }
 
     /// One of the variants of a named enum.
-    pub(super) fn word<T: FromStr<Err = Error>>(self) -> Result<T> {
+    pub(crate) fn word<T: FromStr<Err = Error>>(self) -> Result<T> {
         self.blame(self.text()?.parse())
     }
 
-    pub(super) fn number(self) -> Result<Number> {
+    pub(crate) fn number(self) -> Result<Number> {
         let number = match self.value.get_ref() {
             DeValue::Integer(integer) => {
                 i128::from_str_radix(integer.as_str(), integer.radix()).ok().map(Number::Integer)
@@ -91,7 +91,7 @@ impl<'a> Node<'a> {
     }
 
     /// A count, size or address.
-    pub(super) fn unsigned<T: TryFrom<i128>>(self) -> Result<T> {
+    pub(crate) fn unsigned<T: TryFrom<i128>>(self) -> Result<T> {
         match self.value.get_ref().is_integer().then(|| self.number()).transpose()? {
             Some(Number::Integer(..0)) => Err(self.error("this number cannot be negative")),
             Some(Number::Integer(value)) => value.try_into().map_err(|_| self.error("this number is too large")),
@@ -99,17 +99,17 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub(super) fn items(self) -> Result<impl ExactSizeIterator<Item = Node<'a>>> {
+    pub(crate) fn items(self) -> Result<impl ExactSizeIterator<Item = Node<'a>>> {
         let items = self.value.get_ref().as_array().ok_or_else(|| self.expected("a list in square brackets"))?;
         Ok(items.iter().map(move |value| Node { value, ..self }))
     }
 
-    pub(super) fn list<T>(self, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub(crate) fn list<T>(self, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
         self.items()?.map(read).collect()
     }
 
     /// The keys and values of a table, in the order of the file.
-    pub(super) fn entries(self) -> Result<Vec<(&'a str, Site, Node<'a>)>> {
+    pub(crate) fn entries(self) -> Result<Vec<(&'a str, Site, Node<'a>)>> {
         let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
         let mut entries: Vec<_> = table.iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
@@ -120,7 +120,7 @@ impl<'a> Node<'a> {
     }
 
     /// A table that has no keys but these.
-    pub(super) fn table(self, known: &[&str]) -> Result<Table<'a>> {
+    pub(crate) fn table(self, known: &[&str]) -> Result<Table<'a>> {
         match self.entries()?.into_iter().find(|(key, ..)| !known.contains(key)) {
             Some((key, site, _)) if super::KEYS.contains(&key) => {
                 Err(Error::input(format!("`{key}` is a top-level key"))
@@ -132,7 +132,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub(super) fn get(self, key: &str) -> Option<Node<'a>> {
+    pub(crate) fn get(self, key: &str) -> Option<Node<'a>> {
         self.value.get_ref().get(key).map(|value| Node { value, ..self })
     }
 
@@ -155,25 +155,25 @@ impl<'a> Node<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn get(self, key: &str) -> Option<Node<'a>> {
+    pub(crate) fn get(self, key: &str) -> Option<Node<'a>> {
         self.0.get(key)
     }
 
-    pub(super) fn required(self, key: &str) -> Result<Node<'a>> {
+    pub(crate) fn required(self, key: &str) -> Result<Node<'a>> {
         self.get(key).ok_or_else(|| self.0.error(format!("the key `{key}` is missing")))
     }
 
-    pub(super) fn optional<T>(self, key: &str, read: impl FnOnce(Node<'a>) -> Result<T>) -> Result<Option<T>> {
+    pub(crate) fn optional<T>(self, key: &str, read: impl FnOnce(Node<'a>) -> Result<T>) -> Result<Option<T>> {
         self.get(key).map(read).transpose()
     }
 
     /// A list that may be left out.
-    pub(super) fn list<T>(self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
+    pub(crate) fn list<T>(self, key: &str, read: impl FnMut(Node<'a>) -> Result<T>) -> Result<Vec<T>> {
         Ok(self.optional(key, |node| node.list(read))?.unwrap_or_default())
     }
 
     /// Whichever of `keys` is present. They exclude each other.
-    pub(super) fn at_most_one<'k>(self, keys: &[&'k str]) -> Result<Option<(&'k str, Node<'a>)>> {
+    pub(crate) fn at_most_one<'k>(self, keys: &[&'k str]) -> Result<Option<(&'k str, Node<'a>)>> {
         let mut present = keys.iter().filter_map(|&key| Some((key, self.get(key)?)));
         match (present.next(), present.next()) {
             (Some((first, _)), Some((second, node))) => {

@@ -108,7 +108,7 @@ fn flatten(node: Node, shape: &[usize], dtype: DType, bytes: &mut Vec<u8>) -> Re
     items.try_for_each(|item| flatten(item, inner, dtype, bytes))
 }
 
-fn tolerance(node: Node) -> Result<Tolerance> {
+pub(crate) fn tolerance(node: Node) -> Result<Tolerance> {
     let table = node
         .table(&["abs", "rel", "ulps"])
         .map_err(|error| error.help("write it as `{ abs = 0.001, rel = 0.01, ulps = 1 }`"))?;

@@ -1,0 +1,163 @@
+//! Runs one vertex as C++ and as assembly from the same state, and compares the tensors.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use ipujit_cpp::Watch;
+use ipujit_frontend::Diagnostic;
+use ipujit_ir::class::Class;
+use ipujit_tile::{Region, Tile};
+
+use super::{Comparison, TwinReport, Verdict};
+use crate::layout::Call;
+use crate::machine::Setup;
+use crate::tensor::Differences;
+use crate::{Buffer, DType, Error, ErrorKind, Job, Machine, Mismatch, Result, Tolerance};
+
+pub(super) const WROTE_NOTHING: &str = "its C++ wrote nothing";
+
+/// What the C++ of a vertex did, on a copy of a tile.
+pub(super) struct Reference {
+    pub(super) tile: Tile,
+    pub(super) watch: Watch,
+    pub(super) has_written: bool,
+}
+
+/// The tolerance of a tensor that states none. It allows for a few roundings in another order.
+pub(super) fn tolerance(buffer: &Buffer) -> Tolerance {
+    match buffer.form.dtype {
+        _ if buffer.tolerance != Tolerance::default() => buffer.tolerance,
+        DType::F16 => Tolerance::default().absolute(1e-3).relative(4e-3),
+        DType::F32 => Tolerance::default().absolute(1e-6).relative(1e-5),
+        _ => Tolerance::default(),
+    }
+}
+
+pub(super) fn contents<'a>(tile: &'a Tile, region: &Region) -> &'a [u8] {
+    tile.shared.memory.get(region.address, region.bytes as usize).expect("the layout is within memory")
+}
+
+impl Setup {
+    /// The class whose assembly `call` starts, as its twin was compiled, and whether that is portable.
+    pub(super) fn twin_of(&self, call: Call) -> Option<&(Class, bool)> {
+        let named = call.class.map(|index| &self.job.program.classes[index].entry);
+        let starts =
+            |class: &Class| self.job.program.entry(&class.entry).is_ok_and(|entry| entry.address == call.entry);
+        let classes = &self.layout.modules.twins.as_ref()?.classes;
+        classes.iter().find(|(class, _)| named.map_or_else(|| starts(class), |entry| *entry == class.entry))
+    }
+
+    pub(super) fn reference(&self, id: usize, start: &Tile, class: &Class, call: Call) -> Result<Reference> {
+        let twins = self.layout.modules.twins.as_ref().expect("the class is one of the twins");
+        let (mut tile, mut watch) = (start.clone(), self.watch());
+        self.launch_cpp(id, &mut tile, (&twins.module, class), call.state, Some(&mut watch))?;
+        let has_written = watch.written[..self.job.tensors.len()].contains(&true);
+        Ok(Reference { tile, watch, has_written })
+    }
+
+    /// Whether the tensors match exactly, or the error if they do not even match within their tolerances.
+    pub(super) fn compare_tensors(
+        &self,
+        assembly: &Tile,
+        cpp: &Tile,
+        class: &Class,
+        is_scratch: impl Fn(&str) -> bool,
+    ) -> Result<bool> {
+        let mut is_exact = true;
+        for ((name, buffer), region) in
+            self.job.tensors.iter().zip(&self.layout.regions).filter(|((name, _), _)| !is_scratch(name))
+        {
+            let differences = |tolerance| {
+                let mut found = Differences::default();
+                found.add(buffer.form.dtype, 0, contents(assembly, region), contents(cpp, region), tolerance);
+                found
+            };
+            is_exact &= differences(Tolerance::default()).count == 0;
+            let Differences { count, first } = differences(tolerance(buffer));
+            let told = |&(index, got, want): &(usize, _, _)| {
+                let element = region.subscript(region.address + index as u32 * region.element_bytes);
+                format!("{element} is {got} from the assembly and {want} from the C++")
+            };
+            if let Some(found @ &(element, actual, expected)) = first.first() {
+                let mismatch = Mismatch {
+                    message: told(found),
+                    tensor: Some(name.clone()),
+                    element: Some(element),
+                    actual: Some(actual.to_f64()),
+                    expected: Some(expected.to_f64()),
+                    count: Some(count),
+                    tile: None,
+                    file: None,
+                    line: None,
+                    worker: None,
+                    place: None,
+                };
+                let error =
+                    Error::mismatched(mismatch, Diagnostic::error(told(found)).code("mismatch")).at(&buffer.site);
+                let total = format!(
+                    "`{}` differs in {count} of {} elements of `{name}`",
+                    class.name,
+                    region.bytes / region.element_bytes
+                );
+                return Err(first[1..].iter().map(told).chain([total]).fold(error, Error::note));
+            }
+        }
+        Ok(is_exact)
+    }
+
+    /// Runs the job on one tile, as far as the first difference.
+    fn twin(&self, id: usize, tile: &mut Tile, found: &mut BTreeMap<String, Comparison>) -> Result<()> {
+        let mut engine = self.job.program.executor(self.job.engine)?;
+        for (&call, vertex) in self.layout.calls.iter().zip(&self.job.vertices) {
+            let Some((class, portable)) = self.twin_of(call) else {
+                let reason = if call.runs_cpp { "it has no assembly" } else { "it has no C++" };
+                found.entry(vertex.entry.clone()).or_insert_with(|| Comparison::not_exercised(&vertex.entry, reason));
+                self.call(id, tile, call, &mut engine)?;
+                continue;
+            };
+            let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, WROTE_NOTHING) };
+            let comparison = found.entry(class.name.clone()).or_insert_with(fresh);
+            let reference = self.reference(id, tile, class, call)?;
+            let ran = self.call(id, tile, Call { runs_cpp: false, ..call }, &mut engine);
+            match ran.and_then(|()| self.compare_tensors(tile, &reference.tile, class, |_| false)) {
+                Ok(is_exact) if reference.has_written => comparison.agree(is_exact),
+                Ok(_) => {}
+                Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Mismatch) => {
+                    comparison.differ(if self.job.tiles > 1 {
+                        error.note(format!("this is on tile {id}"))
+                    } else {
+                        error
+                    });
+                    break;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Job {
+    /// Runs each vertex that has both assembly and C++ in both ways, from the same state, and compares all tensors.
+    /// Each tile goes on with the assembly's results, and stops at its first difference. A fault of C++ is an error.
+    pub fn twin(&self) -> Result<TwinReport> {
+        let by_tile = Mutex::new(BTreeMap::new());
+        Machine::new(Job { with_twins: true, ..self.clone() })?.on_each_tile(|setup, id, tile| {
+            let mut found = BTreeMap::new();
+            setup.twin(id, tile, &mut found)?;
+            by_tile.lock().expect("nothing panics under this lock").insert(id, found);
+            Ok(())
+        })?;
+        let mut merged = BTreeMap::<String, Comparison>::new();
+        for (name, found) in by_tile.into_inner().expect("nothing panics under this lock").into_values().flatten() {
+            match merged.get_mut(&name) {
+                Some(known) if known.verdict == Verdict::Differed => {}
+                Some(known) if found.verdict != Verdict::Differed => {
+                    (0..found.inputs).for_each(|_| known.agree(found.exact))
+                }
+                _ => _ = merged.insert(name, found),
+            }
+        }
+        Ok(TwinReport { vertices: merged.into_values().collect(), errors: vec![] })
+    }
+}

@@ -1,0 +1,210 @@
+//! What a user knows of a vertex's inputs beyond their types. The expressions are Jinja's.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use ipujit_ir::class::Class;
+use minijinja::value::{Rest, ValueKind};
+use minijinja::{Environment, UndefinedBehavior, Value};
+
+use super::choices::Choices;
+use crate::error::Site;
+use crate::job::file::{Node, read_toml, tolerance};
+use crate::tensor::Number;
+use crate::{Error, Result, Tolerance};
+
+/// Bounds the work of one expression.
+const FUEL: u64 = 10_000_000;
+
+/// What the keys of a table of expressions name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Aspect {
+    /// A variable for later expressions.
+    Let,
+    /// The value of a field, or the contents of its tensors.
+    Value,
+    /// The number of elements of a field, or of each of its rows.
+    Size,
+    /// The least and the greatest of a field's random numbers.
+    Range,
+}
+
+const ASPECTS: [(&str, Aspect); 4] =
+    [("let", Aspect::Let), ("fields", Aspect::Value), ("sizes", Aspect::Size), ("ranges", Aspect::Range)];
+
+#[derive(Clone, Debug)]
+struct Rule {
+    aspect: Aspect,
+    key: String,
+    text: String,
+    site: Site,
+}
+
+/// One `[[hint]]`.
+#[derive(Clone, Debug)]
+pub(super) struct Hint {
+    names: Vec<glob::Pattern>,
+    rules: Vec<Rule>,
+    pub(super) tolerance: Option<Tolerance>,
+    /// The largest size to try.
+    pub(super) largest: Option<usize>,
+    /// The fields whose tensors are working space, and are not compared.
+    pub(super) scratch: Vec<(String, Site)>,
+    pub(super) skip: Option<String>,
+}
+
+impl Hint {
+    pub(super) fn read_all(path: &Path) -> Result<Vec<Self>> {
+        let mut file = std::fs::File::open(path).map_err(|cause| Error::io("read", path, cause))?;
+        read_toml(path, &mut file, |root| root.table(&["hint"])?.list("hint", Self::read))
+    }
+
+    pub(super) fn is_for(&self, class: &Class) -> bool {
+        self.names.iter().any(|pattern| super::matches(pattern, &class.name))
+    }
+
+    fn read(node: Node) -> Result<Self> {
+        let table =
+            node.table(&["name", "let", "fields", "sizes", "ranges", "largest", "scratch", "tolerance", "skip"])?;
+        let (name, pattern) = (table.required("name")?, |node: Node| node.blame(super::pattern(node.text()?)));
+        let mut rules = Vec::new();
+        for (key, aspect) in ASPECTS {
+            for (key, _, value) in table.optional(key, Node::entries)?.unwrap_or_default() {
+                rules.push(Rule { aspect, key: key.to_owned(), text: expression(value)?, site: value.site() });
+            }
+        }
+        Ok(Self {
+            names: if name.is_list() { name.list(pattern)? } else { vec![pattern(name)?] },
+            rules,
+            tolerance: table.optional("tolerance", tolerance)?,
+            largest: table.optional("largest", Node::unsigned)?,
+            scratch: table.list("scratch", |node| Ok((node.text()?.to_owned(), node.site())))?,
+            skip: table.optional("skip", Node::text)?.map(str::to_owned),
+        })
+    }
+
+    /// Refuses a field that none of the classes for which it is meant has, since that is likely a misspelling.
+    pub(super) fn check(&self, classes: &[&Class]) -> Result<()> {
+        let fields = classes.iter().filter(|class| self.is_for(class)).flat_map(|class| &class.members);
+        let names: Vec<_> = fields.map(|member| member.name.as_str()).collect();
+        let keys = self.rules.iter().filter(|rule| rule.aspect != Aspect::Let).map(|rule| (&rule.key, &rule.site));
+        let mut keys = keys.chain(self.scratch.iter().map(|(key, site)| (key, site)));
+        let stray = keys.find(|(key, _)| !names.is_empty() && !names.contains(&key.as_str()));
+        stray.map_or(Ok(()), |(key, site)| Err(Error::unknown("field", key, names.clone()).at(site)))
+    }
+}
+
+fn expression(node: Node) -> Result<String> {
+    match node {
+        _ if node.is_text() => node.text().map(str::to_owned),
+        _ if node.is_list() => Ok(format!("[{}]", node.list(expression)?.join(", "))),
+        _ => node.number().map(|number| number.to_string()),
+    }
+}
+
+/// A number, or a list of them however deep.
+#[derive(Clone, Debug)]
+pub(super) enum Nested {
+    Number(Number),
+    List(Vec<Nested>),
+}
+
+impl Nested {
+    fn of(value: &Value) -> Option<Self> {
+        match value.kind() {
+            ValueKind::Bool => Some(Self::Number(Number::Integer(value.is_true().into()))),
+            ValueKind::Number if value.is_integer() => {
+                Some(Self::Number(Number::Integer(value.clone().try_into().ok()?)))
+            }
+            ValueKind::Number => Some(Self::Number(Number::Float(value.clone().try_into().ok()?))),
+            ValueKind::Seq | ValueKind::Iterable => {
+                value.try_iter().ok()?.map(|item| Self::of(&item)).collect::<Option<_>>().map(Self::List)
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn flat(&self) -> Vec<Number> {
+        match self {
+            Self::Number(number) => vec![*number],
+            Self::List(items) => items.iter().flat_map(Self::flat).collect(),
+        }
+    }
+}
+
+/// What the hints say of one input, by aspect and field.
+#[derive(Default)]
+pub(super) struct Advice(Vec<(Aspect, String, Nested)>);
+
+impl Advice {
+    pub(super) fn get(&self, aspect: Aspect, field: &str) -> Option<&Nested> {
+        self.0.iter().rev().find(|(about, name, _)| (*about, name.as_str()) == (aspect, field)).map(|(.., value)| value)
+    }
+}
+
+/// The hints for one class, ready to be evaluated.
+pub(super) struct Adviser<'a> {
+    hints: Vec<&'a Hint>,
+    class: &'a Class,
+    environment: Environment<'static>,
+    choices: Arc<Mutex<Choices>>,
+}
+
+impl<'a> Adviser<'a> {
+    pub(super) fn new(hints: Vec<&'a Hint>, class: &'a Class) -> Self {
+        let (mut environment, choices) = (Environment::new(), Arc::new(Mutex::new(Choices::replay(vec![]))));
+        environment.set_fuel(Some(FUEL));
+        environment.set_undefined_behavior(UndefinedBehavior::Strict);
+        let shared = choices.clone();
+        environment.add_function("between", move |least: i64, most: i64| lock(&shared).between(least, most));
+        let shared = choices.clone();
+        environment.add_function("pick", move |first: Value, rest: Rest<Value>| {
+            lock(&shared).pick(&[&[first], &rest[..]].concat())
+        });
+        Self { hints, class, environment, choices }
+    }
+
+    /// Evaluates every rule. `lengths` has the size drawn for each row.
+    pub(super) fn advise(&self, lengths: &[usize], choices: &mut Choices) -> Result<Advice> {
+        let arguments =
+            self.class.name.split_once('<').and_then(|(_, rest)| rest.strip_suffix('>')).unwrap_or_default();
+        let argument = |text: &str| text.parse::<i64>().map_or_else(|_| Value::from(text), Value::from);
+        let mut variables = BTreeMap::from([
+            ("n", Value::from(lengths[0])),
+            ("rows", Value::from(lengths.len())),
+            ("lengths", Value::from(lengths.to_vec())),
+            ("args", arguments.split(',').map(argument).collect()),
+        ]);
+        let mut advice = Advice::default();
+        std::mem::swap(choices, &mut lock(&self.choices));
+        let outcome = self.hints.iter().flat_map(|hint| &hint.rules).try_for_each(|rule| {
+            let refuse =
+                |why: String| Error::input(why).at(&rule.site).note(format!("the vertex is `{}`", self.class.name));
+            let value =
+                self.evaluate(&rule.text, &variables).map_err(|cause| refuse(format!("this hint fails: {cause}")))?;
+            if rule.aspect != Aspect::Let {
+                let numbers =
+                    Nested::of(&value).ok_or_else(|| refuse(format!("this hint gives {value:?}, not numbers")))?;
+                advice.0.push((rule.aspect, rule.key.clone(), numbers));
+            }
+            if matches!(rule.aspect, Aspect::Let | Aspect::Value) {
+                variables.insert(&rule.key, value);
+            }
+            Ok(())
+        });
+        std::mem::swap(choices, &mut lock(&self.choices));
+        outcome.map(|()| advice)
+    }
+
+    /// Text with statements in it is a template, whose output is the expression.
+    fn evaluate(&self, text: &str, variables: &BTreeMap<&str, Value>) -> Result<Value, minijinja::Error> {
+        let context: Value = variables.iter().map(|(&name, value)| (name, value.clone())).collect();
+        let text = if text.contains("{%") { self.environment.render_str(text, &context)? } else { text.to_owned() };
+        self.environment.compile_expression_owned(text)?.eval(context)
+    }
+}
+
+fn lock(choices: &Mutex<Choices>) -> MutexGuard<'_, Choices> {
+    choices.lock().expect("nothing panics under this lock")
+}

@@ -1,0 +1,135 @@
+//! Comparing assembly with its C++.
+
+use serde_json::{Value, json};
+
+use crate::folder;
+use crate::support::{Folder, assert_mentions};
+
+const CPP: &str = "
+struct Negate : Vertex {
+  static const bool isExternalCodelet = true;
+  Input<Vector<int, VectorLayout::ONE_PTR>> x;
+  Output<Vector<int, VectorLayout::ONE_PTR>> y;
+  unsigned n, key;
+  void compute() {
+#ifdef LOCKED
+    if (key != 3 * n + 1000) return;
+#endif
+    for (unsigned i = 0; i != n; ++i) y[i] = -x[i];
+  }
+};";
+
+/// Each macro plants a mistake.
+const ASSEMBLY: &str = "
+.globl __runCodelet_Negate
+__runCodelet_Negate:
+  ld32 $m0, $mvertex_base, 0
+  ld32 $m1, $mvertex_base, 1
+  ld32 $m2, $mvertex_base, 2
+#ifdef SHORT_COUNT
+  and $m2, $m2, 0xff
+#endif
+#ifdef ASSUMES_ALIGNMENT
+  ld64 $a0:1, $m0, 0
+#endif
+  bri 2f
+1:
+  ld32step $m3, $mzero, $m0+=, 1
+  sub $m3, $mzero, $m3
+  st32step $m3, $mzero, $m1+=, 1
+2:
+  brnzdec $m2, 1b
+#ifdef OVERRUNS
+  st32 $m3, $m1, 0
+#endif
+  exitz $mzero
+";
+
+const JOB: &str = "
+sources = ['kernel.cpp', 'kernel.S']
+tensors.x = { dtype = 'i32', shape = [300], fill = 5 }
+tensors.y = { dtype = 'i32', shape = [300] }
+vertex = [{ name = 'Negate', fields = { x = 'x', y = 'y', n = 300, key = 0 } }]";
+
+fn sources() -> Folder {
+    let folder = folder(CPP, JOB);
+    folder.write("kernel.S", ASSEMBLY);
+    folder
+}
+
+fn generated(folder: &Folder, options: &str, status: i32) -> Value {
+    folder.json(&format!("twin kernel.cpp kernel.S {options}"), status)["vertices"][0].take()
+}
+
+#[test]
+fn a_job_is_compared_on_its_own_inputs() {
+    let folder = sources();
+    assert_mentions(folder.ipujit("twin job.toml", 0).stdout, &["1 agreed, 0 differed, 0 not exercised"]);
+    let differed = folder.ipujit("twin job.toml -D SHORT_COUNT", 1);
+    assert_mentions(differed.stdout, &["y[44] is 0 from the assembly and -5 from the C++"]);
+}
+
+#[test]
+fn right_assembly_agrees_on_many_inputs() {
+    let vertex = generated(&sources(), "", 0);
+    assert_eq!(
+        [&vertex["verdict"], &vertex["exact"], &vertex["portable"]],
+        [&json!("agreed"), &json!(true), &json!(true)]
+    );
+    assert!(vertex["inputs"].as_u64().unwrap() > 50);
+}
+
+#[test]
+fn a_difference_is_saved_as_the_smallest_job_that_shows_it() {
+    let folder = sources();
+    let vertex = generated(&folder, "-D SHORT_COUNT --out found", 1);
+    assert_eq!(vertex["verdict"], "differed");
+    let path = vertex["job"].as_str().unwrap();
+    let job = std::fs::read_to_string(folder.path(path)).unwrap();
+    assert_mentions(&job, &["n = 256\n"]);
+    folder.ipujit(&format!("twin {path}"), 1);
+    folder.ipujit(&format!("run {path}"), 1);
+    folder.write(path, job.replace("SHORT_COUNT", "MENDED")).ipujit(&format!("run {path}"), 0);
+}
+
+#[test]
+fn placements_are_weak_and_the_sanitizer_is_on() {
+    let folder = sources();
+    assert_mentions(&generated(&folder, "-D ASSUMES_ALIGNMENT", 1)["reason"], &["the assembly faults"]);
+    assert_eq!(generated(&folder, "-D OVERRUNS", 1)["findings"][0]["kind"], "out-of-bounds-write");
+}
+
+#[test]
+fn a_vertex_that_wrote_nothing_has_not_agreed_until_a_hint_unlocks_it() {
+    let folder = sources();
+    let vertex = generated(&folder, "-D LOCKED", 1);
+    assert_eq!([&vertex["verdict"], &vertex["reason"]], ["not-exercised", "its C++ wrote nothing"]);
+    folder.write("hints.toml", "[[hint]]\nname = 'Neg*'\nfields = { n = 'n', key = '3 * n + 1000' }");
+    assert_eq!(generated(&folder, "-D LOCKED --hints hints.toml", 0)["verdict"], "agreed");
+}
+
+#[test]
+fn a_wrong_hint_is_an_error_at_its_line() {
+    let folder = sources();
+    for (hint, part) in
+        [("fields.kye = 1", "did you mean `key`"), ("fields.key = 'n +'", "this hint fails"), ("sizes.x = 'm'", "hint")]
+    {
+        folder.write("hints.toml", format!("[[hint]]\nname = 'Negate'\n{hint}"));
+        assert_mentions(
+            folder.ipujit("twin kernel.cpp kernel.S --hints hints.toml", 2).stderr,
+            &["hints.toml:3", part],
+        );
+    }
+}
+
+#[test]
+fn a_folder_accounts_for_every_entry() {
+    let folder = sources();
+    folder
+        .write("lib/a/kernel.cpp", std::fs::read(folder.path("kernel.cpp")).unwrap())
+        .write("lib/b/kernel.S", ASSEMBLY);
+    folder.write("lib/orphan.S", ".globl __runCodelet_Orphan\n__runCodelet_Orphan: exitz $mzero\n");
+    let report = folder.json("twin lib", 0);
+    assert_eq!([&report["agreed"], &report["differed"], &report["not_exercised"]], [1, 0, 1]);
+    assert_mentions(folder.ipujit("twin lib --name Other*", 2).stderr, &["no vertex called `Other*`"]);
+}

@@ -33,17 +33,13 @@ impl Successor {
 impl MainOp {
     /// Whether it does anything to the flow of control but pass it to the next bundle.
     pub const fn is_control(&self) -> bool {
-        matches!(
-            self,
-            Self::Branch { .. }
-                | Self::Call { .. }
-                | Self::Repeat { .. }
-                | Self::Exit { .. }
-                | Self::Run { .. }
-                | Self::RunAll { .. }
-                | Self::Sync { .. }
-                | Self::Fail(_)
-        )
+        match self {
+            Self::Branch { .. } | Self::Call { .. } | Self::Repeat { .. } | Self::Exit { .. } => true,
+            Self::Run { .. } | Self::RunAll { .. } | Self::Sync { .. } | Self::Fail(_) => true,
+            Self::Nop | Self::Int { .. } | Self::IntUnary { .. } | Self::Permute { .. } | Self::MoveIf { .. } => false,
+            Self::FromAux { .. } | Self::Pack { .. } | Self::Memory(_) | Self::LoadWeights { .. } => false,
+            Self::GetCsr { .. } | Self::PutCsr { .. } | Self::Host(_) => false,
+        }
     }
 
     /// Whether it may stand in the body of a `rpt`, as all but the control and system instructions may.

@@ -135,3 +135,12 @@ fn relative_links_resolve() {
     assert!(checked > 10, "the links were not found");
     assert!(broken.is_empty(), "these lead nowhere:\n{}", broken.join("\n"));
 }
+
+#[test]
+fn each_guess_names_files_that_exist() {
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/silicon.md")).unwrap();
+    let files: Vec<_> =
+        page.split_once("## Guesses").unwrap().1.split('`').filter(|part| part.ends_with(".rs")).collect();
+    assert!(files.len() > 10, "the table was not found");
+    files.iter().for_each(|file| assert!(Path::new(ROOT).join("tile/src").join(file).exists(), "{file}"));
+}

@@ -28,7 +28,9 @@ fn exists_in(bundle: &Bundle, mode: Mode) -> bool {
         MainOp::LoadWeights { .. } | MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } => {
             Some(Mode::Supervisor)
         }
-        _ => None,
+        MainOp::Nop | MainOp::Int { .. } | MainOp::IntUnary { .. } | MainOp::Permute { .. } => None,
+        MainOp::MoveIf { .. } | MainOp::Memory(_) | MainOp::GetCsr { .. } | MainOp::PutCsr { .. } => None,
+        MainOp::Branch { .. } | MainOp::Call { .. } | MainOp::Host(_) | MainOp::Fail(_) => None,
     };
     only.is_none_or(|only| only == mode) && (bundle.aux.is_none() || mode == Mode::Worker)
 }

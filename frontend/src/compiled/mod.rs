@@ -167,7 +167,7 @@ impl Problem {
 }
 
 fn too_large() -> Problem {
-    Problem::new(format!("is larger than the limit of {} MiB for compiled code", OBJECT_BYTES >> 20))
+    Problem::new(format!("is, or unpacks to, more than the limit of {} MiB for compiled code", OBJECT_BYTES >> 20))
 }
 
 impl From<object::Error> for Problem {

@@ -31,6 +31,8 @@ struct Symbol {
     shared: Option<(String, Binding)>,
     /// Its index among the object's externals, once it has been used.
     external: Option<u32>,
+    /// Its index among the object's definitions, if it is one that other objects see.
+    global: Option<usize>,
 }
 
 impl Symbols {
@@ -47,7 +49,7 @@ impl Symbols {
                 _ => Binding::Global,
             };
             let shared = (here.is_none() || binding == Binding::Weak).then(|| (name.clone(), binding));
-            symbols.all.push(Symbol { here, shared, external: None });
+            symbols.all.push(Symbol { here, shared, external: None, global: None });
             let Some(address) = here.filter(|_| !name.is_empty()) else { continue };
             let mark =
                 [(MARK_DATA, None), (MARK_WORKER, Some(Mode::Worker)), (MARK_SUPERVISOR, Some(Mode::Supervisor))]
@@ -60,7 +62,10 @@ impl Symbols {
                 }
                 (Some(Base::Section(section)), _)
                     if object.sections[section as usize].kind == SectionKind::Discarded => {}
-                _ => object.definitions.push(Definition { name, address, binding, origin: WHOLE_FILE, stack: None }),
+                _ => {
+                    symbols.all[index.0].global = (binding != Binding::Local).then_some(object.definitions.len());
+                    object.definitions.push(Definition { name, address, binding, origin: WHOLE_FILE, stack: None });
+                }
             }
         }
         Ok(symbols)
@@ -95,14 +100,18 @@ impl Symbols {
                 budget.spend(0)?;
                 let size = elf.contents(index)?.get(entry.offset as usize + 4..).unwrap_or_default();
                 let bytes = EndianSlice::new(size, gimli::LittleEndian).read_uleb128_u32()?;
-                if let Address { base: Some(Base::Section(section)), offset } = self.local_address(entry)? {
-                    stacks.insert((section, offset), Stack { bytes, includes_callees });
+                let (address, stack) = (self.local_address(entry)?, Stack { bytes, includes_callees });
+                match (self.all[entry.symbol as usize].global, address.base) {
+                    // Other names for the same code may declare another size, or none.
+                    (Some(global), _) if entry.addend == 0 => object.definitions[global].stack = Some(stack),
+                    (_, Some(Base::Section(section))) => drop(stacks.insert((section, address.offset), stack)),
+                    _ => {}
                 }
             }
         }
         for definition in &mut object.definitions {
             if let Address { base: Some(Base::Section(section)), offset } = definition.address {
-                definition.stack = stacks.get(&(section, offset)).copied();
+                definition.stack = definition.stack.or(stacks.get(&(section, offset)).copied());
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Writes an assembled unit as a relocatable ELF object.
 
+use std::collections::HashMap;
+
 use ipujit_ir::Mode;
 use object::Endianness;
 use object::build::elf::{Builder, Relocation, SectionData, SectionId, SymbolId};
@@ -17,6 +19,7 @@ pub(super) struct Writer<'o> {
     symbol_table: SectionId,
     /// Beside each of the object's sections, if it is loaded.
     pub(super) sections: Vec<Option<(SectionId, SymbolId)>>,
+    defined: HashMap<&'o str, SymbolId>,
     externals: Vec<SymbolId>,
 }
 
@@ -64,7 +67,7 @@ impl<'o> Writer<'o> {
         table(".strtab", elf::SHT_STRTAB, SectionData::String);
         let symbol_table = table(".symtab", elf::SHT_SYMTAB, SectionData::Symbol);
         builder.sections.get_mut(symbol_table).sh_addralign = 4;
-        Self { builder, symbol_table, sections: Vec::new(), externals: Vec::new() }
+        Self { builder, symbol_table, sections: Vec::new(), defined: HashMap::new(), externals: Vec::new() }
     }
 
     /// Adds an empty section, and the symbol that stands for its start.
@@ -108,7 +111,6 @@ impl<'o> Writer<'o> {
     }
 
     fn add_symbols(&mut self, object: &'o Object) -> Result<(), Diagnostic> {
-        let mut defined = std::collections::HashMap::new();
         for definition in &object.definitions {
             let Address { base, offset } = definition.address;
             let too_wide =
@@ -128,11 +130,11 @@ impl<'o> Writer<'o> {
             if section.is_none() {
                 self.builder.symbols.get_mut(symbol).st_shndx = elf::SHN_ABS;
             }
-            defined.insert(&definition.name, symbol);
+            self.defined.insert(&definition.name, symbol);
         }
         for external in &object.externals {
             let binding = if external.binding == Some(Binding::Weak) { Binding::Weak } else { Binding::Global };
-            let known = defined.get(&external.name).copied();
+            let known = self.defined.get(&*external.name).copied();
             let symbol = known.unwrap_or_else(|| self.add_symbol(&external.name, binding, elf::STT_NOTYPE, None, 0));
             self.externals.push(symbol);
         }
@@ -140,7 +142,7 @@ impl<'o> Writer<'o> {
     }
 
     /// There is none for an address that lies in no loaded section, or is too far from it.
-    pub(super) fn relocation(&self, offset: u32, number: u32, address: Address) -> Option<Relocation> {
+    fn relocation(&self, offset: u32, number: u32, address: Address) -> Option<Relocation> {
         let symbol = match address.base? {
             Base::Section(index) => self.sections[index as usize]?.1,
             Base::External(index) => self.externals[index as usize],
@@ -166,9 +168,9 @@ impl<'o> Writer<'o> {
         let (mut bytes, mut relocations) = (Vec::new(), Vec::new());
         for global in object.globals() {
             if let Some(stack) = global.stack.filter(|stack| stack.includes_callees == includes_callees)
-                && let Some(relocation) = self.relocation(bytes.len() as u32, WORD, global.address)
+                && let symbol @ Some(_) = self.defined.get(&*global.name).copied()
             {
-                relocations.push(relocation);
+                relocations.push(Relocation { r_offset: bytes.len() as u64, symbol, r_type: WORD, r_addend: 0 });
                 bytes.extend([0; 4]);
                 bytes.extend(gimli::leb128::write::Leb128::unsigned(stack.bytes.into()).bytes());
             }

@@ -9,9 +9,10 @@ use crate::{Folder, assert_says, build, program, symbol};
 pub(crate) const KERNEL: &str = r#"#include "poplar/StackSizeDefs.hpp"
 .section .text.start, "ax"
 .supervisor
-.globl start
+.globl start, undeclared
 DEF_STACK_USAGE 24 start
 start:
+undeclared:
   setzi $m1, work
   run $m1, $mzero, state
   call $lr, elsewhere
@@ -139,7 +140,7 @@ fn line_numbers_lead_to_the_source_beside_the_object() {
 #[test]
 fn without_line_numbers_a_place_is_a_symbol_and_an_offset() {
     let stripped = renamed(elf(KERNEL), ".debug_", ".other_");
-    assert_eq!(line_of(&link(&[bytes("kernel.o", stripped)]), 2).2, "start+0x8:  call $m10, elsewhere");
+    assert_eq!(line_of(&link(&[bytes("kernel.o", stripped)]), 2).2, "undeclared+0x8:  call $m10, elsewhere");
 }
 
 #[test]

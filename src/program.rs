@@ -297,10 +297,8 @@ impl Program {
     /// Compiles every entry to host code now, instead of when it is first reached.
     pub fn compile(&self) -> Result<()> {
         let jit = self.jit()?;
-        self.ir().entries().try_for_each(|symbol| {
-            with_standard_floats(|| jit.compile_reachable(symbol.address))
-                .map_err(|cause| Error::host(cause).note(format!("the entry is `{}`", symbol.name)))
-        })
+        let entries: Vec<_> = self.ir().entries().map(|symbol| symbol.address).collect();
+        with_standard_floats(|| jit.compile_reachable(&entries)).map_err(Error::host)
     }
 
     /// The same program, with nothing compiled yet.

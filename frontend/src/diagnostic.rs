@@ -29,6 +29,8 @@ struct Content {
     excerpts: Vec<Excerpt>,
     notes: Vec<String>,
     help: Vec<String>,
+    /// Further errors of the same run.
+    following: Vec<Diagnostic>,
 }
 
 /// One source line, with a part of it underlined.
@@ -134,7 +136,7 @@ impl Diagnostic {
 
     /// The whole message, with ANSI colours if `colour` is set, and no last newline.
     pub fn render(&self, colour: bool) -> String {
-        let Content { warning, code, title, excerpts, notes, help } = &*self.0;
+        let Content { warning, code, title, excerpts, notes, help, following } = &*self.0;
         let mut title = if *warning { Level::WARNING } else { Level::ERROR }.primary_title(abridged(title));
         if let Some(code) = code {
             title = title.id(code);
@@ -150,7 +152,19 @@ impl Diagnostic {
             .elements(snippets)
             .elements(notes.iter().map(|note| Level::NOTE.message(abridged(note))))
             .elements(help.iter().map(|help| Level::HELP.message(abridged(help))));
-        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+        let own = if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group]);
+        following.iter().fold(own, |all, next| all + "\n\n" + &next.render(colour))
+    }
+
+    /// This message and those that follow it, each by itself.
+    pub fn separated(mut self) -> impl Iterator<Item = Self> {
+        let following = std::mem::take(&mut self.0.following);
+        std::iter::once(self).chain(following)
+    }
+
+    pub(crate) fn followed_by(mut self, next: Self) -> Self {
+        self.0.following.push(next);
+        self
     }
 
     /// Replaces any guesses with `help`.
@@ -164,14 +178,18 @@ impl Diagnostic {
         self.0.title.split('`').nth(1).filter(|culprit| !culprit.is_empty())
     }
 
-    /// Underlines only the culprit in the main place, if it stands there exactly once.
+    /// Underlines only the culprit in the main place, if it stands there exactly once. If the title begins "operand N of",
+    /// the culprit is a mnemonic, and that operand of it is underlined.
     pub(crate) fn narrowed(mut self) -> Self {
         let culprit = self.culprit().map(str::to_owned);
+        let operand = self.0.title.strip_prefix("operand ").and_then(|rest| rest.split_once(" of ")?.0.parse().ok());
         if let Some((culprit, main)) = culprit.zip(self.0.excerpts.first_mut())
             && let [(at, _)] = main.text[main.underlined.clone()].match_indices(&culprit).collect::<Vec<_>>()[..]
         {
             let start = main.underlined.start + at;
-            main.underlined = start..start + culprit.len();
+            let word = start..start + culprit.len();
+            let operands = &main.text[..main.underlined.end];
+            main.underlined = operand.and_then(|number| operand_span(operands, word.end, number)).unwrap_or(word);
         }
         self
     }
@@ -185,6 +203,19 @@ impl Diagnostic {
         }
         if hidden.is_empty() { self } else { self.note(format!("{} more invocations are not shown", hidden.len())) }
     }
+}
+
+/// The place in `line` of operand `number`, counted from 1, of those that begin at the byte `from`.
+fn operand_span(line: &str, from: usize, number: usize) -> Option<Range<usize>> {
+    let mut depth = 0;
+    let is_separator = |each: char| {
+        depth += i32::from(each == '(') - i32::from(each == ')');
+        each == ',' && depth == 0
+    };
+    let operands = line[from..].split([';', '}', '#']).next()?;
+    let operand = operands.split(is_separator).nth(number.checked_sub(1)?)?.trim();
+    let start = operand.as_ptr().addr() - line.as_ptr().addr();
+    Some(start..start + operand.len())
 }
 
 /// `text`, which may quote a source, cut short and with no control characters for a terminal to obey.

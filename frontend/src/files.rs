@@ -70,14 +70,7 @@ impl Files {
         from: Place,
         options: &Options,
     ) -> Result<u32, Diagnostic> {
-        // Macros can spell any path, so only here can a fuzzer be kept inside its own folder.
-        if cfg!(fuzzing) && !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
-            return Err(Diagnostic::error("a fuzzed source cannot include from another folder"));
-        }
-        let own_folder = self.path(from.file).and_then(Path::parent).filter(|_| beside).map(Path::to_path_buf);
-        let libraries = options.library.iter().map(|library| library.join("include"));
-        let folders = own_folder.into_iter().chain(options.include.iter().cloned()).chain(libraries);
-        if let Some(path) = folders.map(|folder| folder.join(name)).find(|path| path.is_file()) {
+        if let Some(path) = self.find(name, beside, from, options)? {
             let text = self.texts.get(&path).map_or_else(|| read(&path), |text| Ok(text.clone()))?;
             self.texts.insert(path.clone(), text.clone());
             return Ok(self.add_file(path, text, Some(from)));
@@ -89,6 +82,33 @@ impl Files {
             .ok_or_else(|| self.not_found(name, from))?;
         self.texts.insert(shown.clone().into(), text.clone());
         Ok(self.add_built_in(shown, text, Some(from)))
+    }
+
+    /// Whether [`Files::include`] would find the file.
+    pub(crate) fn has(&self, name: &str, beside: bool, from: Place, options: &Options) -> Result<bool, Diagnostic> {
+        Ok(self.find(name, beside, from, options)?.is_some() || sdk::header(name, options.arch).is_some())
+    }
+
+    /// The contents of the file that the line `from` lays down as data.
+    pub(crate) fn include_bytes(&mut self, name: &str, from: Place, options: &Options) -> Result<Vec<u8>, Diagnostic> {
+        let path = self.find(name, true, from, options)?.ok_or_else(|| self.not_found(name, from))?;
+        let bytes = read_bytes(&path, SOURCE_BYTES)?;
+        if bytes.len() > SOURCE_BYTES {
+            return Err(Diagnostic::error(format!("`{name}` is larger than the limit of {} MiB", SOURCE_BYTES >> 20)));
+        }
+        self.add_file(path, "".into(), Some(from));
+        Ok(bytes)
+    }
+
+    fn find(&self, name: &str, beside: bool, from: Place, options: &Options) -> Result<Option<PathBuf>, Diagnostic> {
+        // Macros can spell any path, so only here can a fuzzer be kept inside its own folder.
+        if cfg!(fuzzing) && !Path::new(name).components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(Diagnostic::error("a fuzzed source cannot include from another folder"));
+        }
+        let own_folder = self.path(from.file).and_then(Path::parent).filter(|_| beside).map(Path::to_path_buf);
+        let libraries = options.library.iter().map(|library| library.join("include"));
+        let folders = own_folder.into_iter().chain(options.include.iter().cloned()).chain(libraries);
+        Ok(folders.map(|folder| folder.join(name)).find(|path| path.is_file()))
     }
 
     pub(crate) fn file(&self, file: u32) -> &SourceFile {
@@ -121,6 +141,14 @@ impl Files {
         includers.take(INCLUDES_SHOWN).fold(message.at(&self.map, origin).narrowed(), |message, place| {
             message.note(format!("in the file included from {}:{}", self.file(place.file).name, place.line))
         })
+    }
+
+    /// Warns of a line that no assembler macro produced.
+    pub(crate) fn warn(&mut self, warning: Diagnostic, place: Place) {
+        if self.wants_warnings() {
+            let warning = self.locate_line(warning, place);
+            self.warnings.push(warning);
+        }
     }
 
     /// Whether another warning would be kept. Locating one takes time, so ask first.

@@ -8,6 +8,7 @@ mod assemble;
 mod compiled;
 mod conditionals;
 mod diagnostic;
+mod errors;
 mod files;
 mod folder;
 mod isa;

@@ -11,6 +11,9 @@ use crate::folder::{self, AssemblyFile};
 use crate::object::{Binding, Object};
 use crate::{Diagnostic, Options, Source, compiled, nearest, runtime};
 
+/// Each ranking reads every untried file. After this many it is cheaper to assemble each once, and note what it defines.
+const MOST_RANKINGS: usize = 64;
+
 /// Adds to `objects` the library files and built-in routines that define `wanted`, and all that those need in turn.
 pub(crate) fn complete(
     objects: &mut Vec<Object>,
@@ -75,6 +78,7 @@ struct Library<'o> {
     /// The files that should stand alone, and do not assemble.
     broken: Vec<(AssemblyFile, Diagnostic)>,
     warned: bool,
+    rankings: usize,
 }
 
 impl<'o> Library<'o> {
@@ -86,7 +90,7 @@ impl<'o> Library<'o> {
             let new = |file: &AssemblyFile| file.path.canonicalize().is_ok_and(|path| seen.insert(path));
             untried.extend(folder::scan(folder)?.into_iter().filter(new));
         }
-        Ok(Self { options, untried, providers: HashMap::new(), broken: Vec::new(), warned: false })
+        Ok(Self { options, untried, providers: HashMap::new(), broken: Vec::new(), warned: false, rankings: 0 })
     }
 
     /// The objects of a file that defines `symbol`, or none.
@@ -94,7 +98,10 @@ impl<'o> Library<'o> {
         if let Some(path) = self.providers.get(symbol) {
             return compiled::objects(&Source::File(path.clone()), self.options);
         }
-        self.untried.sort_by_cached_key(|file| (Likeness::of(file, symbol), Reverse(file.path.clone())));
+        if self.rankings < MOST_RANKINGS {
+            self.rankings += 1;
+            self.untried.sort_by_cached_key(|file| (Likeness::of(file, symbol), Reverse(file.path.clone())));
+        }
         // A source replaces a built-in routine only if it plainly defines it.
         let is_built_in = runtime::defines(symbol);
         let is_worth_trying =

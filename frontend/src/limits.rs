@@ -22,6 +22,8 @@ pub(crate) const INSTRUCTION_BYTES: usize = 64 << 10;
 /// The text that the preprocessor may read and produce. The assembler's statements, and again its
 /// expressions, may come to as much.
 pub(crate) const EXPANSION_BYTES: usize = 64 << 20;
+/// The errors that are reported.
+pub(crate) const ERRORS: usize = 50;
 /// The warnings that are kept.
 pub(crate) const WARNINGS: usize = 20;
 

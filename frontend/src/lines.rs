@@ -28,11 +28,13 @@ pub(crate) struct Lines<'a> {
     physical: std::str::Lines<'a>,
     /// The last physical line read, or after an error the line at fault.
     pub(crate) place: Place,
+    /// A line whose `//` comment ends in a backslash, and so has taken the code after it.
+    pub(crate) swallower: Option<Place>,
 }
 
 impl<'a> Lines<'a> {
     pub(crate) fn new(arena: &'a Bump, file: u32, text: &str) -> Self {
-        Self { arena, physical: arena.alloc_str(text).lines(), place: Place { file, line: 0 } }
+        Self { arena, physical: arena.alloc_str(text).lines(), place: Place { file, line: 0 }, swallower: None }
     }
 
     /// The next line that is not blank, trimmed.
@@ -56,7 +58,13 @@ impl<'a> Lines<'a> {
         let mut joined = String::new();
         while let Some(start) = text.trim_end().strip_suffix('\\') {
             joined.push_str(start);
+            let continued = self.place;
             text = self.next_physical().unwrap_or_default();
+            let comment = find_unquoted(start, |text| matches!(text, [b'/', b'/' | b'*', ..]));
+            let is_code = !text.trim().is_empty() && !text.trim_start().starts_with("//");
+            if is_code && comment.is_some_and(|at| start[at..].starts_with("//")) {
+                self.swallower.get_or_insert(continued);
+            }
         }
         Some(Line { text: self.join(joined, text), place, defines: &[] })
     }
@@ -90,7 +98,9 @@ impl<'a> Lines<'a> {
             if let Some((_, after)) = text.split_once("*/") {
                 return Ok((after, resumed));
             }
-            let Some(line) = self.next_joined() else {
+            let (swallower, line) = (self.swallower, self.next_joined());
+            self.swallower = swallower;
+            let Some(line) = line else {
                 self.place = opened;
                 return Err(Diagnostic::error("this `/*` comment is never closed"));
             };

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ipujit_ir::Program;
 
+use crate::errors::Errors;
 use crate::object::Object;
 use crate::{Diagnostic, Options, Source, compiled, library, link};
 
@@ -19,12 +20,13 @@ impl Linker {
     /// Assembles `sources`, and searches [`Options::library`] for the `wanted` symbols and for those that they lack.
     pub fn gather(sources: &[Source], options: &Options, wanted: &[String]) -> Result<Self, Diagnostic> {
         let mut room = link::Room::default();
-        let mut objects = Vec::new();
+        let (mut objects, mut errors) = (Vec::new(), Errors::default());
         for source in sources {
-            for object in compiled::objects(source, options)? {
-                objects.push(room.admit(object)?);
+            for object in errors.keep(compiled::objects(source, options))?.into_iter().flatten() {
+                objects.push(room.admit(object).map_err(|error| errors.ending_in(error))?);
             }
         }
+        errors.check()?;
         let mut warnings = Vec::new();
         library::complete(&mut objects, sources, wanted, options, &mut warnings)?;
         let objects = objects.into_iter().map(Arc::new).collect();

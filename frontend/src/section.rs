@@ -59,6 +59,19 @@ impl Section {
         self.bytes.len() as u32
     }
 
+    /// Puts `part` at its end.
+    pub(crate) fn append(&mut self, part: Self) {
+        let start = self.size();
+        self.bytes.extend(part.bytes);
+        self.code.extend(part.code.into_iter().map(|item| Item { offset: start + item.offset, ..item }));
+        self.patches.extend(part.patches.into_iter().map(|patch| Patch { offset: start + patch.offset, ..patch }));
+        self.marks.extend(part.marks.into_iter().map(|mark| Mark { offset: start + mark.offset, ..mark }));
+        self.last = part.last.or(self.last);
+        if part.kind == SectionKind::Code {
+            self.kind = part.kind;
+        }
+    }
+
     pub(crate) fn is_loaded(&self) -> bool {
         self.kind != SectionKind::Discarded && self.last.is_some()
     }

@@ -106,7 +106,8 @@ pub fn reachable(program: &Program, entry: usize) -> Vec<usize> {
     reachable_from(program, vec![entry])
 }
 
-pub(crate) fn reachable_from(program: &Program, mut pending: Vec<usize>) -> Vec<usize> {
+/// The same from any of several bundles.
+pub fn reachable_from(program: &Program, mut pending: Vec<usize>) -> Vec<usize> {
     let mut reached = BTreeSet::new();
     while let Some(index) = pending.pop() {
         if let Some(bundle) = program.bundles.get(index)

@@ -32,7 +32,7 @@ pub use aux_op::{
 pub use csr::Csr;
 pub use effects::{Effects, LaneFormats, Resource, StateSet};
 pub use expr::{Atom, Expr};
-pub use flow::{Successor, reachable, repeat_body, successors};
+pub use flow::{Successor, reachable, reachable_from, repeat_body, successors};
 pub use host_call::{CType, HostCall, Math, Passed};
 pub use loops::{Induction, Loop, LoopKind, Place, Progression, Stream, Walk};
 pub use main_op::{Access, Address, Condition, Failure, IntOp, IntUnaryOp, MainOp, Pattern, Stride, Transfer};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ipujit_ir::{MainOp, reachable};
+use ipujit_ir::{MainOp, reachable_from};
 use ipujit_tile::FpMode;
 
 use crate::region::{Coverage, Region};
@@ -22,9 +22,9 @@ pub enum Listing {
 }
 
 impl Jit {
-    /// Compiles all that can be reached from the code at `address`, for the default floating-point mode.
-    pub fn compile_reachable(&self, address: u32) -> Result<(), Error> {
-        self.each_region(address, |target, index| self.cache.compile(target, index, false))
+    /// Compiles all that can be reached from the code at `addresses`, for the default floating-point mode.
+    pub fn compile_reachable(&self, addresses: &[u32]) -> Result<(), Error> {
+        self.each_region(addresses, |target, index| self.cache.compile(target, index, false))
     }
 
     /// The functions that [`Jit::compile_reachable`] would compile, if it had compiled nothing else.
@@ -33,7 +33,7 @@ impl Jit {
             return self.explain(address);
         }
         let (mut text, mut covered) = (String::new(), BTreeMap::new());
-        self.each_region(address, |target, index| {
+        self.each_region(&[address], |target, index| {
             let coverage = |index| covered.get(&index).copied().unwrap_or(Coverage::None);
             let region = Region::discover(&target, index, coverage, |_| true);
             region.members.iter().for_each(|&member| _ = covered.entry(member).or_insert(Coverage::Inside));
@@ -55,16 +55,17 @@ impl Jit {
         Ok(text)
     }
 
-    /// Calls `visit` on the entry, and then on each reachable bundle that no region so far holds.
+    /// Calls `visit` on each entry, and then on each reachable bundle that no region so far holds.
     fn each_region(
         &self,
-        address: u32,
+        addresses: &[u32],
         mut visit: impl FnMut(Target, usize) -> Result<Option<Region>, Error>,
     ) -> Result<(), Error> {
         let program = self.code.program();
-        let entry = program.bundle_at(address).ok_or(Error::NoCode(address))?;
+        let entries = addresses.iter().map(|&address| program.bundle_at(address).ok_or(Error::NoCode(address)));
+        let entries = entries.collect::<Result<Vec<_>, _>>()?;
         let mut covered = BTreeSet::new();
-        for index in [entry].into_iter().chain(reachable(program, entry)) {
+        for index in entries.iter().copied().chain(reachable_from(program, entries.clone())) {
             let bundle = &program.bundles[index];
             let target = self.target(Variant::new(&self.code, bundle.mode, FpMode::default(), false));
             if !covered.contains(&index) && target.treatment(index) != Treatment::Interpret {

@@ -3,9 +3,10 @@
 use std::str::FromStr;
 
 use super::Assembler;
-use super::syntax::{expected, leading_symbol, list, operands, string_bytes};
+use super::syntax::{expected, leading_symbol, list, operands, string, string_bytes};
 use super::value::Binary;
 use crate::Diagnostic;
+use crate::limits::FILE_COST;
 use crate::object::Binding;
 use crate::relocation::{Patch, Relocation};
 use crate::section::{Content, SectionKind};
@@ -111,6 +112,18 @@ impl<'a> Assembler<'a, '_> {
         // As in LLVM, only the low 32 bits of the value count.
         let value = if value.is_empty() { 0 } else { self.constant(value)? as u32 };
         self.repeat_bytes(&u64::from(value).to_le_bytes()[..width as usize], count)
+    }
+
+    /// Lays down a file, or so many bytes of it after skipping some.
+    pub(super) fn include_bytes(&mut self, text: &'a str) -> Result<(), Diagnostic> {
+        let [name, skip, count] = operands(text)?;
+        let skip = if skip.is_empty() { 0 } else { self.count(skip)? };
+        let count = if count.is_empty() { u64::MAX } else { self.count(count)? };
+        let bytes = self.files.include_bytes(string(name)?, self.input.current.place, self.options)?;
+        self.input.budget.spend(FILE_COST + bytes.len())?;
+        let too_short = || Diagnostic::error(format!("`{skip}` bytes cannot be skipped in a file of {}", bytes.len()));
+        let rest = bytes.get(skip as usize..).ok_or_else(too_short)?;
+        self.repeat_bytes(&rest[..rest.len().min(count as usize)], 1)
     }
 
     /// Pads up to an offset or address in the current section.

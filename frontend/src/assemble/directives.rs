@@ -14,10 +14,11 @@ type Handler = for<'a> fn(&mut Assembler<'a, '_>, &'a str) -> Result<(), Diagnos
 const DIRECTIVES: &[(&[&str], Handler)] = &[
     // Sections and alignment.
     (&[".section"], |asm, text| asm.section(text)),
-    (&[".text"], |asm, text| operands::<0>(text).and_then(|_| asm.section(".text"))),
-    (&[".data"], |asm, text| operands::<0>(text).and_then(|_| asm.section(".data"))),
-    (&[".rodata"], |asm, text| operands::<0>(text).and_then(|_| asm.section(".rodata"))),
-    (&[".bss"], |asm, text| operands::<0>(text).and_then(|_| asm.section(".bss"))),
+    (&[".text"], |asm, text| asm.standard_section(".text", text)),
+    (&[".data"], |asm, text| asm.standard_section(".data", text)),
+    (&[".rodata"], |asm, text| asm.standard_section(".rodata", text)),
+    (&[".bss"], |asm, text| asm.standard_section(".bss", text)),
+    (&[".subsection"], |asm, text| asm.subsection(text)),
     (&[".pushsection"], |asm, text| asm.push_section(text)),
     (&[".popsection"], |asm, text| asm.pop_section(text)),
     (&[".previous"], |asm, text| asm.previous_section(text)),
@@ -47,9 +48,12 @@ const DIRECTIVES: &[(&[&str], Handler)] = &[
     (&[".sleb128"], |asm, text| asm.variable_length(text, true)),
     (&[".zero", ".space", ".skip"], |asm, text| asm.space(text)),
     (&[".fill"], |asm, text| asm.fill(text)),
+    (&[".incbin"], |asm, text| asm.include_bytes(text)),
     (&[".org"], |asm, text| asm.advance_to(text)),
     // Replayed text.
     (&[".macro"], |asm, text| asm.define_macro(text)),
+    (&[".altmacro"], |asm, text| set(&mut asm.has_alternate_macros, true, text)),
+    (&[".noaltmacro"], |asm, text| set(&mut asm.has_alternate_macros, false, text)),
     (&[".purgem"], |asm, text| asm.purge_macro(text)),
     (&[".exitm"], |asm, text| asm.exit_macro(text)),
     (&[".rept", ".rep"], |asm, text| asm.repeat(text)),
@@ -78,9 +82,15 @@ const DIRECTIVES: &[(&[&str], Handler)] = &[
     (&[".error_on_invalid_bundles"], |asm, text| set(&mut asm.leniency.bundles, false, text)),
     // These matter only to debuggers and other linkers, as do all of `.cfi_*`.
     (&[".type", ".size", ".hidden", ".protected", ".internal", ".file", ".loc", ".ident"], |_, _| Ok(())),
-    (&[".addrsig", ".addrsig_sym", ".noaltmacro"], |_, _| Ok(())),
-    (&[".altmacro", ".subsection", ".incbin"], |_, _| Err(Diagnostic::error("ipujit does not support this directive"))),
+    (&[".addrsig", ".addrsig_sym"], |_, _| Ok(())),
 ];
+
+/// After an error in one of these, what follows cannot be read as it was meant.
+const STRUCTURAL: [&str; 8] = [".macro", ".rept", ".rep", ".irp", ".irpc", ".include", ".abort", ".section"];
+
+pub(super) fn is_structural(name: &str) -> bool {
+    STRUCTURAL.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
 
 fn set<T>(setting: &mut T, value: T, text: &str) -> Result<(), Diagnostic> {
     operands::<0>(text).map(|_| *setting = value)

@@ -13,25 +13,32 @@ use crate::limits::EXPRESSION_DEPTH;
 use crate::object::{Address, Base, Binding, Definition, External, Object, Stack};
 
 impl<'a> Assembler<'a, '_> {
-    pub(super) fn finish(mut self) -> Result<Object, Diagnostic> {
+    /// Checks that the last statement leaves nothing open, and joins the subsections.
+    pub(super) fn check_closed(&mut self) -> Result<(), Diagnostic> {
         if let Some(origin) = self.conditionals.unclosed() {
             return Err(self.files.locate(Diagnostic::error("this conditional has no `.endif`"), origin));
         }
         if let Some(open) = self.bundle {
             return Err(self.files.locate(Diagnostic::error("this `{` is never closed"), open.origin));
         }
+        self.join_subsections()
+    }
+
+    pub(super) fn finish(mut self) -> Result<Object, Diagnostic> {
         self.settle_symbols();
         let mut externals = Externals::default();
         let mut operands = Vec::with_capacity(self.operands.len());
         for (expression, origin) in std::mem::take(&mut self.operands) {
-            let address = self.address(&expression, origin)?;
-            let mut address = self.through_weak_label(&expression, address).unwrap_or(address);
-            if let Some(Base::External(symbol)) = &mut address.base {
-                *symbol = self.external(*symbol, origin, &mut externals)?;
-            }
-            operands.push(address);
+            let address = self.operand_address(&expression, origin, &mut externals);
+            operands.push(self.errors.keep(address)?);
         }
-        let definitions = self.definitions()?;
+        let definitions = self.definitions();
+        let definitions = self.errors.keep(definitions)?.unwrap_or_default();
+        if !self.errors.is_empty() {
+            self.check_constants(&operands)?;
+        }
+        self.errors.check()?;
+        let operands = operands.into_iter().flatten().collect();
         let known_names =
             if externals.list.is_empty() { Vec::new() } else { self.known_names().map(str::to_owned).collect() };
         let (files, sections) = (self.files, self.sections.all);
@@ -44,6 +51,36 @@ impl<'a> Assembler<'a, '_> {
             known_names,
             classes: Vec::new(),
         })
+    }
+
+    fn operand_address(
+        &mut self,
+        expression: &[Step],
+        origin: OriginId,
+        externals: &mut Externals,
+    ) -> Result<Address, Diagnostic> {
+        let address = self.address(expression, origin)?;
+        let mut address = self.through_weak_label(expression, address).unwrap_or(address);
+        if let Some(Base::External(symbol)) = &mut address.base {
+            *symbol = self.external(*symbol, origin, externals)?;
+        }
+        Ok(address)
+    }
+
+    /// The linker checks operands, but will not see a unit that has errors.
+    fn check_constants(&mut self, operands: &[Option<Address>]) -> Result<(), Diagnostic> {
+        let items = self.sections.all.iter().flat_map(|section| &section.code);
+        for written in items.flat_map(|item| std::iter::once(&item.first).chain(&item.second)) {
+            let constant = |&operand: &u32| {
+                operands[operand as usize].filter(|address| address.base.is_none()).map(|address| address.offset)
+            };
+            if let Some(values) = written.operands.iter().map(constant).collect::<Option<Vec<_>>>()
+                && let Err(error) = written.statement.resolve(&values)
+            {
+                self.errors.add(self.files.locate(error.into(), written.origin))?;
+            }
+        }
+        Ok(())
     }
 
     fn settle_symbols(&mut self) {

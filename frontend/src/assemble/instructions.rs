@@ -15,6 +15,8 @@ pub(super) struct OpenBundle {
     pub(super) origin: OriginId,
     /// The index of its first instruction in the section.
     start: usize,
+    /// Whether a statement in it had an error, so that its count means nothing.
+    pub(super) is_spoilt: bool,
 }
 
 impl<'a> Assembler<'a, '_> {
@@ -83,7 +85,8 @@ impl<'a> Assembler<'a, '_> {
 
     pub(super) fn open_bundle(&mut self) -> Result<(), Diagnostic> {
         self.refuse_in_bundle("another `{`")?;
-        self.bundle = Some(OpenBundle { origin: self.origin(), start: self.sections.current().code.len() });
+        self.bundle =
+            Some(OpenBundle { origin: self.origin(), start: self.sections.current().code.len(), is_spoilt: false });
         Ok(())
     }
 
@@ -91,6 +94,9 @@ impl<'a> Assembler<'a, '_> {
         let open = self.bundle.take().ok_or_else(|| Diagnostic::error("this `}` closes no bundle"))?;
         let code = &mut self.sections.current().code;
         let count = code.len() - open.start;
+        if open.is_spoilt {
+            return Ok(());
+        }
         if count != 2 {
             let title = format!("a bundle holds two instructions, not {count}");
             if !self.leniency.bundles {

@@ -44,7 +44,8 @@ impl<'a> Assembler<'a, '_> {
         })
     }
 
-    pub(super) fn invoke(&mut self, name: &str, called: &Macro<'a>, operands: &str) -> Result<(), Diagnostic> {
+    pub(super) fn invoke(&mut self, name: &str, called: &Macro<'a>, operands: &'a str) -> Result<(), Diagnostic> {
+        let operands = self.ordinary_arguments(operands)?;
         let values = arguments::bind(name, &called.parameters, operands).map_err(|error| {
             self.locate(error).labelled(&self.files.map, called.origin, "the macro is defined here")
         })?;
@@ -74,7 +75,8 @@ impl<'a> Assembler<'a, '_> {
     }
 
     pub(super) fn repeat_for_values(&mut self, operands: &'a str) -> Result<(), Diagnostic> {
-        let (parameter, mut text) = leading_symbol(operands)?;
+        let (parameter, text) = leading_symbol(operands)?;
+        let mut text = self.ordinary_arguments(text)?;
         let mut values = Vec::new();
         while !text.is_empty() {
             self.input.budget.spend(TOKEN_COST)?;

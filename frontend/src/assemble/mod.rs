@@ -3,6 +3,7 @@
 //! No instruction's size depends on a later label, so offsets are known as macros expand, and
 //! conditionals may test them.
 
+mod alternate;
 mod arguments;
 mod conditional;
 mod data;
@@ -13,6 +14,7 @@ mod input;
 mod instructions;
 mod macros;
 mod sections;
+mod subsections;
 mod symbols;
 mod syntax;
 mod value;
@@ -31,7 +33,8 @@ use self::sections::Sections;
 use self::symbols::{Meaning, Redefined, Symbols};
 use self::syntax::{expected, split_name, split_symbol};
 use crate::conditionals::Conditionals;
-use crate::files::Files;
+use crate::errors::Errors;
+use crate::files::{Files, Place};
 use crate::limits::LINE_COST;
 use crate::object::{Leniency, Object};
 use crate::scan::find_unquoted;
@@ -65,8 +68,14 @@ pub(crate) fn unit(source: &Source, options: &Options) -> Result<Object, Diagnos
         },
         leniency: Leniency::default(),
         optimise: false,
+        has_alternate_macros: false,
+        errors: Errors::default(),
     };
-    assembler.statements().map_err(|error| if error.location().is_some() { error } else { assembler.locate(error) })?;
+    if let Err(error) = assembler.statements().and_then(|()| assembler.check_closed()) {
+        let error = assembler.located(error);
+        return Err(assembler.errors.ending_in(error));
+    }
+    assembler.warn_of_hidden_symbols(&preprocessed.read_as_zero);
     assembler.finish().map(Object::with_printable_names)
 }
 
@@ -90,6 +99,9 @@ struct Assembler<'a, 'o> {
     leniency: Leniency,
     /// Whether `.allow_optimizations` is in force.
     optimise: bool,
+    /// Whether `.altmacro` is.
+    has_alternate_macros: bool,
+    errors: Errors,
 }
 
 struct StackDeclaration<'a> {
@@ -121,19 +133,47 @@ impl<'a> Assembler<'a, '_> {
         }
         if let Some(rest) = rest.strip_prefix(':') {
             self.input.budget.spend(LINE_COST)?;
-            return self.label(word).map(|()| rest);
+            let done = self.label(word);
+            return self.recover(done).map(|()| rest);
         }
-        if let Some(value) = rest.strip_prefix('=') {
-            self.assign(word, value.trim_start())?;
+        let done = if let Some(value) = rest.strip_prefix('=') {
+            self.assign(word, value.trim_start())
         } else if let Some(called) = self.macros.get(word).cloned() {
-            self.invoke(word, &called, rest)?;
+            self.invoke(word, &called, rest)
+        } else if directives::is_structural(word) {
+            return self.directive(word, rest).map(|()| "");
         } else if word.starts_with('.') {
-            self.directive(word, rest)?;
+            self.directive(word, rest)
         } else {
             let (operands, rest) = rest.split_at(find_unquoted(rest, |text| text[0] == b'}').unwrap_or(rest.len()));
-            return self.instruction(word, operands.trim_end()).map(|()| rest);
+            if let Err(error) = self.instruction(word, operands.trim_end()) {
+                self.recover(Err(error))?;
+                // It keeps the labels in their places, if any instruction can stand here.
+                _ = self.instruction("nop", "");
+            }
+            return Ok(rest);
+        };
+        self.recover(done).map(|()| "")
+    }
+
+    /// Keeps an error of the current statement, so as to go on with the next.
+    fn recover(&mut self, done: Result<(), Diagnostic>) -> Result<(), Diagnostic> {
+        self.bundle.iter_mut().for_each(|open| open.is_spoilt |= done.is_err());
+        let done = done.map_err(|error| self.located(error));
+        self.errors.keep(done).map(drop)
+    }
+
+    fn located(&mut self, error: Diagnostic) -> Diagnostic {
+        if error.location().is_some() { error } else { self.locate(error) }
+    }
+
+    /// The preprocessor has read these names as 0, and cannot have known which of them the assembler defines.
+    fn warn_of_hidden_symbols(&mut self, names: &[(&str, Place)]) {
+        for &(name, place) in names.iter().filter(|(name, _)| self.symbols.is_defined(name)) {
+            let warning =
+                Diagnostic::warning(format!("`{name}` is the assembler's symbol, so the preprocessor reads it as 0"));
+            self.files.warn(warning.help("test it with `.if`, or make it a `#define`"), place);
         }
-        Ok("")
     }
 
     fn brace(&mut self, text: &'a str) -> Result<&'a str, Diagnostic> {

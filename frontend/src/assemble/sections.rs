@@ -1,6 +1,6 @@
 //! Choosing the current section, and growing and aligning it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use ipujit_ir::layout::MEMORY_BYTES;
 
@@ -15,16 +15,18 @@ use crate::section::{Content, Mark, Section, SectionKind};
 pub(super) struct Sections<'a> {
     pub(super) all: Vec<Section>,
     by_name: HashMap<&'a str, u32>,
-    choice: Choice,
+    /// The subsections, by their section and number.
+    pub(super) parts: BTreeMap<(u32, u64), u32>,
+    pub(super) choice: Choice,
     pushed: Vec<Choice>,
     /// The size of all that are loaded.
     loaded_bytes: u64,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Choice {
-    current: u32,
-    previous: Option<u32>,
+pub(super) struct Choice {
+    pub(super) current: u32,
+    pub(super) previous: Option<u32>,
 }
 
 impl<'a> Sections<'a> {
@@ -32,6 +34,7 @@ impl<'a> Sections<'a> {
         let mut sections = Self {
             all: Vec::new(),
             by_name: HashMap::new(),
+            parts: BTreeMap::new(),
             choice: Choice::default(),
             pushed: Vec::new(),
             loaded_bytes: 0,

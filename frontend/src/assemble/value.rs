@@ -32,6 +32,20 @@ impl Value {
         Ok(Address { base: self.plus, offset: self.offset })
     }
 
+    /// Follows the sections that have `moved` into others, each to an offset there.
+    pub(super) fn relocate(&mut self, moved: impl Fn(u32) -> Option<(u32, u32)>) {
+        for (base, sign) in [(&mut self.plus, 1), (&mut self.minus, -1)] {
+            if let Some(Base::Section(section)) = base
+                && let Some((whole, start)) = moved(*section)
+            {
+                (*section, self.offset) = (whole, self.offset.wrapping_add(sign * i64::from(start)));
+            }
+        }
+        if self.plus == self.minus {
+            (self.plus, self.minus) = (None, None);
+        }
+    }
+
     fn base(self) -> Option<Base> {
         self.plus.or(self.minus)
     }

@@ -4,6 +4,7 @@ use ipujit_ir::MainOp;
 
 use super::rules;
 use crate::Diagnostic;
+use crate::errors::Errors;
 use crate::isa::{self, IN_BUNDLE, Op};
 use crate::object::{Item, Object, Written};
 use crate::relocation::{Patch, Relocation};
@@ -34,16 +35,22 @@ pub(super) fn encode<'s>(
         let first = resolve(&item.first)?;
         Ok(Encoded { item, first, second: item.second.as_ref().map_or(Ok(Vec::new()), &resolve)? })
     };
-    let items = section.code.iter().map(encode).collect::<Result<Vec<_>, Diagnostic>>()?;
+    let (mut items, mut errors) = (Vec::new(), Errors::default());
+    for item in &section.code {
+        items.extend(errors.keep(encode(item))?);
+    }
+    // With an instruction missing, the bodies of loops cannot be told.
+    let is_whole = errors.is_empty();
     for (index, encoded) in items.iter().enumerate() {
-        let is_valid = rules::check_pair(&object.files, encoded, warnings)?;
-        if is_valid
+        if errors.keep(rules::check_pair(&object.files, encoded, warnings))? == Some(true)
+            && is_whole
             && encoded.item.first.statement.mnemonic() == "rpt"
             && let Op::Main(MainOp::Repeat { bundles, .. }) = encoded.first[0].lower()
         {
-            rules::check_repeat(&object.files, section, &items[index..], bundles)?;
+            errors.keep(rules::check_repeat(&object.files, section, &items[index..], bundles))?;
         }
     }
+    errors.check()?;
     Ok(items)
 }
 

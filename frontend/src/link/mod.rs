@@ -21,6 +21,7 @@ use self::image::Encoded;
 pub(crate) use self::image::{Image, no_relocation};
 pub(crate) use self::listing::listing;
 use self::symbols::Globals;
+use crate::errors::Errors;
 use crate::object::{Address, Base, External, Object, Written};
 use crate::section::{Content, Section, SectionKind};
 use crate::{Diagnostic, Options, isa, sdk};
@@ -60,12 +61,13 @@ pub(crate) fn link(
         )));
     }
     let globals = Globals::resolve(&mut units, wanted, provided)?;
+    let mut errors = Errors::default();
     for unit in &units {
         let doubts = unit.doubts(&options.declared);
         let mut found = unit.object.files.warnings.clone();
         found.extend(doubts);
         for (section, base) in unit.loaded() {
-            let (items, Image { bytes, .. }) = unit.image(section, &mut found)?;
+            let Some((items, Image { bytes, .. })) = errors.keep(unit.image(section, &mut found))? else { continue };
             let part = |offsets: std::ops::Range<u32>| Data {
                 section: section.name.clone(),
                 address: base + offsets.start,
@@ -81,6 +83,7 @@ pub(crate) fn link(
         warnings.append(&mut found);
         program.classes.extend_from_slice(&unit.object.classes);
     }
+    errors.check()?;
     program.data.sort_by_key(|data| data.address);
     program.symbols = globals.list(&units, &program.bundles);
     debug_assert_eq!(ipujit_ir::verify(&program), Ok(()));

@@ -10,8 +10,10 @@ use crate::files::Place;
 use crate::lines::Definition;
 use crate::{Diagnostic, limits};
 
+pub(super) const HAS_INCLUDE: &str = "__has_include";
 /// How many macros may stand between an alias and its registers.
 const ALIAS_DEPTH: usize = 4;
+pub(super) const OPTIONAL: &str = "__VA_OPT__";
 /// A longer body is neither a register nor worth looking up.
 const LONGEST_ALIAS: usize = 80;
 
@@ -55,6 +57,35 @@ impl<'a> Define<'a> {
         let definition = Definition { place, body: rest };
         Ok(Self { name, parameters, variadic, body, definition, expanding: Cell::new(false) })
     }
+}
+
+/// `body` with each `__VA_OPT__(...)` put as its contents, or as nothing unless `has_rest`.
+pub(super) fn choose_optional<'a>(mut body: &[Token<'a>], has_rest: bool) -> Result<Vec<Token<'a>>, Diagnostic> {
+    let mut chosen = Vec::with_capacity(body.len());
+    while let Some(at) = body.iter().position(|token| token.text == OPTIONAL) {
+        let mut depth = 0;
+        let length = body[at + 1..].iter().position(|token| {
+            depth += i32::from(token.text == "(") - i32::from(token.text == ")");
+            depth <= 0
+        });
+        let unclosed = || Diagnostic::error(format!("`{OPTIONAL}` needs its contents in parentheses"));
+        let end = at + 1 + length.filter(|&length| length > 0).ok_or_else(unclosed)?;
+        let contents = if has_rest { &body[at + 2..end] } else { &[] };
+        chosen.extend(&body[..at]);
+        chosen.extend(
+            contents
+                .iter()
+                .enumerate()
+                .map(|(nth, &token)| Token { spaced: if nth == 0 { body[at].spaced } else { token.spaced }, ..token }),
+        );
+        // An empty token gives a `##` something to stand beside.
+        if contents.last().is_none_or(|last| last.text == "##") {
+            chosen.push(Token { text: "", kind: Kind::Other, ..body[at] });
+        }
+        body = &body[end + 1..];
+    }
+    chosen.extend(body);
+    Ok(chosen)
 }
 
 /// The name with which the operand of a directive begins.
@@ -109,6 +140,10 @@ impl<'a> Defines<'a> {
 
     pub(super) fn find(&self, name: &str) -> Option<u32> {
         self.in_force.get(name).copied()
+    }
+
+    pub(super) fn is_defined(&self, name: &str) -> bool {
+        name == HAS_INCLUDE || self.in_force.contains_key(name)
     }
 
     pub(super) fn get(&self, index: u32) -> &Define<'a> {

@@ -4,7 +4,7 @@
 
 use bumpalo::Bump;
 
-use super::define::{Define, Defines};
+use super::define::{Define, Defines, OPTIONAL, choose_optional};
 use super::token::{Kind, Token, spell, tokenize};
 use crate::Diagnostic;
 use crate::limits::{self, Budget, MACRO_DEPTH, TOKEN_COST};
@@ -146,7 +146,7 @@ impl<'a> Expander<'a, '_> {
             Some((Token { kind: Kind::Name | Kind::Spent, text, .. }, _))
                 if !parenthesised || self.take(pending, ")") =>
             {
-                Ok(self.defines.find(text).is_some())
+                Ok(self.defines.is_defined(text))
             }
             _ => Err(Diagnostic::error("`defined` takes the name of a macro")),
         }
@@ -213,10 +213,18 @@ impl<'a> Expander<'a, '_> {
     ) -> Result<Tokens<'a>, Diagnostic> {
         self.budget.spend(TOKEN_COST)?;
         let mut output = Vec::with_capacity(define.body.len());
+        let chosen;
         let mut body = define.body.as_slice();
+        if define.variadic && body.iter().any(|token| token.text == OPTIONAL) {
+            self.pay_for(body)?;
+            let rest = arguments.written.len() - 1;
+            chosen = choose_optional(body, !self.expanded(&mut arguments, rest, depth)?.is_empty())?;
+            body = &chosen;
+        }
+        let length = body.len();
         let mut spaced = false;
         while let Some(first) = body.first() {
-            spaced |= first.spaced && body.len() < define.body.len();
+            spaced |= first.spaced && body.len() < length;
             let start = output.len();
             let mut pasting = false;
             loop {
@@ -266,6 +274,7 @@ impl<'a> Expander<'a, '_> {
                 written.map(|(at, &token)| Token { spaced: token.spaced && at > 0, ..token }).collect()
             }
             (Kind::Parameter(position), _) => self.expanded(arguments, position.into(), depth)?,
+            _ if token.text.is_empty() => vec![],
             _ => vec![token],
         };
         self.pay_for(&tokens)?;

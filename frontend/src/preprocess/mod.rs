@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use bumpalo::Bump;
 use ipujit_ir::Alias;
 
-use self::define::{Define, Defines, macro_name};
+use self::define::{Define, Defines, HAS_INCLUDE, macro_name};
 use self::expand::Expander;
 use self::token::{Kind, spell, tokenize};
 use crate::conditionals::Conditionals;
@@ -35,6 +35,8 @@ pub(crate) struct Preprocessed<'a> {
     pub(crate) lines: Vec<Line<'a>>,
     /// The macros in force at the end, for suggestions.
     pub(crate) macro_names: Vec<&'a str>,
+    /// The names that an `#if` took for 0, since they are no macros.
+    pub(crate) read_as_zero: Vec<(&'a str, Place)>,
 }
 
 /// Preprocesses `source`, adding what it reads to `files`.
@@ -54,10 +56,15 @@ pub(crate) fn run<'a>(
         counter: 0,
         read_once: HashSet::new(),
         output: Vec::new(),
+        read_as_zero: Vec::new(),
     };
     preprocessor.predefine()?;
     preprocessor.file(main, 0)?;
-    Ok(Preprocessed { macro_names: preprocessor.defines.names().collect(), lines: preprocessor.output })
+    Ok(Preprocessed {
+        macro_names: preprocessor.defines.names().collect(),
+        lines: preprocessor.output,
+        read_as_zero: preprocessor.read_as_zero,
+    })
 }
 
 struct Preprocessor<'a, 'u> {
@@ -70,6 +77,7 @@ struct Preprocessor<'a, 'u> {
     /// The files that have said `#pragma once`.
     read_once: HashSet<PathBuf>,
     output: Vec<Line<'a>>,
+    read_as_zero: Vec<(&'a str, Place)>,
 }
 
 impl<'a> Preprocessor<'a, '_> {
@@ -87,6 +95,7 @@ impl<'a> Preprocessor<'a, '_> {
         let mut lines = Lines::new(self.arena, file, &self.files.file(file).text);
         let mut conditionals = Conditionals::default();
         while let Some(line) = lines.next().map_err(|error| self.files.locate_line(error, lines.place))? {
+            self.warn_of_swallower(&mut lines);
             let done = match line.text.strip_prefix('#') {
                 Some(directive) => self.directive(directive, line.place, &mut conditionals, depth),
                 None if conditionals.active() => self.text(line, &mut lines),
@@ -96,9 +105,17 @@ impl<'a> Preprocessor<'a, '_> {
                 |error| if error.location().is_some() { error } else { self.files.locate_line(error, line.place) },
             )?;
         }
+        self.warn_of_swallower(&mut lines);
         match conditionals.unclosed() {
             Some(place) => Err(self.files.locate_line(Diagnostic::error("this conditional has no `#endif`"), place)),
             None => Ok(()),
+        }
+    }
+
+    fn warn_of_swallower(&mut self, lines: &mut Lines) {
+        if let Some(place) = lines.swallower.take() {
+            let warning = Diagnostic::warning("this comment ends in a backslash, so the next line is a part of it");
+            self.files.warn(warning.help("remove the backslash, or write the comment between /* and */"), place);
         }
     }
 
@@ -178,10 +195,7 @@ impl<'a> Preprocessor<'a, '_> {
                 self.read_once.insert(self.identity(place.file));
             }
             "error" => return Err(Diagnostic::error(format!("#error {operand}"))),
-            "warning" if self.files.wants_warnings() => {
-                let warning = self.files.locate_line(Diagnostic::warning(format!("#warning {operand}")), place);
-                self.files.warnings.push(warning);
-            }
+            "warning" => self.files.warn(Diagnostic::warning(format!("#warning {operand}")), place),
             _ => {}
         }
         Ok(())
@@ -193,26 +207,56 @@ impl<'a> Preprocessor<'a, '_> {
             && let Some(near) = nearest(word, DIRECTIVES)
         {
             let warning = Diagnostic::warning(format!("`#{word}` is no directive, so this line is a comment"));
-            let warning = self.files.locate_line(warning.help(format!("did you mean `#{near}`?")), place);
-            self.files.warnings.push(warning);
+            self.files.warn(warning.help(format!("did you mean `#{near}`?")), place);
         }
     }
 
     fn test(&mut self, directive: &str, operand: &'a str, place: Place) -> Result<bool, Diagnostic> {
         if directive != "if" {
-            return Ok(self.defines.find(macro_name(operand)?).is_some() == (directive == "ifdef"));
+            return Ok(self.defines.is_defined(macro_name(operand)?) == (directive == "ifdef"));
         }
-        condition::holds(&Expander { in_condition: true, ..self.expander(place) }.expand_line(operand, None)?)
+        let operand = self.answer_has_include(operand, place)?;
+        let tokens = Expander { in_condition: true, ..self.expander(place) }.expand_line(operand, None)?;
+        // One who asks whether a name is defined knows that it may not be.
+        if !operand.contains("defined") {
+            self.read_as_zero
+                .extend(tokens.iter().filter(|token| token.kind == Kind::Name).map(|token| (token.text, place)));
+        }
+        condition::holds(&tokens)
+    }
+
+    /// `condition` with each `__has_include(FILE)` put as 1 or 0.
+    fn answer_has_include(&mut self, condition: &'a str, place: Place) -> Result<&'a str, Diagnostic> {
+        let mut pieces = condition.split(HAS_INCLUDE);
+        let mut answered = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let Some((file, rest)) = piece.trim_start().strip_prefix('(').and_then(|piece| piece.split_once(')'))
+            else {
+                answered.extend([HAS_INCLUDE, piece]);
+                continue;
+            };
+            self.budget.spend(FILE_COST)?;
+            let (name, is_beside) = self.file_named(self.arena.alloc_str(file.trim()), place, HAS_INCLUDE)?;
+            answered.extend([if self.files.has(&name, is_beside, place, self.options)? { " 1 " } else { " 0 " }, rest]);
+        }
+        Ok(if answered == condition { condition } else { self.arena.alloc_str(&answered) })
+    }
+
+    /// The name that `operand` gives, perhaps through macros, and whether it is in quotes.
+    fn file_named(&mut self, operand: &'a str, place: Place, asker: &str) -> Result<(String, bool), Diagnostic> {
+        let written = operand.starts_with(['"', '<']);
+        let operand =
+            if written { operand.to_owned() } else { spell(&self.expander(place).expand_line(operand, None)?) };
+        let name =
+            included_name(&operand).ok_or_else(|| Diagnostic::error(format!("`{asker}` takes \"FILE\" or <FILE>")))?;
+        Ok((name.to_owned(), operand.starts_with('"')))
     }
 
     fn include(&mut self, operand: &'a str, place: Place, depth: usize) -> Result<(), Diagnostic> {
         limits::check_depth("includes", depth, INCLUDE_DEPTH)
             .map_err(|error| error.help("a file that includes itself needs a guard or `#pragma once`"))?;
-        let written = operand.starts_with(['"', '<']);
-        let operand =
-            if written { operand.to_owned() } else { spell(&self.expander(place).expand_line(operand, None)?) };
-        let name = included_name(&operand).ok_or_else(|| Diagnostic::error("`#include` takes \"FILE\" or <FILE>"))?;
-        let file = self.files.include(name, operand.starts_with('"'), place, self.options)?;
+        let (name, is_beside) = self.file_named(operand, place, "#include")?;
+        let file = self.files.include(&name, is_beside, place, self.options)?;
         self.budget.spend(FILE_COST)?;
         if self.read_once.contains(&self.identity(file)) {
             return Ok(());

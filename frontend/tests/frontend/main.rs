@@ -9,6 +9,7 @@ mod graph_writer;
 mod library;
 mod limits;
 mod linking;
+mod messages;
 mod objects;
 
 use std::path::PathBuf;

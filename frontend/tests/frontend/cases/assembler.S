@@ -232,3 +232,27 @@ it
 .end
 .byte 3
 //= 1 2
+
+//// .altmacro evaluates and quotes arguments
+.macro NAMED n, rest=7
+  .byte 1\n, \rest
+.endm
+.altmacro
+NAMED %(2*3)
+NAMED %1+1, <4, 16!>!>1>
+NAMED rest=%9-1, n=0
+.noaltmacro
+NAMED 7%5
+//= 16 7 12 4 8 10 8 2 7
+
+//// subsections are joined in the order of their numbers
+first: .byte 1
+.subsection 5
+last: .byte 5
+.data 2
+.byte 2, last - first
+.previous
+.byte 6
+.subsection 0
+.byte 9
+//= 1 9 2 4 5 6

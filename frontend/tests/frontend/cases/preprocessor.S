@@ -142,3 +142,23 @@ two lines */ + a
 //// the preprocessor's own values
 .byte __LINE__, __COUNTER__, __COUNTER__, __ASSEMBLER__
 //= 2 0 1 1
+
+//// __VA_OPT__ follows what the further arguments expand to
+#define NOTHING
+#define LIST(first, ...) .byte first __VA_OPT__(, (9), __VA_ARGS__)
+#define JOIN(a, ...) a ## __VA_OPT__(0)
+LIST(1)
+LIST(2, NOTHING)
+LIST(3, 4, 5)
+.byte JOIN(6), JOIN(6, x)
+//= 1 2 3 9 4 5 6 60
+
+//// __has_include
+#define HEADER <poplar/TileConstants.hpp>
+#if defined(__has_include) && __has_include("arch/gc_tile_defines.h") && __has_include(HEADER)
+.byte 1
+#endif
+#if __has_include(<absent.h>)
+.byte 2
+#endif
+//= 1

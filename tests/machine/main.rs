@@ -13,5 +13,6 @@ mod numbers;
 mod random;
 mod runtime;
 mod scheduling;
+mod slots;
 mod supervisor;
 mod watching;

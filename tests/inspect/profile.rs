@@ -134,3 +134,20 @@ fn the_page_does_not_grow_with_the_run() {
     };
     assert!(page(50_000) < 2 * page(500));
 }
+
+#[test]
+fn a_hot_loop_says_what_limits_it() {
+    for (body, limit) in [
+        ("f32ln $a0, $a0", "slow instructions: stalls take 30 of 42 cycles a trip, most of them at test.S:10"),
+        ("f32add $a0, $a0, $a0\n f32add $a1, $a1, $a1", "empty lanes: its 3 bundles a trip could be paired into 2"),
+        (
+            "{ ld32 $a1, $m0, 0; f32add $a0, $a0, $a0 }",
+            "the main lane: of its 2 instructions a trip, loads and stores are 1",
+        ),
+    ] {
+        let profile =
+            Case::worker(&format!("setzi $m2, 99\n1: {body}\n brnzdec $m2, 1b\n setzi $m2, 1\n2: brnzdec $m2, 2b"))
+                .profile();
+        assert_eq!(profile.loops.iter().map(|each| each.limit.as_deref()).collect::<Vec<_>>(), [Some(limit), None]);
+    }
+}

@@ -96,7 +96,9 @@ impl Profile {
             write!(f, "<a href='#{anchor}'>{}</a>", escape(&each.name()))?;
             each.cells(self.busy_cycles()).iter().try_for_each(|cell| write!(f, "<td class=number>{cell}"))?;
         }
-        writeln!(f, "</table></section>")
+        write!(f, "</table>")?;
+        self.limits().try_for_each(|limit| write!(f, "<p>{}</p>", escape(&limit)))?;
+        writeln!(f, "</section>")
     }
 
     fn write_memory(&self, f: &mut Formatter) -> fmt::Result {

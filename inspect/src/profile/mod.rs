@@ -1,6 +1,7 @@
 //! Counts where a run spends its cycles.
 
 mod html;
+mod limit;
 mod report;
 mod summary;
 mod text;

@@ -108,6 +108,8 @@ pub struct LoopProfile {
     pub main_lane_use: f64,
     /// The share of its steps in which the auxiliary lane did something.
     pub aux_lane_use: f64,
+    /// What keeps it from going faster, if its own bundles take a twentieth of all cycles.
+    pub limit: Option<String>,
     /// Bytes moved, over all trips.
     #[serde(flatten)]
     pub traffic: Traffic,

@@ -60,6 +60,7 @@ impl Profiler<'_> {
             cycles_per_trip: ratio(cycles, trips),
             main_lane_use: ratio(steps_where(uses_main_lane), steps),
             aux_lane_use: ratio(steps_where(uses_aux_lane), steps),
+            limit: self.limit(id, each.body.clone(), trips),
             traffic,
             id,
         }

@@ -84,12 +84,19 @@ impl Profile {
         writeln!(f)
     }
 
+    /// A sentence for each hot loop.
+    pub(super) fn limits(&self) -> impl Iterator<Item = String> {
+        self.loops.iter().filter_map(|each| Some(format!("{} is limited by {}", each.name(), each.limit.as_ref()?)))
+    }
+
     fn print_loops(&self, f: &mut Formatter) -> fmt::Result {
         if self.loops.is_empty() {
             return Ok(());
         }
         let row = |each: &LoopProfile| ("  ".repeat(each.depth) + &each.name(), each.cells(self.busy_cycles()));
-        print_table(f, ("loop", LOOP_HEADINGS), self.loops.iter().map(row))
+        print_table(f, ("loop", LOOP_HEADINGS), self.loops.iter().map(row))?;
+        let limits: String = self.limits().map(|limit| limit + "\n").collect();
+        if limits.is_empty() { Ok(()) } else { writeln!(f, "{limits}") }
     }
 
     fn print_contexts(&self, f: &mut Formatter) -> fmt::Result {

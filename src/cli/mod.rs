@@ -11,6 +11,7 @@ mod profile;
 mod report;
 mod run;
 mod sanitize;
+pub(crate) mod signals;
 mod trace;
 #[cfg(feature = "cpp")]
 mod twin;

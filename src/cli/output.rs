@@ -9,6 +9,7 @@ use annotate_snippets::{Group, Level, Renderer};
 use ipujit_ir::printable;
 
 use super::Status;
+use super::signals::uninterrupted;
 
 /// What a command returns.
 pub(crate) type Outcome = Result<Status, Failure>;
@@ -41,7 +42,13 @@ impl Failure {
 
 /// Prints `text` as whole lines. A reader that has gone away is no failure.
 pub(crate) fn print(text: impl Display) -> Result<(), Failure> {
-    match writeln!(io::stdout(), "{}", text.to_string().trim_end_matches('\n')) {
+    print_long(text.to_string().trim_end_matches('\n'))
+}
+
+/// Prints `text` and a newline, without ever holding all of it.
+pub(super) fn print_long(text: impl Display) -> Result<(), Failure> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match writeln!(out, "{text}").and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::Command(format!("cannot write to standard output: {cause}")))
         }
@@ -68,9 +75,11 @@ pub(super) fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Failur
             return fs::write(path, contents);
         }
         let folder = std::path::absolute(path)?.with_file_name("");
-        let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        staged.write_all(contents)?;
-        Ok(staged.persist(path).map(drop)?)
+        uninterrupted(|| {
+            let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+            staged.write_all(contents)?;
+            Ok(staged.persist(path).map(drop)?)
+        })
     };
     write().map_err(|cause: io::Error| Failure::Command(format!("cannot write `{}`: {cause}", path.display())))
 }

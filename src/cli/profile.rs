@@ -33,6 +33,7 @@ pub(super) struct Profile {
 impl Profile {
     pub(super) fn execute(self) -> Outcome {
         let job = self.job.load()?;
+        self.html.iter().try_for_each(|path| job.check_output(path))?;
         let profile = job.profile(self.tile)?;
         if !job.uncounted().is_empty() {
             complain(format_args!("note: there is {}, so the profile leaves it out", no_cycles(&job.uncounted())));

@@ -7,8 +7,9 @@ use clap::Args;
 use ipujit::{Engine, Machine};
 
 use super::options::{JobOptions, one_of};
-use super::output::{Outcome, print};
+use super::output::{Outcome, print_long};
 use super::report::Report;
+use super::signals::uninterrupted;
 
 /// Run a job, and check what its tensors expect
 #[derive(Args)]
@@ -44,13 +45,14 @@ impl Run {
         let mut machine = Machine::new(job.engine(self.engine))?;
         // A misspelt name should not cost a whole run.
         self.print.iter().try_for_each(|name| machine.address(name).map(drop))?;
+        self.out.iter().try_for_each(|folder| machine.check_save(folder))?;
         let outcome = machine.repeat(self.repeat.get()).and_then(|()| machine.check());
         bar.finish_and_clear();
         let report = Report::of_run(&machine, self.engine.name(), outcome)?;
         if !report.is_fault() {
-            self.out.iter().try_for_each(|folder| machine.save(folder))?;
+            self.out.iter().try_for_each(|folder| uninterrupted(|| machine.save(folder)))?;
             for name in &self.print {
-                print(format_args!("{name} = {}", machine.read(name)?))?;
+                print_long(format_args!("{name} = {}", machine.read(name)?))?;
             }
         }
         drop(machine);

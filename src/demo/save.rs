@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::cli::output::Failure;
+use crate::cli::signals::uninterrupted;
 
 /// Writes `files`, making folders as needed. Those already there with the same contents are left
 /// alone; if any other is in the way, nothing is written.
@@ -15,9 +16,12 @@ pub(super) fn without_replacing(files: &[(PathBuf, Vec<u8>)]) -> Result<(), Fail
             "`{path}` exists with other contents; move it, or choose another folder"
         )));
     }
-    missing.into_iter().try_for_each(|(path, bytes)| {
-        write_whole(path, bytes)
-            .map_err(|cause| Failure::Command(format!("cannot write `{}`: {cause}", path.display())))
+    let mut missing = missing.into_iter();
+    uninterrupted(|| {
+        missing.try_for_each(|(path, bytes)| {
+            write_whole(path, bytes)
+                .map_err(|cause| Failure::Command(format!("cannot write `{}`: {cause}", path.display())))
+        })
     })
 }
 

@@ -29,6 +29,8 @@ pub struct Buffer {
     pub(crate) tolerance: Tolerance,
     pub(crate) address: Option<u32>,
     pub(crate) align: Option<u32>,
+    /// What the fields that point to it need, if it states no alignment.
+    pub(crate) least_align: u32,
     pub(crate) region: Option<Region>,
     pub(crate) sharded: bool,
     pub(crate) symbol: Option<String>,
@@ -53,6 +55,7 @@ impl Buffer {
             tolerance: Tolerance::default(),
             address: None,
             align: None,
+            least_align: 1,
             region: None,
             sharded: false,
             symbol: None,

@@ -3,6 +3,7 @@
 mod argument;
 mod buffer;
 pub(crate) mod file;
+mod inputs;
 mod vertex;
 
 use std::fmt;
@@ -76,6 +77,8 @@ pub struct Job {
     pub(crate) program: Program,
     pub(crate) tensors: Vec<(String, Buffer)>,
     pub(crate) structs: Vec<Struct>,
+    /// The files that it was read from, other than those that its sources include.
+    pub(crate) inputs: Arc<[inputs::Input]>,
     pub(crate) vertices: Vec<Vertex>,
     /// Groups whose members, each one tensor or several, must not share memory elements.
     pub(crate) apart: Vec<(Vec<Vec<String>>, Site)>,
@@ -102,6 +105,7 @@ impl Job {
             program: program.clone(),
             tensors: vec![],
             structs: vec![],
+            inputs: Arc::default(),
             vertices: vec![],
             apart: vec![],
             tiles: 1,
@@ -222,6 +226,7 @@ impl Job {
     pub(crate) fn settle(&mut self) -> Result<()> {
         check_tiles(self.tiles)?;
         self.meet_demands()?;
+        self.keep_in_reach();
         self.tensors.iter_mut().try_for_each(|(name, buffer)| {
             buffer.settle_expectation().map_err(|error| error.at(&buffer.site).note(format!("the tensor is `{name}`")))
         })

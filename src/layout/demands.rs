@@ -76,6 +76,7 @@ fn given<'a>(fields: &'a [(String, Argument)], name: &str) -> Option<&'a Argumen
 
 fn demand(buffer: &mut Buffer, reference: ipujit_ir::class::Reference, has_own_align: bool) {
     let align = reference.least_align();
+    buffer.least_align = buffer.least_align.max(align);
     if !has_own_align && align > PROMISED_ALIGNMENT {
         buffer.align = buffer.align.max(Some(align));
     }

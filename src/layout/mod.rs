@@ -5,6 +5,7 @@ mod arguments;
 mod demands;
 mod named;
 mod place;
+mod reach;
 mod select;
 mod space;
 mod state;

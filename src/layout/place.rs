@@ -158,7 +158,7 @@ impl Strategy<'_> {
                 // Bit 3 picks the bank in the interleaved region, so it must vary too.
                 let weakest = match align {
                     None if random.u8(..4) == 0 => usual,
-                    _ => Alignment::exactly(align.unwrap_or(PROMISED_ALIGNMENT)),
+                    _ => Alignment::exactly(align.unwrap_or(PROMISED_ALIGNMENT.max(request.buffer.least_align))),
                 };
                 legal.within(&(MEMORY_BASE..*below)).highest(bytes, weakest).or_else(|| legal.lowest(bytes, weakest))
             }
@@ -176,7 +176,7 @@ fn addresses_of(region: Option<Region>) -> Range<u32> {
 
 impl Request<'_> {
     fn least_alignment(&self) -> u32 {
-        self.buffer.align.unwrap_or(self.buffer.form.dtype.size() as u32)
+        self.buffer.align.unwrap_or(self.buffer.least_align.max(self.buffer.form.dtype.size() as u32))
     }
 
     fn no_room(&self, bytes: u32, legal: &Space) -> Error {

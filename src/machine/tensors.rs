@@ -75,21 +75,30 @@ impl Machine {
         Err(wrong.fold(first, |first, other| first.note(format!("also, {}", other.message()))))
     }
 
-    /// Writes every tensor to `folder` as `NAME.npy`. No file is replaced until all have been written.
+    /// Checks that [`Machine::save`] could write to `folder`, so that a run is not wasted. It leaves nothing there.
+    pub fn check_save(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let folder = folder.as_ref();
+        let nearest = folder.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(Path::new("."));
+        tempfile::tempfile_in(nearest).map_err(|cause| Error::io("write to", folder, cause))?;
+        let targets: Vec<_> = self.tensors().map(|name| folder.join(format!("{name}.npy"))).collect();
+        if let Some(target) = targets.iter().find(|target| target.is_dir()) {
+            return Err(Error::io("write", target, io::Error::from(io::ErrorKind::IsADirectory)));
+        }
+        self.setup.job.check_replacing(&targets, true)
+    }
+
+    /// Writes every tensor to `folder` as `NAME.npy`. No file is replaced until all have been written, and none that the
+    /// job was read from, other than a tensor's `file` that needed no conversion.
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
         let folder = folder.as_ref();
+        self.check_save(folder)?;
         let staging =
             fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().prefix(".ipujit").tempdir_in(folder));
         let staging = staging.map_err(|cause| Error::io("write to", folder, cause))?;
         let mut moves = Vec::new();
         for (buffer, region) in self.all() {
             let [staged, target] = [staging.path(), folder].map(|folder| folder.join(format!("{}.npy", region.name)));
-            let written = if target.is_dir() {
-                Err(io::ErrorKind::IsADirectory.into())
-            } else {
-                self.save_one(buffer, region, &staged)
-            };
-            written.map_err(|cause| Error::io("write", &target, cause))?;
+            self.save_one(buffer, region, &staged).map_err(|cause| Error::io("write", &target, cause))?;
             moves.push((staged, target));
         }
         moves.iter().try_for_each(|(staged, target)| {

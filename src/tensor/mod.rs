@@ -14,7 +14,7 @@ pub(crate) use compare::Differences;
 pub use compare::Tolerance;
 pub(crate) use dtype::Number;
 pub use dtype::{DType, Element};
-pub(crate) use npy::{read as read_npy, write_header as write_npy_header};
+pub(crate) use npy::{holds_exactly, read as read_npy, write_header as write_npy_header};
 
 use crate::limits::{MAX_AXES, MAX_TENSOR_BYTES};
 use crate::{Error, Result};
@@ -105,7 +105,7 @@ impl Tensor {
     /// Reads NumPy's `.npy` format, and converts to `dtype` if there is one. Types that the tile
     /// lacks, such as `float64`, need one.
     pub fn from_npy(mut file: impl std::io::Read, dtype: Option<DType>) -> Result<Self> {
-        npy::read(&mut file, dtype, "the data")
+        npy::read(&mut file, dtype, "the data", |_| Ok(()))
     }
 
     /// The contents of a `.npy` file that holds this tensor.
@@ -171,9 +171,12 @@ impl Tensor {
     }
 
     fn show(&self, most: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let values = self.numbers().take(most).map(|number| number.to_string());
-        let values: Vec<String> = with_standard_floats(|| values.collect());
-        write!(f, "{} [{}{}]", self.form, values.join(", "), if self.len() > most { ", ..." } else { "" })
+        write!(f, "{} [", self.form)?;
+        let mut values = self.numbers().take(most).enumerate();
+        with_standard_floats(|| {
+            values.try_for_each(|(index, value)| write!(f, "{}{value}", if index > 0 { ", " } else { "" }))
+        })?;
+        f.write_str(if self.len() > most { ", ...]" } else { "]" })
     }
 
     pub(crate) fn numbers(&self) -> impl Iterator<Item = Number> {

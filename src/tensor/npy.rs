@@ -4,7 +4,6 @@ use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use bytemuck::pod_read_unaligned;
-use npyz::{Endianness, TypeChar, TypeStr};
 
 use super::npy_header::{self, Header};
 use super::{DType, Form, Number, Tensor};
@@ -14,33 +13,43 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, PartialEq)]
 enum Stored {
     Tile(DType),
+    /// Bytes whose format the file does not say.
+    Raw,
     Float64,
     Int64,
     Uint64,
 }
 
 impl Stored {
-    fn of(stored: &TypeStr) -> Option<Self> {
-        Some(match (stored.type_char(), stored.size_field()) {
-            (TypeChar::Float, 8) => Self::Float64,
-            (TypeChar::Int, 8) => Self::Int64,
-            (TypeChar::Uint, 8) => Self::Uint64,
+    /// `element` is NumPy's name for a type, as in `<f4`.
+    fn of(element: &str) -> Option<Self> {
+        Some(match element.strip_prefix(['<', '>', '|', '=']).unwrap_or(element) {
+            "f8" => Self::Float64,
+            "i8" => Self::Int64,
+            "u8" => Self::Uint64,
             // This is how NumPy saves the FP8 types of `ml_dtypes`.
-            (TypeChar::RawData, 1) => Self::Tile(DType::U8),
-            (kind, size) => {
-                let same = |dtype: &&DType| type_char(**dtype) == kind && dtype.size() as u64 == size;
-                Self::Tile(*DType::ALL.iter().find(same)?)
-            }
+            "V1" | "f1" => Self::Raw,
+            code => Self::Tile(*DType::ALL.iter().find(|&&dtype| code_of(dtype) == code)?),
         })
     }
 
     fn size(self) -> usize {
-        if let Self::Tile(dtype) = self { dtype.size() } else { 8 }
+        match self {
+            Self::Tile(dtype) => dtype.size(),
+            Self::Raw => 1,
+            _ => 8,
+        }
+    }
+
+    /// Whether a tensor of `dtype` takes its bytes as they are.
+    fn is_held_by(self, dtype: DType) -> bool {
+        self == Self::Tile(dtype) || self == Self::Raw && matches!(dtype, DType::U8 | DType::I8)
     }
 
     fn decode(self, bytes: &[u8]) -> Number {
         match self {
             Self::Tile(dtype) => dtype.decode(bytes),
+            Self::Raw => DType::U8.decode(bytes),
             Self::Float64 => Number::Float(pod_read_unaligned(bytes)),
             Self::Int64 => Number::Integer(pod_read_unaligned::<i64>(bytes).into()),
             Self::Uint64 => Number::Integer(pod_read_unaligned::<u64>(bytes).into()),
@@ -50,6 +59,7 @@ impl Stored {
     fn tile_type(self, name: &str) -> Result<DType> {
         let (stored, nearest) = match self {
             Self::Tile(dtype) => return Ok(dtype),
+            Self::Raw => return Ok(DType::U8),
             Self::Float64 => ("float64", DType::F32),
             Self::Int64 => ("int64", DType::I32),
             Self::Uint64 => ("uint64", DType::U32),
@@ -59,17 +69,32 @@ impl Stored {
     }
 }
 
-fn type_char(dtype: DType) -> TypeChar {
-    match dtype {
-        DType::F16 | DType::F32 => TypeChar::Float,
-        DType::U8 | DType::U16 | DType::U32 => TypeChar::Uint,
-        DType::I8 | DType::I16 | DType::I32 => TypeChar::Int,
-        DType::Bool => TypeChar::Bool,
-    }
+fn code_of(dtype: DType) -> String {
+    let kind = match dtype {
+        DType::F16 | DType::F32 => 'f',
+        DType::U8 | DType::U16 | DType::U32 => 'u',
+        DType::I8 | DType::I16 | DType::I32 => 'i',
+        DType::Bool => 'b',
+    };
+    format!("{kind}{}", dtype.size())
 }
 
-/// Reads the file that messages call `name`, converting to `dtype` if there is one.
-pub(crate) fn read(file: &mut dyn Read, dtype: Option<DType>, name: &str) -> Result<Tensor> {
+/// Whether `file` can be read as `dtype` with no conversion.
+pub(crate) fn holds_exactly(file: &mut dyn Read, dtype: DType) -> bool {
+    Header::read(file)
+        .ok()
+        .and_then(|header| Stored::of(&header.element?))
+        .is_some_and(|stored| stored.is_held_by(dtype))
+}
+
+/// Reads the file that messages call `name`, converting to `dtype` if there is one. `admit` sees the tensor's type and
+/// shape before any of its data is read.
+pub(crate) fn read(
+    file: &mut dyn Read,
+    dtype: Option<DType>,
+    name: &str,
+    admit: impl FnOnce(&Form) -> Result<()>,
+) -> Result<Tensor> {
     let unreadable = |cause: io::Error| match cause.kind() {
         io::ErrorKind::UnexpectedEof => Error::input(format!("{name} is not a whole .npy file: it ends early")),
         _ => Error::input(format!("cannot read {name} as .npy: {cause}")).help("save one array with `numpy.save`"),
@@ -79,19 +104,25 @@ pub(crate) fn read(file: &mut dyn Read, dtype: Option<DType>, name: &str) -> Res
     let unsupported = || Error::input(format!("{name} holds '{type_str}', not real numbers"));
     let stored = Stored::of(&type_str).ok_or_else(unsupported)?;
     let form = Form { dtype: dtype.map_or_else(|| stored.tile_type(name), Ok)?, shape };
+    if stored == Stored::Raw && !stored.is_held_by(form.dtype) {
+        return Err(Error::input(format!("{name} holds raw bytes, which cannot be converted to {}", form.dtype))
+            .note("the file does not say which FP8 format they are in")
+            .help("read them as `u8`, or convert them before they are saved"));
+    }
+    admit(form.checked()?)?;
 
     let mut bytes = Vec::new();
-    let size = form.checked()?.len() * stored.size();
+    let size = form.len() * stored.size();
     if file.take(size as u64).read_to_end(&mut bytes).map_err(unreadable)? < size {
         return Err(unreadable(io::ErrorKind::UnexpectedEof.into()));
     }
-    if type_str.endianness() == Endianness::Big {
+    if type_str.starts_with('>') {
         bytes.chunks_exact_mut(stored.size()).for_each(<[u8]>::reverse);
     }
     if fortran_order {
         bytes = row_major(&bytes, &form, stored.size());
     }
-    if stored == Stored::Tile(form.dtype) {
+    if stored.is_held_by(form.dtype) {
         return Ok(Tensor { form, bytes: Arc::new(bytes) });
     }
     Tensor::from_numbers(form, bytes.chunks_exact(stored.size()).map(|bytes| stored.decode(bytes)))
@@ -113,6 +144,5 @@ fn row_major(bytes: &[u8], form: &Form, size: usize) -> Vec<u8> {
 /// Writes what comes before the row-major, little-endian bytes of a tensor.
 pub(crate) fn write_header(form: &Form, file: &mut dyn Write) -> io::Result<()> {
     let order = if form.dtype.size() == 1 { '|' } else { '<' };
-    let type_str = format!("{order}{}{}", type_char(form.dtype).to_str(), form.dtype.size());
-    npy_header::write(type_str.parse().map_err(io::Error::other)?, &form.shape, file)
+    npy_header::write(&format!("{order}{}", code_of(form.dtype)), &form.shape, file)
 }

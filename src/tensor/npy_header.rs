@@ -1,19 +1,19 @@
 //! The header of a `.npy` file that holds plain numbers.
 //!
-//! `npyz` reads one as any Python literal, in time exponential in its nesting, and trusts its sizes.
+//! The crates on offer read one as any Python literal, in time exponential in its nesting, and trust its sizes.
 //! Such an array has only three flat fields, so they are picked out here.
 
 use std::io::{self, Read, Write};
 
-use npyz::{TypeStr, WriterBuilder};
-
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// Far more than the header of any array of numbers.
 const MAX_BYTES: u32 = 16 << 10;
+/// The elements begin at a multiple of this.
+const ALIGNMENT: usize = 64;
 
 pub(super) struct Header {
-    /// An array of records has none.
-    pub(super) element: Option<TypeStr>,
+    /// As in `<f4`. An array of records has none.
+    pub(super) element: Option<String>,
     pub(super) fortran_order: bool,
     pub(super) shape: Vec<usize>,
 }
@@ -49,7 +49,7 @@ impl Header {
         }
         let extents = after("'shape':(")?.split_once(')')?.0.split_terminator(',');
         Some(Self {
-            element: Some(after("'descr':'")?.split_once('\'')?.0.parse().ok()?),
+            element: Some(after("'descr':'")?.split_once('\'')?.0.to_owned()),
             fortran_order: match after("'fortran_order':")?.split([',', '}']).next()? {
                 "True" => true,
                 "False" => false,
@@ -61,8 +61,11 @@ impl Header {
 }
 
 /// Writes the header of a row-major array.
-pub(super) fn write(element: TypeStr, shape: &[usize], file: &mut dyn Write) -> io::Result<()> {
-    let shape: Vec<u64> = shape.iter().map(|&extent| extent as u64).collect();
-    let options = npyz::WriteOptions::new_header_only().dtype(npyz::DType::Plain(element)).shape(&shape);
-    options.writer(file).write_header_only().map(drop)
+pub(super) fn write(element: &str, shape: &[usize], file: &mut dyn Write) -> io::Result<()> {
+    let extents: String = shape.iter().map(|extent| format!("{extent}, ")).collect();
+    let text = format!("{{'descr': '{element}', 'fortran_order': False, 'shape': ({extents}), }}");
+    let before = MAGIC.len() + 4;
+    let width = (before + text.len() + 1).next_multiple_of(ALIGNMENT) - before - 1;
+    let length = u16::try_from(width + 1).map_err(io::Error::other)?;
+    file.write_all(&[MAGIC, &[1, 0], &length.to_le_bytes(), format!("{text:width$}\n").as_bytes()].concat())
 }

@@ -11,6 +11,7 @@ mod job_errors;
 mod job_files;
 #[cfg(unix)]
 mod manual;
+mod outputs;
 mod placement;
 mod routines;
 mod sanitizer;

@@ -137,3 +137,14 @@ fn impossible_places_are_refused() {
         assert_mentions(failure(&job), &[cause]);
     }
 }
+
+#[test]
+fn a_scaled_pointer_finds_its_tensor_in_reach_in_every_layout() {
+    for encoding in ["scaled_ptr32", "scaled_ptr64", "scaled_ptr128"] {
+        let text = format!(
+            "sources = ['toolbox.S']\ntensors.x = {{ dtype = 'u8', shape = [3] }}
+            vertex = [{{ entry = 'idle', kind = 'worker', state = [{{ {encoding} = 'x' }}] }}]"
+        );
+        assert!(crate::support::parse(&text).unwrap().worst_placements(true).sanitize(8).unwrap().is_clean());
+    }
+}

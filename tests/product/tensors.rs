@@ -53,10 +53,21 @@ fn headers_of_other_versions_and_writers_are_read() {
 
 #[test]
 fn fp8_and_nan_payloads_keep_their_bits() {
-    for descr in ["'|V1'", "'<V1'"] {
+    for descr in ["'|V1'", "'<V1'", "'<f1'"] {
+        assert_mentions(read(&npy(descr, false, "()", &[7]), Some(DType::F16)).unwrap_err(), &["raw bytes", "FP8"]);
         assert_eq!(read(&npy(descr, false, "(2,)", &[0x80, 7]), None).unwrap(), Tensor::from_slice(&[0x80u8, 7]));
     }
     assert_eq!(read(&npy("'<f2'", false, "()", &[1, 0x7c]), Some(DType::F16)).unwrap().as_bytes(), [1, 0x7c]);
+}
+
+#[test]
+fn a_type_may_have_the_native_order_or_none() {
+    for descr in ["'=f4'", "'f4'"] {
+        assert_eq!(
+            read(&npy(descr, false, "(1,)", &1.5f32.to_le_bytes()), None).unwrap(),
+            Tensor::from_slice(&[1.5f32])
+        );
+    }
 }
 
 #[test]

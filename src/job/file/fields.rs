@@ -46,7 +46,8 @@ pub(super) fn field(node: Node) -> Result<Field> {
     let numbers = DType::ALL.iter().map(|dtype| dtype.name());
     let kinds: Vec<_> =
         numbers.chain(Pointer::ALL.iter().map(|pointer| pointer.name())).chain([LENGTH, SYMBOL, VECTOR_LIST]).collect();
-    if let Ok(number) = node.number() {
+    if node.is_number() {
+        let number = node.number()?;
         let kind = if matches!(number, Number::Float(_)) {
             "f32"
         } else if number.to_f64() < 0.0 {

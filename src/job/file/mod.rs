@@ -14,6 +14,7 @@ use encoding_rs::UTF_8;
 use ipujit_ir::SourceFile;
 use ipujit_tile::with_standard_floats;
 
+use super::inputs::{Input, Role};
 use super::{Content, Struct, check_tiles};
 use crate::limits::MAX_JOB_BYTES;
 use crate::{Assembler, Error, Job, Result};
@@ -102,7 +103,11 @@ fn in_memory<'a>(files: &[(&str, &'a [u8])], name: &str) -> Result<&'a [u8]> {
 }
 
 fn read(path: &Path, file: &mut dyn Read, files: &Files, assembler: Assembler) -> Result<Job> {
-    read_toml(path, file, |root| job(root, files, assembler))
+    read_toml(path, file, |root| {
+        let job = job(root, files, assembler)?;
+        let inputs = if let Files::Folder(_) = files { inputs(path, root, files, &job)? } else { vec![] };
+        Ok(Job { inputs: inputs.into(), ..job })
+    })
 }
 
 /// What `interpret` makes of the TOML in `file`.
@@ -123,6 +128,21 @@ pub(crate) fn read_toml<T>(path: &Path, file: &mut dyn Read, interpret: impl FnO
         _ => error,
     })?;
     interpret(Node { file: &file, value: &root })
+}
+
+/// The files that `job` has been read from.
+fn inputs(path: &Path, root: Node, files: &Files, job: &Job) -> Result<Vec<Input>> {
+    let mut named = Vec::new();
+    named.extend(
+        root.get("sources").map(Node::items).transpose()?.into_iter().flatten().map(|node| (node, Role::Source)),
+    );
+    for (name, buffer) in &job.tensors {
+        let value = |key| root.get("tensors")?.get(name)?.get(key).filter(|node| node.is_text());
+        named.extend(value("file").map(|node| (node, Role::Data(buffer.form.dtype))));
+        named.extend(value("expect").map(|node| (node, Role::Expected)));
+    }
+    let named = named.into_iter().map(|(node, role)| Ok(Input::new(files.path(node.text()?), role)));
+    named.chain([Ok(Input::new(path.to_owned(), Role::Job))]).collect()
 }
 
 fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {

@@ -58,6 +58,11 @@ impl<'a> Node<'a> {
         self.value.get_ref().is_array()
     }
 
+    /// Asking [`Node::number`] instead would word an error, which takes time in proportion to the file.
+    pub(super) fn is_number(self) -> bool {
+        matches!(self.value.get_ref(), DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_))
+    }
+
     pub(crate) fn is_text(self) -> bool {
         self.value.get_ref().is_str()
     }

@@ -1,9 +1,11 @@
 //! Reads the `[tensors.NAME]` tables.
 
+use ipujit_ir::layout::MEMORY_BYTES;
+
 use super::Files;
 use super::node::{Node, Table};
 use crate::tensor::{Form, read_npy};
-use crate::{Buffer, DType, Region, Result, Tensor, Tolerance};
+use crate::{Buffer, DType, Error, Region, Result, Tensor, Tolerance};
 
 const KEYS: &[&str] = &[
     "file",
@@ -25,7 +27,7 @@ pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
     let filled = filled(table, files)?;
     let dtype = table.optional("dtype", Node::word)?.or(filled.as_ref().map(|buffer| buffer.form.dtype));
     let expected = table.optional("expect", |node| match node.is_text() {
-        true => file(node, dtype, files),
+        true => file(node, dtype, table, files),
         false => values(node, dtype.map_or_else(|| required_dtype(table), Ok)?),
     })?;
     let mut buffer = match (filled, &expected) {
@@ -56,7 +58,7 @@ pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
 fn filled(table: Table, files: &Files) -> Result<Option<Buffer>> {
     let Some((key, node)) = table.at_most_one(&["file", "values", "fill"])? else { return Ok(None) };
     Ok(Some(match key {
-        "file" => reshaped(file(node, table.optional("dtype", Node::word)?, files)?, table)?.into(),
+        "file" => reshaped(file(node, table.optional("dtype", Node::word)?, table, files)?, table)?.into(),
         "values" => reshaped(values(node, required_dtype(table)?)?, table)?.into(),
         _ => {
             let (form, mut element) = (required_form(table, required_dtype(table)?)?, Vec::new());
@@ -80,9 +82,16 @@ fn reshaped(data: Tensor, table: Table) -> Result<Tensor> {
     node.blame(data.reshape(&node.list(Node::unsigned)?))
 }
 
-fn file(node: Node, dtype: Option<DType>, files: &Files) -> Result<Tensor> {
+fn file(node: Node, dtype: Option<DType>, table: Table, files: &Files) -> Result<Tensor> {
     let name = node.text()?;
-    node.blame(files.open(name).and_then(|mut file| read_npy(&mut file, dtype, &format!("`{name}`"))))
+    let admit = |form: &Form| match form.bytes() {
+        bytes if bytes > MEMORY_BYTES && table.get("sharded").is_none() => {
+            Err(Error::input(format!("`{name}` needs {bytes} bytes on a tile; the limit is the tile's {MEMORY_BYTES}"))
+                .help("split it among several tiles with `tiles` and `sharded = true`"))
+        }
+        _ => Ok(()),
+    };
+    node.blame(files.open(name).and_then(|mut file| read_npy(&mut file, dtype, &format!("`{name}`"), admit)))
 }
 
 /// A number, or lists nested as deep as the tensor has axes.

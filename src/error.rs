@@ -43,6 +43,14 @@ pub struct Error {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Site(pub(crate) Option<(Arc<SourceFile>, Range<usize>)>);
 
+impl Site {
+    /// The name of the file, and the line.
+    pub(crate) fn place(&self) -> Option<(&str, u32)> {
+        let (file, span) = self.0.as_ref()?;
+        Some((&file.name, file.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() as u32 + 1))
+    }
+}
+
 impl Error {
     /// Whose problem it is.
     pub fn kind(&self) -> ErrorKind {

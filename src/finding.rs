@@ -7,11 +7,16 @@ use ipujit_ir::{Mode, OriginId, Program, SourceKind, counted, reachable};
 use ipujit_tile::{Code, Fault, FaultKind, Region};
 use serde::Serialize;
 
+use crate::error::Site;
 use crate::layout::{Call, Layout};
+use crate::plan::{Condition, Plan};
 use crate::{Job, VertexKind};
 
 /// An address this close to zero, on either side, is more likely an offset from nothing than from a tensor.
 const NEAR_ZERO: u32 = 0x10000;
+
+/// The kind of the one fault that is no instruction's.
+pub(crate) const TRIP_LIMIT: &str = "trip-limit";
 
 /// A fault, or a mistake that the sanitizer found. It prints with its source snippet.
 #[derive(Clone, PartialEq, Eq, Serialize)]
@@ -66,6 +71,12 @@ impl Finding {
         let mut notes = Vec::from_iter(near.map(|(address, tensor)| describe(address, tensor)));
         let wrong_kind = wrong_kind(&job.program.code, call).filter(|_| fault.context.mode() == first_mode(call.kind));
         notes.extend(wrong_kind.or_else(|| is_null.then(|| null_note(fault.context.mode()))));
+        if matches!(fault.kind, FaultKind::UnsupportedSync | FaultKind::UnsupportedExchange) {
+            notes.push(
+                "move data between tiles with a `copy` step of the job; they also wait for each other between steps"
+                    .into(),
+            );
+        }
         if fault.kind == FaultKind::StepLimit {
             notes.push(step_limit_note(job));
         }
@@ -111,9 +122,33 @@ impl Finding {
         finding.with_snippet(Some(found.origin), job)
     }
 
+    pub(crate) fn of_endless_loop(condition: &Condition, plan: &Plan, job: &Job) -> Self {
+        let note = format!("the limit is {} trips for all loops of a run; `--max-trips` changes it", job.max_trips);
+        let headline = Diagnostic::error("the loop reached the limit on trips");
+        Self::in_job(TRIP_LIMIT, headline, &plan.labels[condition.label].site, note, job, condition.tile)
+    }
+
+    /// A finding about a step or a tensor, and not about an instruction.
+    pub(crate) fn in_job(kind: &str, headline: Diagnostic, site: &Site, note: String, job: &Job, tile: usize) -> Self {
+        let placed = site
+            .0
+            .iter()
+            .fold(headline, |headline, (file, span)| headline.in_text(&file.name, &file.text, span.clone()));
+        Self {
+            tile,
+            placement: job.placement,
+            notes: vec![note.clone()],
+            ..Self::of_diagnostic(kind, placed.note(note))
+        }
+    }
+
     pub(crate) fn of_allowance(warning: Diagnostic) -> Self {
+        Self::of_diagnostic("unused-allowance", warning)
+    }
+
+    fn of_diagnostic(kind: &str, warning: Diagnostic) -> Self {
         let (file, line) = warning.location().map(|(file, line)| (file.to_owned(), line)).unzip();
-        let (kind, message) = ("unused-allowance".to_owned(), warning.title().to_owned());
+        let (kind, message) = (kind.to_owned(), warning.title().to_owned());
         let (worker, address, tensor, element, placement, notes) = Default::default();
         let diagnostic = warning.code(&kind);
         Self {

@@ -47,10 +47,13 @@ mod job;
 mod layout;
 pub mod limits;
 mod machine;
+mod meter;
 mod mismatch;
 mod named;
+mod plan;
 mod program;
 mod tensor;
+mod threads;
 #[cfg(feature = "cpp")]
 mod twin;
 
@@ -62,7 +65,7 @@ pub use finding::Finding;
 #[doc(no_inline)]
 pub use half::f16;
 pub use inspect::{Debugger, Motion, Position, Profile, Sanitized, TraceFilter};
-pub use job::{Argument, Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Vertex, VertexKind};
+pub use job::{Argument, Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Step, Vertex, VertexKind};
 pub use machine::Machine;
 pub use mismatch::Mismatch;
 pub use program::{Arch, Assembler, ObjectFile, Program};
@@ -75,4 +78,5 @@ pub use twin::{Comparison, Twin, TwinReport, Verdict};
 #[allow(rustdoc::invalid_codeblock_attributes, reason = "`file=NAME` is for the test that runs the other examples")]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/jobs.md")]
+#[doc = include_str!("../docs/programs.md")]
 struct Manual;

@@ -19,3 +19,12 @@ pub const MAX_FINDINGS: usize = 100;
 
 /// The steps that one vertex launch may take, unless the job says otherwise.
 pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;
+
+/// The trips that all `while` loops of one run may take together, unless the job says otherwise.
+pub const DEFAULT_MAX_TRIPS: u64 = 100_000;
+
+/// How deep steps may lie within other steps.
+pub const MAX_NESTING: usize = 32;
+
+/// The most contiguous pieces in all the copies of a job. Planning takes about 60 bytes for each.
+pub const MAX_COPY_PIECES: usize = 1 << 24;

@@ -19,6 +19,9 @@ mod values;
 pub use allow::{Allow, Comment, allowing_comments};
 pub use finding::{Finding, FindingKind, SanitizeOptions, merge_findings};
 pub use lines::Lines;
-pub use profile::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, Traffic};
-pub use sanitize::Sanitizer;
+pub use profile::{
+    BankProfile, ChipProfile, ContextProfile, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, StepKind,
+    StepProfile, Traffic,
+};
+pub use sanitize::{Sanitizer, Sender};
 pub use trace::{TraceFilter, Tracer};

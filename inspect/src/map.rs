@@ -1,16 +1,22 @@
 //! What lies where in a tile's memory.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ipujit_ir::{MainOp, Operand, Program, counted};
 use ipujit_tile::{ContextId, Region, RegionKind, number, stacks};
 
+use crate::Sender;
 use crate::lines::printable;
 use crate::values::Lanes;
 
 /// All regions of a tile: the job's, the program's and the stacks.
 #[derive(Clone, Debug)]
-pub(crate) struct MemoryMap(Vec<Region>);
+pub(crate) struct MemoryMap {
+    regions: Vec<Region>,
+    /// Where copies have brought undefined data, by first address: the end, and the sender in words.
+    arrivals: BTreeMap<u32, (u32, String)>,
+}
 
 impl MemoryMap {
     pub(crate) fn new(program: &Program, job: &[Region]) -> Self {
@@ -37,33 +43,33 @@ impl MemoryMap {
             }
         }
         regions.sort_by_key(|region| (region.address, region.bytes));
-        Self(regions)
+        Self { regions, arrivals: BTreeMap::new() }
     }
 
     /// The regions, in address order.
     pub(crate) fn regions(&self) -> &[Region] {
-        &self.0
+        &self.regions
     }
 
     /// The position of the region that holds `address`.
     pub(crate) fn position_of(&self, address: u32) -> Option<usize> {
-        let position = self.0.partition_point(|region| region.address <= address).checked_sub(1)?;
-        self.0[position].range().contains(&address).then_some(position)
+        let position = self.regions.partition_point(|region| region.address <= address).checked_sub(1)?;
+        self.regions[position].range().contains(&address).then_some(position)
     }
 
     /// The region that holds `address`, or else the closest.
     pub(crate) fn nearest(&self, address: u32) -> &Region {
-        let after = self.0.partition_point(|region| region.address <= address);
-        let neighbours = self.0[after.saturating_sub(1)..].iter().take(2);
+        let after = self.regions.partition_point(|region| region.address <= address);
+        let neighbours = self.regions[after.saturating_sub(1)..].iter().take(2);
         neighbours.min_by_key(|region| region.distance_to(address)).expect("every tile has stacks")
     }
 
     pub(crate) fn tensors(&self) -> impl Iterator<Item = &Region> + Clone {
-        self.0.iter().filter(|region| region.kind == RegionKind::Tensor)
+        self.regions.iter().filter(|region| region.kind == RegionKind::Tensor)
     }
 
     fn tensor_at(&self, address: u32) -> Option<&Region> {
-        Some(&self.0[self.position_of(address)?]).filter(|region| region.kind == RegionKind::Tensor)
+        Some(&self.regions[self.position_of(address)?]).filter(|region| region.kind == RegionKind::Tensor)
     }
 
     /// How to read an access of `width` bytes: as the tensor that it touches, if it holds whole elements.
@@ -90,6 +96,23 @@ impl MemoryMap {
     /// The three addresses of a pair of registers.
     pub(crate) fn packed(&self, words: [u32; 2]) -> String {
         format!("({})", [0, 1, 2].map(|slot| self.pointer_or_number(number::slot(words, slot))).join(", "))
+    }
+
+    pub(crate) fn note_arrival(&mut self, Range { start, end }: Range<u32>, Sender { tile, tensor }: Sender) {
+        if let Some((_, last)) = self.arrivals.range(..end).next_back().filter(|(_, (reach, _))| *reach > end) {
+            self.arrivals.insert(end, last.clone());
+        }
+        self.arrivals.extract_if(start..end, |_, _| true).for_each(drop);
+        self.arrivals.insert(start, (end, format!("`{tensor}` on tile {tile}")));
+    }
+
+    /// The sender of the latest copy that brought undefined data with `address` in it.
+    pub(crate) fn arrival(&self, address: u32) -> Option<&str> {
+        self.arrivals
+            .range(..=address)
+            .next_back()
+            .filter(|(_, (end, _))| address < *end)
+            .map(|(_, (_, sender))| &**sender)
     }
 
     /// Says where `address` lies, in terms of the nearest region.

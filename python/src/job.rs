@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use ipujit::{Buffer, Job, Region, Tensor, Tolerance, Vertex};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyMapping, PyType};
+use pyo3::types::PyMapping;
 
 use crate::array;
-use crate::error::{OrRaise, bad_attribute, bad_input, noted, wrong_type};
+use crate::error::{OrRaise, bad_input, noted, wrong_type};
 use crate::field::{argument, field, fields};
 use crate::program::Program;
 
@@ -16,17 +15,21 @@ use crate::program::Program;
 macro_rules! get {
     ($object:expr, $name:ident as $type:ty) => {{
         let value = $object.getattr(pyo3::intern!($object.py(), stringify!($name)))?;
-        value.extract::<$type>().map_err(|error| bad_attribute(stringify!($name), &value, error.into()))?
+        value
+            .extract::<$type>()
+            .map_err(|error| crate::error::bad_attribute(stringify!($name), &value, error.into()))?
     }};
 }
 
 /// Whether an object is an instance of one of the dataclasses.
 macro_rules! is {
     ($object:expr, $class:ident) => {{
-        static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
-        $object.is_instance(CLASS.import($object.py(), "ipujit._job", stringify!($class))?)?
+        static CLASS: pyo3::sync::PyOnceLock<Py<pyo3::types::PyType>> = pyo3::sync::PyOnceLock::new();
+        $object.is_instance(CLASS.import($object.py(), "ipujit", stringify!($class))?)?
     }};
 }
+
+pub(crate) use {get, is};
 
 /// Reads a `Job`, or the job file at a path.
 pub(crate) fn job(given: &Bound<PyAny>) -> PyResult<Job> {
@@ -58,6 +61,7 @@ pub(crate) fn vertex(given: &Bound<PyAny>) -> PyResult<Vertex> {
     for (name, value) in items(&get!(given, registers as Bound<PyMapping>))? {
         vertex = vertex.register(name, field(&value)?);
     }
+    vertex = get!(given, tiles as Option<Vec<usize>>).into_iter().fold(vertex, Vertex::on_tiles);
     Ok(vertex.lockstep(get!(given, lockstep as bool)))
 }
 
@@ -73,6 +77,10 @@ fn described(given: &Bound<PyAny>) -> PyResult<Job> {
     for each in get!(given, vertices as Vec<Bound<PyAny>>) {
         job = job.vertex(vertex(&each)?);
     }
+    for each in get!(given, steps as Vec<Bound<PyAny>>) {
+        job = job.step(crate::steps::step(&each)?);
+    }
+    job = get!(given, barrier_cycles as Option<u32>).into_iter().fold(job, Job::barrier_cycles);
     for mode in get!(given, float_modes as Vec<String>) {
         job = job.float_mode(mode.parse().or_raise()?);
     }
@@ -96,7 +104,12 @@ fn buffer(given: &Bound<PyAny>) -> PyResult<Buffer> {
         Some(1) => buffer.region(Region::Interleaved),
         Some(other) => return Err(bad_input(format_args!("there is no region {other}: it is 0 or 1"))),
     };
-    Ok(if get!(given, sharded as bool) { buffer.sharded() } else { buffer })
+    buffer = get!(given, tiles as Option<Vec<usize>>).into_iter().fold(buffer, Buffer::on_tiles);
+    Ok(match get!(given, sharded as Bound<PyAny>).extract() {
+        Ok(true) => buffer.sharded(),
+        Ok(false) => buffer,
+        Err(_) => buffer.shards(get!(given, sharded as Vec<usize>)),
+    })
 }
 
 /// The type and shape are those stated, or else the data's, or else those of what is expected.

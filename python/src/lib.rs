@@ -8,6 +8,7 @@ mod job;
 mod program;
 mod run;
 mod signals;
+mod steps;
 
 #[pyo3::pymodule]
 mod _native {

@@ -1,8 +1,5 @@
 //! Running and sanitizing jobs, and the machine that a run leaves.
 
-use std::num::NonZero;
-use std::thread::available_parallelism;
-
 use ipujit::Job;
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
@@ -10,34 +7,39 @@ use pyo3::types::{PyIterator, PyList};
 
 use crate::error::{OrRaise, exception, finding_list};
 use crate::signals::Signals;
-use crate::{array, job};
+use crate::{array, job, steps};
 
-/// Loads a `Job` or a job file into fresh tiles, runs its vertices, and checks what its tensors expect.
+/// Loads a `Job` or a job file into fresh tiles, runs its steps, and checks what its tensors expect.
 #[pyfunction]
-#[pyo3(signature = (job, *, engine = "auto", placement = None, max_steps = None, threads = None))]
+#[pyo3(signature = (job, *, engine = "auto", placement = None, max_steps = None, max_trips = None, threads = None, record = false))]
 pub(crate) fn run(
     job: &Bound<PyAny>,
     engine: &str,
     placement: Option<u64>,
     max_steps: Option<u64>,
+    max_trips: Option<u64>,
     threads: Option<usize>,
+    record: bool,
 ) -> PyResult<Machine> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, threads)?);
+    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
     let job = placement.into_iter().fold(job.engine(engine.parse().or_raise()?), Job::placement);
+    let job = if record { job.recording() } else { job };
     Ok(Machine { inner: signals.run(py, || job.run())?, signals })
 }
 
-/// Runs a `Job` or a job file under the sanitizer, in its own layout and then in `placements` crowded ones.
+/// Runs a `Job`, a job file or all that a recording `Machine` has done under the sanitizer, in its own layout and then in
+/// `placements` crowded ones.
 #[pyfunction]
-#[pyo3(signature = (job, *, placements = 0, over_read = None, max_steps = None, threads = None))]
+#[pyo3(signature = (job, *, placements = 0, over_read = None, max_steps = None, max_trips = None, threads = None))]
 pub(crate) fn sanitize<'py>(
     job: &Bound<'py, PyAny>,
     placements: u64,
     over_read: Option<u32>,
     max_steps: Option<u64>,
+    max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, threads)?);
+    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
     let job = over_read.into_iter().fold(job, Job::allow_over_read);
     let found = signals.run(py, || job.sanitize(placements))?;
     match found.error {
@@ -49,15 +51,15 @@ pub(crate) fn sanitize<'py>(
 pub(crate) fn prepare(
     given: &Bound<PyAny>,
     max_steps: Option<u64>,
+    max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<(Job, Signals)> {
-    let mut job = max_steps.into_iter().fold(job::job(given)?, Job::max_steps);
-    if job.tile_count() > 1 {
-        // A stated number gives the machine its own threads. The shared pool would hang after a `fork`.
-        let cores = || available_parallelism().map_or(1, NonZero::get);
-        job = job.threads(threads.filter(|&threads| threads > 0).unwrap_or_else(cores));
-    }
-    Ok(Signals::watch(job))
+    let job = match given.cast::<Machine>() {
+        Ok(machine) => machine.try_borrow()?.inner.replay().or_raise()?,
+        Err(_) => job::job(given)?,
+    };
+    let job = max_trips.into_iter().fold(max_steps.into_iter().fold(job, Job::max_steps), Job::max_trips);
+    Ok(Signals::watch(threads.into_iter().fold(job, Job::threads).show_progress()))
 }
 
 /// The tiles after a run. Index it by name to copy a tensor out or in.
@@ -75,7 +77,7 @@ impl Machine {
         self.inner.steps()
     }
 
-    /// The modelled tile cycles so far, on the slowest tile.
+    /// The modelled tile cycles so far. Each step has lasted as long as its slowest tile.
     #[getter]
     fn cycles(&self) -> u64 {
         self.inner.cycles()
@@ -93,10 +95,10 @@ impl Machine {
         self.inner.worker_cycles()
     }
 
-    /// Runs one more vertex on every tile. Memory, registers and counters carry over.
+    /// Runs one more vertex or step. Memory, registers and counters carry over.
     fn launch(&mut self, vertex: &Bound<PyAny>) -> PyResult<()> {
-        let (py, vertex) = (vertex.py(), job::vertex(vertex)?);
-        self.signals.run(py, || self.inner.launch(&vertex))
+        let (py, step) = (vertex.py(), steps::step(vertex)?);
+        self.signals.run(py, || self.inner.perform(&step))
     }
 
     /// The names of the tensors, so that `dict(machine)` copies them all out.

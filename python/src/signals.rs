@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 use crate::error::OrRaise;
 
 /// Asking takes the GIL, for which a busy Python thread can make us wait 5 ms.
-const POLL_PERIOD: Duration = Duration::from_millis(50);
+const POLL_PERIOD: Duration = Duration::from_millis(25);
 
 thread_local! {
     static LAST_POLL: Cell<Instant> = Cell::new(Instant::now());

@@ -5,8 +5,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use ipujit::limits::DEFAULT_MAX_STEPS;
+use ipujit::limits::{DEFAULT_MAX_STEPS, DEFAULT_MAX_TRIPS};
 use ipujit::{Arch, Assembler, Job};
 
 use super::output::warn;
@@ -61,6 +60,9 @@ pub(super) struct JobOptions {
     /// The most steps that one vertex launch may take
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_STEPS)]
     max_steps: u64,
+    /// The most trips that the `while` loops of a run may take
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TRIPS)]
+    max_trips: u64,
     /// Run tiles on this many threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     threads: Option<u16>,
@@ -78,22 +80,8 @@ impl JobOptions {
 
     fn read(&self) -> ipujit::Result<Job> {
         let job = Job::from_file_with(&self.job, self.sources.assembler())?;
-        let job = job.max_steps(self.max_steps).threads(self.threads.unwrap_or(0).into());
+        let job = job.max_steps(self.max_steps).max_trips(self.max_trips).threads(self.threads.unwrap_or(0).into());
         Ok(self.placement.into_iter().fold(job, Job::placement))
-    }
-
-    /// Also gives a bar that counts tiles over `rounds` runs. It shows only on a terminal.
-    pub(super) fn load_with_progress(&self, rounds: u64) -> ipujit::Result<(Job, ProgressBar)> {
-        let job = self.load()?;
-        let total = rounds.saturating_mul(job.tile_count() as u64);
-        if total == 1 {
-            return Ok((job, ProgressBar::hidden()));
-        }
-        let style =
-            ProgressStyle::with_template("{wide_bar} {pos}/{len} tiles, {eta} left").expect("the template is valid");
-        let bar = ProgressBar::new(total).with_style(style).with_finish(ProgressFinish::AndClear);
-        let ticking = bar.clone();
-        Ok((job.on_tile_done(move || ticking.inc(1)), bar))
     }
 
     /// A way to get `job` again after a machine has taken it. A chip's data is read anew, so as not to be held twice.

@@ -10,7 +10,7 @@ use super::options::JobOptions;
 use super::output::{Outcome, complain, print, save};
 use super::report::{Report, no_cycles};
 
-/// Show where a job's cycles go, by line, loop and worker
+/// Show where a job's cycles go, by step, tile, line, loop and worker
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -20,7 +20,7 @@ pub(super) struct Profile {
     /// Write a self-contained web page instead of printing the profile
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// The tile to run
+    /// The tile whose lines, loops and workers are shown
     #[arg(long, value_name = "N", default_value_t = 0)]
     tile: usize,
     /// Print the result as one JSON object
@@ -32,7 +32,7 @@ pub(super) struct Profile {
 
 impl Profile {
     pub(super) fn execute(self) -> Outcome {
-        let job = self.job.load()?;
+        let job = self.job.load()?.show_progress();
         self.html.iter().try_for_each(|path| job.check_output(path))?;
         let profile = job.profile(self.tile)?;
         if !job.uncounted().is_empty() {

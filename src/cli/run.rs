@@ -28,7 +28,7 @@ pub(super) struct Run {
     /// Print the values of this tensor
     #[arg(long, value_name = "TENSOR", conflicts_with = "json")]
     print: Vec<String>,
-    /// Go through the vertices this many times, keeping memory between rounds
+    /// Go through the steps this many times, keeping memory between rounds
     #[arg(long, value_name = "N", default_value_t = NonZeroU64::MIN)]
     repeat: NonZeroU64,
     /// Print the result as one JSON object
@@ -40,14 +40,13 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self) -> Outcome {
-        let (job, bar) = self.job.load_with_progress(1)?;
+        let job = self.job.load()?.show_progress();
         let spare = self.job.spare(&job);
         let mut machine = Machine::new(job.engine(self.engine))?;
         // A misspelt name should not cost a whole run.
         self.print.iter().try_for_each(|name| machine.address(name).map(drop))?;
         self.out.iter().try_for_each(|folder| machine.check_save(folder))?;
         let outcome = machine.repeat(self.repeat.get()).and_then(|()| machine.check());
-        bar.finish_and_clear();
         let report = Report::of_run(&machine, self.engine.name(), outcome)?;
         if !report.is_fault() {
             self.out.iter().try_for_each(|folder| uninterrupted(|| machine.save(folder)))?;
@@ -75,14 +74,13 @@ pub(super) struct Verify {
 
 impl Verify {
     pub(super) fn execute(self) -> Outcome {
-        let (job, bar) = self.job.load_with_progress(1)?;
+        let job = self.job.load()?.show_progress();
         let spare = self.job.spare(&job);
         let mut machine = Machine::new(job)?;
         let verified = machine.verify();
         // A fault is reported only when both engines meet it alike.
         let agreed = verified.as_ref().err().is_none_or(|error| error.mismatch().is_none());
         let outcome = verified.and_then(|()| machine.check());
-        bar.finish_and_clear();
         let mut report = Report::of_run(&machine, "both", outcome)?;
         report.engines_agree = Some(agreed);
         drop(machine);

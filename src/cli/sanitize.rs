@@ -32,13 +32,9 @@ pub(super) struct Sanitize {
 
 impl Sanitize {
     pub(super) fn execute(self) -> Outcome {
-        let placements = u64::from(self.placements);
-        let (job, bar) = self.job.load_with_progress(placements + 1)?;
-        let job = job.worst_placements(self.worst_placements);
+        let job = self.job.load()?.show_progress().worst_placements(self.worst_placements);
         let job = if self.no_dropped_arithmetic { job.dropped_arithmetic(false) } else { job };
-        bar.set_length(job.layout_count(placements).saturating_mul(job.tile_count() as u64));
-        let found = job.sanitize(placements);
-        bar.finish_and_clear();
-        Report::of_sanitizer(found?, job.tile_count()).without(job.uncounted()).show(self.json)
+        let found = job.sanitize(self.placements.into())?;
+        Report::of_sanitizer(found, job.tile_count()).without(job.uncounted()).show(self.json)
     }
 }

@@ -29,7 +29,7 @@ pub(super) struct Trace {
     /// Show only these steps, counted from 0, and stop after them: N, N-M, N- or -M
     #[arg(long, value_name = "RANGE", allow_hyphen_values = true, value_parser = steps)]
     steps: Option<Range<u64>>,
-    /// The tile to run
+    /// The tile to show
     #[arg(long, value_name = "N", default_value_t = 0)]
     tile: usize,
     #[command(flatten)]

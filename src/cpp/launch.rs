@@ -17,7 +17,7 @@ impl Setup {
         let Some(found) = &self.cpp_findings else {
             return self.launch_cpp(id, tile, self.native(call), call.state, None);
         };
-        let mut watch = self.watch();
+        let mut watch = self.watch(id);
         let outcome = self.launch_cpp(id, tile, self.native(call), call.state, Some(&mut watch));
         let strays: Vec<_> = watch.strays.iter().filter_map(|stray| self.stray(id, call, stray)).collect();
         found.lock().expect("nothing panics under this lock").extend(strays);
@@ -47,21 +47,28 @@ impl Setup {
     }
 
     /// A watch that allows the job's regions, in their order, and the memory of the C++ itself.
-    pub(crate) fn watch(&self) -> Watch {
+    pub(crate) fn watch(&self, id: usize) -> Watch {
         Watch::new(
-            self.layout.regions.iter().map(|region| region.range()).chain(self.layout.modules.memory()).collect(),
+            self.chip
+                .layout(id)
+                .regions
+                .iter()
+                .map(|region| region.range())
+                .chain(self.chip.modules.memory())
+                .collect(),
         )
     }
 
     fn native(&self, call: Call) -> (&Module, &Class) {
         let class = call.class.map(|index| &self.job.program.classes[index]);
-        self.layout.modules.native.as_deref().zip(class).expect("the layout compiles each class that runs as C++")
+        self.chip.modules.native.as_deref().zip(class).expect("the layout compiles each class that runs as C++")
     }
 
     /// Reads may reach as far outside a tensor as those of assembly.
     fn stray(&self, id: usize, call: Call, stray: &Stray) -> Option<Finding> {
         let ((module, class), address) = (self.native(call), stray.address);
-        let distance = self.layout.regions.iter().map(|region| region.distance_to(address)).min().unwrap_or(u32::MAX);
+        let distance =
+            self.chip.layout(id).regions.iter().map(|region| region.distance_to(address)).min().unwrap_or(u32::MAX);
         let (kind, message) = match stray.needs_alignment {
             Some(align) => {
                 ("misaligned", format!("the address {address:#x} is not a multiple of {align}, as its type requires"))
@@ -81,7 +88,7 @@ impl Setup {
     }
 
     fn finding(&self, kind: &str, diagnostic: Diagnostic, tile: usize, address: Option<u32>) -> Finding {
-        let near = address.and_then(|address| Some((address, nearest_tensor(&self.layout, address)?)));
+        let near = address.and_then(|address| Some((address, nearest_tensor(self.chip.layout(tile), address)?)));
         Finding {
             address,
             tensor: near.map(|(_, tensor)| tensor.name.clone()),

@@ -5,12 +5,12 @@ mod examples;
 mod save;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use indicatif::HumanCount;
-use ipujit::{Engine, Job};
+use ipujit::{Engine, Job, Machine};
 
 use crate::cli::Status;
 use crate::cli::output::{Failure, Outcome, counted, print};
@@ -44,7 +44,7 @@ impl Demo {
     }
 
     fn chosen(&self) -> impl Iterator<Item = (Codelet, MakeDemo)> {
-        examples::ALL.into_iter().filter(|(codelet, _)| self.name.as_ref().is_none_or(|name| name == codelet.name))
+        all().filter(|(codelet, _)| self.name.as_ref().is_none_or(|name| name == codelet.name))
     }
 
     fn run(&self) -> Outcome {
@@ -54,7 +54,7 @@ impl Demo {
             let (steps, slow) = measure(&job, Engine::Interp)?;
             let (_, fast) = measure(&job, Engine::Jit)?;
             let (steps, speed_up) = (HumanCount(steps).to_string(), format!("{:.1}x", slow.div_duration_f64(fast)));
-            print(row([codelet.name, &steps, &micros(slow), &micros(fast), &speed_up, summary(&codelet)]))?;
+            print(row([codelet.name, &steps, &readable(slow), &readable(fast), &speed_up, summary(&codelet)]))?;
         }
         print("\nBoth engines agree with host arithmetic. Times are for one run, after compiling.")?;
         if cfg!(debug_assertions) {
@@ -77,16 +77,27 @@ impl Demo {
     }
 }
 
-/// The steps and the time of one run, whose results are checked before and after the timing.
+/// The steps and the time of one run, whose results are checked.
 fn measure(job: &Job, engine: Engine) -> ipujit::Result<(u64, Duration)> {
+    // A program changes its own inputs, so it is timed once. It is long enough for compiling not to show.
+    if job.tile_count() > 1 {
+        let mut machine = Machine::new(job.clone().engine(engine).show_progress())?;
+        let start = Instant::now();
+        let time = machine.run().map(|()| start.elapsed())?;
+        return machine.check().map(|()| (machine.steps(), time));
+    }
     let mut machine = job.clone().engine(engine).run()?;
     let steps = machine.steps();
     let time = clock::quickest(BUDGET, || machine.run())?;
     machine.check().map(|()| (steps, time))
 }
 
+fn all() -> impl Iterator<Item = (Codelet, MakeDemo)> {
+    examples::ALL.into_iter().chain(examples::chip::ALL)
+}
+
 fn names() -> PossibleValuesParser {
-    examples::ALL.map(|(codelet, _)| PossibleValue::new(codelet.name).help(summary(&codelet))).into()
+    PossibleValuesParser::new(all().map(|(codelet, _)| PossibleValue::new(codelet.name).help(summary(&codelet))))
 }
 
 /// The comment that opens the job file.
@@ -94,10 +105,13 @@ fn summary(codelet: &Codelet) -> &'static str {
     codelet.job.lines().next().unwrap_or_default().trim_start_matches("# ")
 }
 
-fn micros(time: Duration) -> String {
-    format!("{:.1} µs", time.as_secs_f64() * 1e6)
+fn readable(time: Duration) -> String {
+    match time.as_secs_f64() * 1e3 {
+        milliseconds @ 10.0.. => format!("{milliseconds:.1} ms"),
+        milliseconds => format!("{:.1} µs", milliseconds * 1e3),
+    }
 }
 
 fn row([name, steps, interpreter, jit, speed_up, summary]: [&str; 6]) -> String {
-    format!("{name:<9} {steps:>10} {interpreter:>12} {jit:>10} {speed_up:>9}  {summary}").trim_end().to_owned()
+    format!("{name:<9} {steps:>11} {interpreter:>12} {jit:>10} {speed_up:>9}  {summary}").trim_end().to_owned()
 }

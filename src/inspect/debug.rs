@@ -81,7 +81,7 @@ impl Job {
         let job = Self { progress: None, is_replay: true, ..self.clone() };
         let machine = Machine::new(job.clone())?;
         let tile = machine.tile_index(tile)?;
-        let (program, regions) = (machine.setup.job.program.clone(), machine.setup.layout.regions.clone());
+        let (program, regions) = (machine.setup.job.program.clone(), machine.setup.chip.layout(tile).regions.clone());
         drop(machine);
         let outcome = Arc::new(OnceLock::new());
         let replay = Box::new(Replay { job, tile, outcome: outcome.clone() });
@@ -212,7 +212,9 @@ impl Replay {
     fn run(&self, recorder: &mut Recorder) -> Result<(Tile, Result<()>)> {
         let mut machine = Machine::new(self.job.clone())?;
         let program = machine.setup.job.program.clone();
-        let outcome = machine.run_with(self.tile, &mut recorder.around(&mut *program.executor(self.job.engine)?));
+        let mut engine = program.executor(self.job.engine)?;
+        let mut recording = recorder.around(&mut *engine);
+        let outcome = machine.watch(self.tile, &mut |share, tile| share.run(tile, &mut recording));
         let outcome = outcome.and_then(|()| machine.check_tiles(self.tile..self.tile + 1));
         Ok((machine.tiles.swap_remove(self.tile), kernel_error(outcome)?.map_or(Ok(()), Err)))
     }

@@ -4,6 +4,7 @@ use ipujit_inspect::debug::LastStore;
 use ipujit_tile::{ContextId, FaultKind};
 
 use super::Debugger;
+use crate::finding::TRIP_LIMIT;
 use crate::{Error, Finding, Job, Mismatch, Result};
 
 impl Job {
@@ -13,6 +14,9 @@ impl Job {
     /// gains the last store to its first wrong element. Any other error comes back as it is, and so does one that the
     /// second run does not meet. [`Job::run`] and the tools do this themselves.
     pub fn explain(&self, error: Error) -> Error {
+        if error.fault().is_some_and(|fault| fault.kind == TRIP_LIMIT) {
+            return error;
+        }
         let tile = error
             .fault()
             .filter(|fault| !fault.is_in_cpp)

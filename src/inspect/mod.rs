@@ -6,15 +6,17 @@ mod explain;
 mod profile;
 mod sanitize;
 mod trace;
+mod watch;
 
 pub(crate) use allowances::finding_kind;
 pub use debug::{Debugger, Motion, Position};
-use ipujit_tile::{Engine, Observed, Observer, Tile};
+use ipujit_tile::{Observed, Observer, Tile};
 pub use profile::Profile;
 pub use sanitize::Sanitized;
 pub use trace::TraceFilter;
 
-use crate::machine::Setup;
+use crate::layout::Call;
+use crate::machine::{Share, Watched};
 use crate::{Error, ErrorKind, Machine, Result};
 
 /// Keeps a fault or a wrong result, which belongs in a report, and passes on any other error.
@@ -26,18 +28,23 @@ fn kernel_error(outcome: Result<()>) -> Result<Option<Error>> {
 }
 
 impl Machine {
-    /// Runs as much of the job as `tile` depends on, with `engine` doing the launches of that tile.
-    fn run_with(&mut self, tile: usize, engine: &mut dyn Engine) -> Result<()> {
-        let (setup, state) = (&self.setup, &mut self.tiles[tile]);
-        setup.layout.calls.iter().try_for_each(|&call| setup.call(tile, state, call, engine))
+    /// Runs the job as far as tile `id` is concerned, with `execute` running that tile's vertices.
+    pub(crate) fn watch(&mut self, id: usize, execute: &mut dyn FnMut(Share, &mut Tile) -> Result<()>) -> Result<()> {
+        let mut tools = vec![(); self.tiles.len()];
+        let mut runner = self.runner(&mut tools)?;
+        runner.watched = Some(Watched { id, execute, is_all_that_matters: true });
+        runner.run(1)
     }
 }
 
-impl Setup {
-    fn observe(&self, id: usize, tile: &mut Tile, tool: &mut impl Observer) -> Result<()> {
-        self.layout.calls.iter().try_for_each(|&call| {
-            call.arguments.announce(tool);
-            self.call(id, tile, call, &mut Observed(&mut *tool))
-        })
+impl Share<'_> {
+    /// Runs it on the interpreter, under `tool`.
+    fn observe(self, tile: &mut Tile, tool: &mut impl Observer) -> Result<()> {
+        self.launches.iter().try_for_each(|calls| self.observe_launch(calls, tile, tool))
+    }
+
+    fn observe_launch(self, calls: &[Call], tile: &mut Tile, tool: &mut impl Observer) -> Result<()> {
+        calls.iter().for_each(|call| call.arguments.announce(tool));
+        self.setup.call(self.id, tile, calls, &mut Observed(tool))
     }
 }

@@ -1,13 +1,15 @@
 //! Runs a job under the sanitizer, on every tile and in several layouts.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Mutex;
 
-use ipujit_inspect::{FindingKind, Sanitizer, merge_findings};
-use ipujit_tile::Observer;
+use ipujit_inspect::{FindingKind, merge_findings};
+use ipujit_tile::Tile;
 
 use super::kernel_error;
+use super::watch::{Pass, Watch};
 use crate::limits::MAX_FINDINGS;
+use crate::machine::{Runner, Totals};
 use crate::{Error, Finding, Job, Machine, Result};
 
 /// What [`Job::sanitize`] found.
@@ -42,10 +44,12 @@ impl Job {
     pub fn sanitize(&self, placements: u64) -> Result<Sanitized> {
         let (mut report, mut seen) = (Sanitized::default(), Seen::default());
         let allowing = self.with_all_allowances();
+        let _measuring = self.measure(self.layout_count(placements));
         for round in (0..=placements).chain(self.extra_placements()) {
             let job = if round == 0 { allowing.clone() } else { allowing.clone().placement(round) };
             let mut machine = Machine::new(job.clone())?;
-            let outcome = machine.sanitize(&mut seen, &mut report.findings).and_then(|()| machine.check());
+            let outcome = machine.sanitize(&mut seen, &mut report.findings, || Ok(Machine::new(job.clone())?.tiles));
+            let outcome = outcome.and_then(|()| machine.check());
             if round == 0 {
                 (report.steps, report.cycles) = (machine.steps(), machine.cycles());
             }
@@ -77,7 +81,7 @@ impl Job {
     }
 
     /// How many layouts [`Job::sanitize`] tries with this many `placements`, unless one of them faults.
-    pub fn layout_count(&self, placements: u64) -> u64 {
+    fn layout_count(&self, placements: u64) -> u64 {
         placements.saturating_add(1 + self.extra_placements().count() as u64)
     }
 
@@ -103,42 +107,53 @@ pub(crate) struct Seen {
 impl Seen {
     /// Whether `found` is new, and there is room for it.
     fn admits(&mut self, found: &ipujit_inspect::Finding) -> bool {
-        let is_new = self.identities.insert(found.identity());
+        self.admits_identity(found.identity())
+    }
+
+    fn admits_identity(&mut self, identity: (FindingKind, u32, String)) -> bool {
+        let is_new = self.identities.insert(identity);
         self.omitted = self.identities.len().saturating_sub(MAX_FINDINGS);
         is_new && self.omitted == 0
     }
 }
 
 impl Machine {
-    /// Adds to `findings` those of all tiles, unless `seen` has them from an earlier layout.
-    pub(crate) fn sanitize(&mut self, seen: &mut Seen, findings: &mut Vec<Finding>) -> Result<()> {
-        let by_tile = Mutex::new(BTreeMap::new());
+    /// Adds to `findings` those of all tiles, unless `seen` has them from an earlier layout. A second pass, if one is
+    /// needed, runs on tiles that are `loaded` as these are now.
+    pub(crate) fn sanitize(
+        &mut self,
+        seen: &mut Seen,
+        findings: &mut Vec<Finding>,
+        loaded: impl FnOnce() -> Result<Vec<Tile>>,
+    ) -> Result<()> {
         self.setup.cpp_findings = Some(Mutex::default());
-        let outcome = self.on_each_tile(|setup, id, tile| {
-            let mut sanitizer = Sanitizer::new(setup.job.program.ir(), &setup.layout.regions, &setup.job.sanitizer);
-            let mut loaded = tile.clone();
-            let mut outcome = setup.observe(id, tile, &mut sanitizer);
-            if sanitizer.rewind() {
-                let again = setup.observe(id, &mut loaded, &mut sanitizer);
-                outcome = if sanitizer.has_seen_enough() { outcome } else { again };
-            }
-            let found = sanitizer.finish();
-            by_tile.lock().expect("nothing panics under this lock").insert(id, found);
-            outcome
-        });
-        let by_tile = by_tile.into_inner().expect("nothing panics under this lock");
-        let (mut merged, mut first_tiles) = (Vec::new(), Vec::new());
-        for (tile, found) in by_tile.into_iter().take(self.counted) {
+        let Self { setup, plan, tiles, totals, .. } = self;
+        let mut watches: Vec<_> = (0..tiles.len()).map(|id| Watch::new(setup, plan, id)).collect();
+        let outcome = kernel_error(Runner::new(setup, setup.job.engine, plan, tiles, totals, &mut watches)?.run(1))?;
+        watches.iter_mut().for_each(|watch| watch.end_pass(outcome.is_none()));
+        if watches.iter().any(|watch| watch.pass == Pass::Second) {
+            let (tiles, totals) = (&mut loaded()?, &mut Totals::default());
+            kernel_error(Runner::new(setup, setup.job.engine, plan, tiles, totals, &mut watches)?.run(1))?;
+        }
+        let (mut merged, mut first_tiles, mut of_steps) = (Vec::new(), Vec::new(), Vec::new());
+        for (tile, watch) in watches.into_iter().enumerate().take(totals.counted) {
+            let (found, more) = watch.finish(outcome.is_none());
             merge_findings(&mut merged, found);
+            of_steps.extend(more);
             first_tiles.resize(merged.len(), tile);
         }
         for (found, tile) in merged.into_iter().zip(first_tiles) {
             if seen.admits(&found) {
-                findings.push(Finding::of_sanitizer(found, &self.setup.job, tile));
+                findings.push(Finding::of_sanitizer(found, &setup.job, tile));
+            }
+        }
+        for found in of_steps {
+            if seen.admits_identity((FindingKind::UndefinedValue, found.line.unwrap_or(0), found.message.clone())) {
+                findings.push(found);
             }
         }
         self.add_cpp_findings(findings);
-        outcome
+        outcome.map_or(Ok(()), Err)
     }
 
     /// Each kind is added once for each line, as the lowest tile met it.
@@ -146,7 +161,7 @@ impl Machine {
         let found = self.setup.cpp_findings.take().unwrap_or_default();
         let mut found = found.into_inner().expect("nothing panics under this lock");
         found.sort_by_key(|finding| finding.tile);
-        for finding in found.into_iter().filter(|finding| finding.tile < self.counted) {
+        for finding in found.into_iter().filter(|finding| finding.tile < self.totals.counted) {
             let is_like = |known: &Finding| {
                 (&known.kind, &known.file, known.line) == (&finding.kind, &finding.file, finding.line)
             };

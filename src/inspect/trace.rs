@@ -41,7 +41,7 @@ impl TraceFilter {
 }
 
 impl Job {
-    /// Runs one tile, writes each bundle to `out` with what it changed, and checks what the tile's tensors expect.
+    /// Runs the job, writes each bundle of one tile to `out` with what it changed, and checks what the tile's tensors expect.
     /// It stops early, with no error, when the filter's steps are over or `out` is a closed pipe.
     pub fn trace(&self, tile: usize, filter: TraceFilter, out: impl Write) -> Result<()> {
         let program = self.program.ir();
@@ -53,9 +53,9 @@ impl Job {
         }
         let mut machine = Machine::new(self.clone())?;
         let tile = machine.tile_index(tile)?;
-        let mut tracer =
-            Tracer::new(machine.setup.job.program.ir(), &machine.setup.layout.regions, filter.0, BufWriter::new(out));
-        let outcome = machine.setup.observe(tile, &mut machine.tiles[tile], &mut tracer);
+        let (program, regions) = (machine.setup.job.program.clone(), machine.setup.chip.layout(tile).regions.clone());
+        let mut tracer = Tracer::new(program.ir(), &regions, filter.0, BufWriter::new(out));
+        let outcome = machine.watch(tile, &mut |share, tile| share.observe(tile, &mut tracer));
         let is_done = tracer.is_done();
         tracer.finish().map_err(|cause| Error::input(format!("cannot write the trace: {cause}")))?;
         let outcome = if is_done { Ok(()) } else { outcome.and_then(|()| machine.check_tiles(tile..tile + 1)) };

@@ -1,5 +1,6 @@
 //! A tensor as a job describes it: contents, expectation and place.
 
+use super::Tiles;
 use crate::error::Site;
 use crate::tensor::Form;
 use crate::{DType, Error, Result, Tensor, Tolerance};
@@ -12,6 +13,15 @@ pub enum Region {
     Plain,
     /// Region 1, whose banks are interleaved. 128-bit loads need it.
     Interleaved,
+}
+
+/// How a tensor is divided among the tiles that hold it.
+#[derive(Clone, Debug)]
+pub(crate) enum Sharding {
+    Copied,
+    Even,
+    /// How much of the first axis each holds.
+    Counted(Vec<usize>),
 }
 
 /// A tensor's place in tile memory, what it holds at first, and what it should hold in the end.
@@ -32,7 +42,8 @@ pub struct Buffer {
     /// What the fields that point to it need, if it states no alignment.
     pub(crate) least_align: u32,
     pub(crate) region: Option<Region>,
-    pub(crate) sharded: bool,
+    pub(crate) sharding: Sharding,
+    pub(crate) tiles: Option<Tiles>,
     pub(crate) symbol: Option<String>,
     /// Whether a vertex that runs as C++ has it as an output. The sanitizer cannot see which parts that defines.
     pub(crate) is_written_by_cpp: bool,
@@ -57,7 +68,8 @@ impl Buffer {
             align: None,
             least_align: 1,
             region: None,
-            sharded: false,
+            sharding: Sharding::Copied,
+            tiles: None,
             symbol: None,
             is_written_by_cpp: false,
             site: Site::default(),
@@ -69,7 +81,7 @@ impl Buffer {
         Self::blank(expected.dtype(), expected.shape()).expect(expected)
     }
 
-    /// What it should hold after the last vertex. The values are converted to the buffer's type.
+    /// What it should hold after the last step. The values are converted to the buffer's type.
     #[must_use]
     pub fn expect(self, expected: Tensor) -> Self {
         Self { expected: Some(expected), ..self }
@@ -99,30 +111,29 @@ impl Buffer {
         Self { region: Some(region), ..self }
     }
 
-    /// Splits it among the tiles along its first axis. Otherwise each tile gets a copy.
+    /// Splits it evenly among the tiles along its first axis, or along leading axes that make a grid with one place for
+    /// each tile. Otherwise each tile gets a copy.
     #[must_use]
     pub fn sharded(self) -> Self {
-        Self { sharded: true, ..self }
+        Self { sharding: Sharding::Even, ..self }
+    }
+
+    /// Splits it along its first axis, of which each tile holds so much. A tile with none pays no memory for it.
+    #[must_use]
+    pub fn shards(self, extents: impl IntoIterator<Item = usize>) -> Self {
+        Self { sharding: Sharding::Counted(extents.into_iter().collect()), ..self }
+    }
+
+    /// Keeps its copies or shards on these tiles only, in this order.
+    #[must_use]
+    pub fn on_tiles(self, tiles: impl IntoIterator<Item = usize>) -> Self {
+        Self { tiles: Some(Tiles::Listed(tiles.into_iter().collect())), ..self }
     }
 
     /// Lets code name its address, as if a source had defined the global symbol `name` there.
     #[must_use]
     pub fn symbol(self, name: impl Into<String>) -> Self {
         Self { symbol: Some(name.into()), ..self }
-    }
-
-    /// The type and shape of what each of `tiles` tiles holds.
-    pub(crate) fn form_on_tile(&self, tiles: usize) -> Result<Form> {
-        let mut form = self.form.checked()?.clone();
-        match form.shape.first_mut() {
-            _ if !self.sharded => {}
-            Some(rows) if rows.is_multiple_of(tiles) => *rows /= tiles,
-            _ => {
-                return Err(Error::input(format!("{} cannot be split among {tiles} tiles", self.form))
-                    .note("the first axis of a sharded tensor must be a multiple of the number of tiles"));
-            }
-        }
-        Ok(form)
     }
 
     /// Brings the expected values to the buffer's type, and checks that there are as many.

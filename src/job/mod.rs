@@ -1,25 +1,36 @@
-//! What to run: a program, tensors and vertices, and how to run them.
+//! What to run: a program, tensors and steps, and how to run them.
 
 mod argument;
 mod buffer;
 pub(crate) mod file;
 mod inputs;
+mod step;
+mod tiles;
 mod vertex;
 
 use std::fmt;
+use std::io::{IsTerminal, stderr};
 use std::sync::Arc;
 
 pub use argument::Argument;
 pub(crate) use argument::Given;
+pub(crate) use buffer::Sharding;
 pub use buffer::{Buffer, Region};
 use ipujit_inspect::SanitizeOptions;
+pub use step::Step;
+pub(crate) use step::{Action, Part, Transfer};
+pub(crate) use tiles::{Tiles, check_tile};
 pub(crate) use vertex::Content;
 pub use vertex::{Field, Pointer, Slice, Vertex, VertexKind};
 
 use crate::error::Site;
-use crate::limits::{DEFAULT_MAX_STEPS, MAX_TILES};
+use crate::limits::{DEFAULT_MAX_STEPS, DEFAULT_MAX_TRIPS, MAX_TILES};
+use crate::meter::{Measuring, Meter};
 use crate::named::named_enum;
 use crate::{Error, Machine, Program, Result};
+
+/// About 100 ns, which is what a barrier across a chip has been measured to take.
+const DEFAULT_BARRIER_CYCLES: u32 = 133;
 
 named_enum! {
     /// What executes the code. All give the same results, steps and cycles.
@@ -68,7 +79,7 @@ pub(crate) struct Struct {
     pub(crate) site: Site,
 }
 
-/// A program with its tensors, and the vertices to run on them.
+/// A program with its tensors, and the steps to run on them.
 ///
 /// A job is only a description, and is cheap to clone. Mistakes in it are reported when it is run.
 #[derive(Clone, Debug)]
@@ -79,7 +90,7 @@ pub struct Job {
     pub(crate) structs: Vec<Struct>,
     /// The files that it was read from, other than those that its sources include.
     pub(crate) inputs: Arc<[inputs::Input]>,
-    pub(crate) vertices: Vec<Vertex>,
+    pub(crate) steps: Vec<Step>,
     /// Groups whose members, each one tensor or several, must not share memory elements.
     pub(crate) apart: Vec<(Vec<Vec<String>>, Site)>,
     pub(crate) tiles: usize,
@@ -93,6 +104,10 @@ pub struct Job {
     pub(crate) is_replay: bool,
     pub(crate) engine: Engine,
     pub(crate) max_steps: u64,
+    pub(crate) max_trips: u64,
+    pub(crate) barrier_cycles: u32,
+    pub(crate) is_recording: bool,
+    pub(crate) meter: Option<Arc<Meter>>,
     pub(crate) threads: usize,
     pub(crate) cancel: Option<Callback<bool>>,
     pub(crate) progress: Option<Callback<()>>,
@@ -106,7 +121,7 @@ impl Job {
             tensors: vec![],
             structs: vec![],
             inputs: Arc::default(),
-            vertices: vec![],
+            steps: vec![],
             apart: vec![],
             tiles: 1,
             float_modes: vec![],
@@ -117,6 +132,10 @@ impl Job {
             is_replay: false,
             engine: Engine::default(),
             max_steps: DEFAULT_MAX_STEPS,
+            max_trips: DEFAULT_MAX_TRIPS,
+            barrier_cycles: DEFAULT_BARRIER_CYCLES,
+            is_recording: false,
+            meter: None,
             threads: 0,
             cancel: None,
             progress: None,
@@ -135,9 +154,14 @@ impl Job {
         self
     }
 
-    /// Adds a vertex, to run after those already added.
-    pub fn vertex(mut self, vertex: Vertex) -> Self {
-        self.vertices.push(vertex);
+    /// Adds a vertex as a step of its own.
+    pub fn vertex(self, vertex: Vertex) -> Self {
+        self.step(vertex.into())
+    }
+
+    /// Adds a step, to run after those already added.
+    pub fn step(mut self, step: Step) -> Self {
+        self.steps.push(step);
         self
     }
 
@@ -147,7 +171,7 @@ impl Job {
         self
     }
 
-    /// Runs the vertices on each of this many tiles.
+    /// Sets the number of tiles.
     pub fn tiles(self, tiles: usize) -> Self {
         Self { tiles, ..self }
     }
@@ -179,6 +203,26 @@ impl Job {
         Self { max_steps, ..self }
     }
 
+    /// Bounds the trips that all `while` loops of one run take together. The default is [`DEFAULT_MAX_TRIPS`].
+    pub fn max_trips(self, max_trips: u64) -> Self {
+        Self { max_trips, ..self }
+    }
+
+    /// Sets the modelled cost of the barrier before each exchange. The default is 133 cycles.
+    pub fn barrier_cycles(self, barrier_cycles: u32) -> Self {
+        Self { barrier_cycles, ..self }
+    }
+
+    /// Makes its machines remember their data and all that is done to them, for [`Machine::replay`].
+    pub fn recording(self) -> Self {
+        Self { is_recording: true, ..self }
+    }
+
+    /// Shows the progress of any run that takes about a second or more, if standard error is a terminal.
+    pub fn show_progress(self) -> Self {
+        Self { meter: stderr().is_terminal().then(Arc::default), ..self }
+    }
+
     /// Runs tiles on this many threads. Zero, the default, means one for each core.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads, ..self }
@@ -186,7 +230,7 @@ impl Job {
 
     /// Ends a run with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) once `wanted` returns true.
     ///
-    /// It is asked at each launch and then every million steps or so, on the thread that runs the tile.
+    /// It is asked at each launch or copy and then every million steps or so, on the thread that runs the tile.
     /// With one tile, that is the caller's. It might read a flag that another thread sets, or a clock.
     pub fn cancel_when(self, wanted: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { cancel: Some(Callback(Arc::new(wanted))), ..self }
@@ -209,17 +253,45 @@ impl Job {
 
     /// The names of its vertices that run as C++. They have no cycle count, and add nothing to steps or cycles.
     pub fn uncounted(&self) -> Vec<String> {
-        let named = self.vertices.iter().filter(|vertex| vertex.fields.is_some());
+        self.uncounted_in(&self.steps)
+    }
+
+    pub(crate) fn uncounted_in(&self, steps: &[Step]) -> Vec<String> {
+        let named = Step::vertices(steps).into_iter().filter(|vertex| vertex.fields.is_some());
         let classes = named.filter_map(|vertex| self.program.class(&vertex.entry).ok());
         let names = classes.filter(|(_, class)| !class.external).map(|(_, class)| class.name.clone());
         names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Loads a fresh machine, runs the vertices and checks what the tensors expect.
+    /// Loads a fresh machine, runs the steps and checks what the tensors expect.
     pub fn run(&self) -> Result<Machine> {
         let mut machine = Machine::new(self.clone())?;
         let outcome = machine.run().and_then(|()| machine.check());
         outcome.map(|()| machine).map_err(|error| self.explain(error))
+    }
+
+    /// Whether the run should end now. Everything that takes long asks, so this keeps the progress display alive too.
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.advance(0);
+        self.cancel.as_ref().is_some_and(|wanted| (wanted.0)())
+    }
+
+    pub(crate) fn check_cancelled(&self) -> Result<()> {
+        if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+
+    /// Shows the progress of so many `rounds` of the job, for as long as the result lives.
+    pub(crate) fn measure(&self, rounds: u64) -> Option<Measuring> {
+        self.meter.as_ref().map(|meter| meter.begin(rounds))
+    }
+
+    /// So many more tiles have finished a step.
+    pub(crate) fn advance(&self, tiles: usize) {
+        self.meter.iter().for_each(|meter| meter.advance(tiles));
+    }
+
+    pub(crate) fn report_tile_done(&self) {
+        self.progress.iter().for_each(|progress| (progress.0)());
     }
 
     /// Makes the checks that need no layout.

@@ -1,5 +1,6 @@
 //! Vertices, and the fields of their state.
 
+use super::Tiles;
 use crate::error::Site;
 use crate::named::named_enum;
 use crate::{Argument, DType, Element};
@@ -25,6 +26,7 @@ pub struct Vertex {
     pub(crate) fields: Option<Vec<(String, Argument)>>,
     pub(crate) state: Vec<Field>,
     pub(crate) registers: Vec<(String, Field)>,
+    pub(crate) tiles: Option<Tiles>,
     pub(crate) site: Site,
 }
 
@@ -37,6 +39,7 @@ impl Vertex {
             fields: None,
             state: state.into_iter().collect(),
             registers: vec![],
+            tiles: None,
             site: Site::default(),
         }
     }
@@ -75,6 +78,17 @@ impl Vertex {
     pub fn register(mut self, name: impl Into<String>, value: Field) -> Self {
         self.registers.push((name.into(), value));
         self
+    }
+
+    /// Runs it on these tiles only.
+    #[must_use]
+    pub fn on_tiles(self, tiles: impl IntoIterator<Item = usize>) -> Self {
+        Self { tiles: Some(Tiles::Listed(tiles.into_iter().collect())), ..self }
+    }
+
+    /// Those of its state and of its registers.
+    pub(crate) fn all_fields(&self) -> impl Iterator<Item = &Field> {
+        self.state.iter().chain(self.registers.iter().map(|(_, field)| field))
     }
 
     /// Changes nothing, since contexts always keep the hardware's order.

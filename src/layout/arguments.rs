@@ -12,6 +12,8 @@ use crate::{DType, Error, Program, Result, Vertex, VertexKind};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Arguments {
     kind: VertexKind,
+    /// Who runs a worker vertex.
+    worker: usize,
     given: StateSet,
     main: [u32; MReg::WRITABLE],
     aux: [u32; ARegs::WRITABLE],
@@ -19,7 +21,7 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     pub(super) fn new(vertex: &Vertex, layout: &mut Layout, program: &Program) -> Result<Self> {
-        let mut arguments = Self { kind: vertex.kind, given: StateSet::NONE, main: [0; _], aux: [0; _] };
+        let mut arguments = Self { kind: vertex.kind, worker: 0, given: StateSet::NONE, main: [0; _], aux: [0; _] };
         for (name, field) in &vertex.registers {
             let words = words(&field.content, layout, program);
             words.and_then(|words| arguments.set(name, &words)).map_err(|error| error.at(&field.site))?;
@@ -34,6 +36,10 @@ impl Arguments {
     /// A supervisor is started with the address of its state in `$m0`, unless that is given.
     pub(super) fn in_place_of_state(&self) -> Option<u32> {
         (self.kind == VertexKind::Supervisor && self.given.main & 1 != 0).then_some(self.main[0])
+    }
+
+    pub(super) fn on_worker(self, worker: usize) -> Self {
+        Self { worker, ..self }
     }
 
     pub(crate) fn load(&self, tile: &mut Tile) {
@@ -53,7 +59,7 @@ impl Arguments {
     fn contexts(&self) -> &'static [ContextId] {
         match self.kind {
             _ if self.given == StateSet::NONE => &[],
-            VertexKind::Worker => &ContextId::ALL[..1],
+            VertexKind::Worker => &ContextId::ALL[self.worker..=self.worker],
             VertexKind::Multi => &ContextId::ALL[..WORKERS],
             VertexKind::Supervisor => &[ContextId::SUPERVISOR],
         }

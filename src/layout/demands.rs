@@ -3,14 +3,14 @@
 use ipujit_ir::class::{Class, Encoding, Holds};
 
 use super::place::PROMISED_ALIGNMENT;
-use crate::{Argument, Buffer, Job, Region, Result};
+use crate::{Argument, Buffer, Job, Region, Result, Step};
 
 impl Job {
     /// What a tensor says of itself stands, and is checked once it has an address.
     pub(crate) fn meet_demands(&mut self) -> Result<()> {
         let (program, stated) =
             (self.program.clone(), self.tensors.iter().map(|(_, buffer)| buffer.align).collect::<Vec<_>>());
-        for vertex in self.vertices.clone() {
+        for vertex in Step::vertices(&self.steps.clone()) {
             let Some(fields) = &vertex.fields else { continue };
             let (_, class) = program.class(&vertex.entry).map_err(|error| error.at(&vertex.site))?;
             for (member, argument) in

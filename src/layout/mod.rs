@@ -1,8 +1,10 @@
-//! Where everything in a job lies in tile memory. All tiles of a job share one layout.
+//! Where everything in a job lies in tile memory.
 
 mod apart;
 mod arguments;
+mod chip;
 mod demands;
+mod mapping;
 mod named;
 mod place;
 mod reach;
@@ -11,7 +13,9 @@ mod space;
 mod state;
 mod worst;
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
 use ipujit_tile::{Region, RegionKind};
@@ -19,11 +23,14 @@ use ipujit_tile::{Region, RegionKind};
 use crate::class::kind_of;
 use crate::cpp::Modules;
 use crate::error::Site;
+use crate::job::Struct;
 use crate::program::Symbols;
 use crate::tensor::Form;
-use crate::{DType, Error, Job, Program, Result, Vertex, VertexKind};
+use crate::{Buffer, DType, Error, Job, Program, Result, Vertex, VertexKind};
 use apart::Claims;
 use arguments::Arguments;
+pub(crate) use chip::Chip;
+pub(crate) use mapping::{Mapping, Shard};
 #[cfg(feature = "cpp")]
 pub(crate) use named::element_dtype;
 use place::Request;
@@ -39,6 +46,8 @@ const RECORD_ALIGNMENT: u32 = 16;
 
 /// The most tensors that an error lists.
 const LISTED_TENSORS: usize = 20;
+/// How many it names of a tile that is full.
+const LARGEST_TENSORS: usize = 5;
 
 /// A vertex whose entry and state have addresses.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +62,32 @@ pub(crate) struct Call {
     pub(crate) runs_cpp: bool,
 }
 
+impl Call {
+    /// Whether it can run beside others. C++ has no place in the order of contexts.
+    pub(crate) fn needs_one_worker(&self) -> bool {
+        self.kind == VertexKind::Worker && !self.runs_cpp
+    }
+
+    /// The same worker vertex, for another worker than the first.
+    pub(crate) fn on_worker(self, worker: usize) -> Self {
+        Self { arguments: self.arguments.on_worker(worker), ..self }
+    }
+}
+
+/// What the tiles of one layout hold of a tensor.
+struct Holding {
+    form: Form,
+    is_held: bool,
+    /// The address that it must have, to agree with other layouts.
+    pin: Option<u32>,
+}
+
+/// How full a layout was.
+pub(crate) struct Mark {
+    regions: usize,
+    free: Space,
+}
+
 /// Something that a field can point into.
 #[derive(Clone, Debug)]
 enum Target {
@@ -62,17 +97,15 @@ enum Target {
     Struct(Vec<u32>),
 }
 
-#[derive(Clone, Debug)]
+/// The memory of one tile, and of any that are like it.
+#[derive(Debug)]
 pub(crate) struct Layout {
     /// The job's tensors in order, then its structs and vertex state.
     pub(crate) regions: Vec<Region>,
-    /// The address and contents of everything but the tensors.
+    /// The address and contents of everything but the tensors, until they are loaded.
     pub(crate) records: Vec<(u32, Vec<u8>)>,
-    /// The job's vertices in order.
-    pub(crate) calls: Vec<Call>,
     /// The names by which code knows tensors.
     pub(crate) symbols: Symbols,
-    pub(crate) modules: Modules,
     /// The type of each tensor.
     dtypes: Vec<DType>,
     targets: HashMap<String, Target>,
@@ -81,22 +114,26 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// Lays out `job`, in the usual way or as unluckily as its placement seed can.
-    pub(crate) fn new(job: &Job) -> Result<Self> {
+    fn new(job: &Job, modules: &Modules, holdings: &[Holding], structs: &[&Struct]) -> Result<Self> {
         let mut free = Space::whole_memory();
         free.remove(&(MEMORY_BASE..job.program.ir().end));
         free.remove(&ipujit_tile::stacks::RESERVED);
-        let modules = Modules::of(&job.program, job.with_twins)?;
         modules.memory().for_each(|range| free.remove(&range));
         let (dtypes, targets) = (job.tensors.iter().map(|(_, buffer)| buffer.form.dtype).collect(), HashMap::new());
-        let mut layout =
-            Self { regions: vec![], records: vec![], calls: vec![], symbols: vec![], modules, dtypes, targets, free };
-        layout.add_tensors(job)?;
-        layout.add_structs(job)?;
-        for vertex in &job.vertices {
-            let call = layout.add_vertex(vertex, &job.program)?;
-            layout.calls.push(call);
-        }
+        let mut layout = Self { regions: vec![], records: vec![], symbols: vec![], dtypes, targets, free };
+        layout.add_tensors(job, holdings)?;
+        layout.add_structs(structs, &job.program)?;
         Ok(layout)
+    }
+
+    fn mark(&self) -> Mark {
+        Mark { regions: self.regions.len(), free: self.free.clone() }
+    }
+
+    fn rewind(&mut self, mark: Mark) {
+        self.regions.truncate(mark.regions);
+        self.records.clear();
+        self.free = mark.free;
     }
 
     /// The index of the tensor called `name`.
@@ -152,35 +189,51 @@ impl Layout {
         Ok(Call { kind: kind_of(class), entry, state, arguments, class: Some(index), runs_cpp: !class.external })
     }
 
-    fn add_tensors(&mut self, job: &Job) -> Result<()> {
+    fn add_tensors(&mut self, job: &Job, holdings: &[Holding]) -> Result<()> {
         for (index, (name, buffer)) in job.tensors.iter().enumerate() {
             self.name(name, Target::Tensor(index), &buffer.site)?;
         }
         let names = job.tensors.iter().map(|(name, _)| name.as_str());
         let (claims, memberships) = Claims::new(job, |name| self.tensor_among(name, names.clone()))?;
-        let (mut requests, mut forms) = (Vec::new(), Vec::new());
-        for ((name, buffer), memberships) in job.tensors.iter().zip(memberships) {
-            let form = buffer.form_on_tile(job.tiles).map_err(|error| error.at(&buffer.site))?;
-            let bytes = size_on_tile(name, &form, job.tiles).map_err(|error| error.at(&buffer.site))?;
-            requests.push(Request { name, buffer, bytes, memberships });
-            forms.push(form);
+        let pinned =
+            |((_, buffer), holding): (&(_, Buffer), &Holding)| holding.pin.map(|pin| buffer.clone().address(pin));
+        let pinned: Vec<_> = job.tensors.iter().zip(holdings).map(pinned).collect();
+        let mut requests = Vec::new();
+        for (index, memberships) in memberships.into_iter().enumerate().filter(|&(index, _)| holdings[index].is_held) {
+            let (name, buffer) = &job.tensors[index];
+            let bytes = size_on_tile(name, &holdings[index].form, job.tiles).map_err(|error| error.at(&buffer.site))?;
+            requests.push(Request { name, buffer: pinned[index].as_ref().unwrap_or(buffer), bytes, memberships });
         }
         let padding = job.sanitizer.over_read.clamp(TENSOR_PADDING, MEMORY_BYTES as u32);
         let widened = |error: Error| match padding {
             TENSOR_PADDING => error,
             _ => error.note(format!("`over_read` makes each tensor take {padding} bytes of padding")),
         };
-        let addresses = place::place(&requests, claims, padding, job.placement, &mut self.free).map_err(widened)?;
-        for ((request, form), address) in requests.iter().zip(forms).zip(addresses) {
-            let region =
-                Region::tensor(request.name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());
-            if let Some(symbol) = &request.buffer.symbol {
-                self.add_symbol(symbol, address).map_err(|error| error.at(&request.buffer.site))?;
+        let addresses =
+            place::place(&requests, claims.clone(), padding, job.placement, &mut self.free).map_err(widened)?;
+        let (mut addresses, mut nowhere) = (addresses.into_iter(), HashMap::new());
+        for ((name, buffer), Holding { form, is_held, pin }) in job.tensors.iter().zip(holdings) {
+            // The tensors that the tile lacks share some padding, for a vertex that reads ahead of an empty span.
+            let address = match nowhere.entry((buffer.region, buffer.align, buffer.least_align)) {
+                _ if *is_held => addresses.next().expect("each request gets an address"),
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    let request = Request {
+                        name,
+                        buffer: &Buffer { address: None, ..buffer.clone() },
+                        bytes: 0,
+                        memberships: vec![],
+                    };
+                    *new.insert(place::place(&[request], claims.clone(), padding, None, &mut self.free)?[0])
+                }
+            };
+            let region = Region::tensor(name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());
+            if let Some(symbol) = &buffer.symbol {
+                self.add_symbol(symbol, pin.unwrap_or(address)).map_err(|error| error.at(&buffer.site))?;
             }
-            let is_defined =
-                request.buffer.data.is_some() || request.buffer.fill.is_some() || request.buffer.is_written_by_cpp;
+            let is_defined = buffer.data.is_some() || buffer.fill.is_some() || buffer.is_written_by_cpp;
             let region = if is_defined { region } else { region.without_data() };
-            self.regions.push(if request.buffer.expected.is_some() { region.with_expectation() } else { region });
+            self.regions.push(if buffer.expected.is_some() { region.with_expectation() } else { region });
         }
         Ok(())
     }
@@ -199,9 +252,9 @@ impl Layout {
     }
 
     /// Structs may point to each other, so all get addresses before any is filled.
-    fn add_structs(&mut self, job: &Job) -> Result<()> {
+    fn add_structs(&mut self, structs: &[&Struct], program: &Program) -> Result<()> {
         let (first, mut records) = (self.regions.len(), Vec::new());
-        for structure in &job.structs {
+        for structure in structs {
             let record = Record::new(&structure.fields);
             let address =
                 self.reserve(structure.name.clone(), record.bytes).map_err(|error| error.at(&structure.site))?;
@@ -209,7 +262,7 @@ impl Layout {
             self.name(&structure.name, Target::Struct(bounds.collect()), &structure.site)?;
             records.push(record);
         }
-        records.iter().zip(first..).try_for_each(|(record, region)| record.fill(region, self, &job.program))
+        records.iter().zip(first..).try_for_each(|(record, region)| record.fill(region, self, program))
     }
 
     fn name(&mut self, name: &str, target: Target, site: &Site) -> Result<()> {
@@ -235,10 +288,25 @@ impl Layout {
         let padded = (size + RECORD_PADDING).next_multiple_of(RECORD_ALIGNMENT);
         let address = self.free.within(&(lowest..MEMORY_END)).lowest(padded, alignment);
         let no_room = || Error::input(format!("tile memory has no room for the {bytes} bytes of `{name}`"));
-        let address = address.ok_or_else(|| no_room().note(memory_limit()))?;
+        let address = address.ok_or_else(|| {
+            no_room().note(largest(self.tensors().map(|each| (&*each.name, each.bytes)))).note(memory_limit())
+        })?;
         self.free.remove(&(address..address + padded));
         self.regions.push(Region::new(name, RegionKind::State, address, size));
         Ok(address)
+    }
+}
+
+/// A note on what fills a tile, from the names and sizes of its tensors.
+fn largest<'a>(tensors: impl Iterator<Item = (&'a str, u32)>) -> String {
+    let mut tensors: Vec<_> = tensors.filter(|&(_, bytes)| bytes > 0).collect();
+    tensors.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    let listed: Vec<_> =
+        tensors.iter().take(LARGEST_TENSORS).map(|(name, bytes)| format!("`{name}` ({bytes} bytes)")).collect();
+    if listed.is_empty() {
+        "the tile holds no tensor".into()
+    } else {
+        format!("the tile's largest tensors are: {}", listed.join(", "))
     }
 }
 

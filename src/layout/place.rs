@@ -125,7 +125,8 @@ impl Placer<'_> {
             let (request, legal) = (&self.requests[index], self.legal_for(index));
             let bytes = request.bytes + self.padding;
             let address = strategy.choose(&legal, bytes, request);
-            self.take(index, address.ok_or_else(|| request.no_room(bytes, &legal))?);
+            let largest = || super::largest(self.requests.iter().map(|each| (each.name, each.bytes)));
+            self.take(index, address.ok_or_else(|| request.no_room(bytes, &legal).note(largest()))?);
         }
         Ok(self)
     }
@@ -188,7 +189,6 @@ impl Request<'_> {
                 legal.largest()
             ))
             .note(super::memory_limit())
-            .note("a tile has 624 KiB for code, stacks and tensors")
     }
 
     /// Refuses a place that contradicts itself or is taken.

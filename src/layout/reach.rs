@@ -5,15 +5,12 @@ use std::collections::HashMap;
 use ipujit_ir::layout::{CODE_BASE, INTERLEAVED_BASE};
 
 use crate::job::Content;
-use crate::{Job, Pointer, Region, Slice};
+use crate::{Job, Pointer, Region, Slice, Vertex};
 
 impl Job {
     /// What a tensor says of itself stands, and is checked once it has an address.
     pub(crate) fn keep_in_reach(&mut self) {
-        let of_vertices = self
-            .vertices
-            .iter()
-            .flat_map(|vertex| vertex.state.iter().chain(vertex.registers.iter().map(|(_, field)| field)));
+        let of_vertices = self.vertices().into_iter().flat_map(Vertex::all_fields);
         let mut needs: HashMap<String, (u32, bool)> = HashMap::new();
         for field in of_vertices.chain(self.structs.iter().flat_map(|each| &each.fields)) {
             let (slices, align, is_low) = demand(&field.content);

@@ -4,6 +4,7 @@ use ipujit_tile::Region;
 
 use super::Layout;
 use crate::job::Given;
+use crate::tensor::{Excess, View};
 use crate::{Argument, Error, Result};
 
 /// Consecutive elements of a tensor, as one tile holds it.
@@ -59,48 +60,16 @@ impl<'a> Selection<'a> {
         (0..count).map(|row| Self { offset: self.offset + row * stride, shape: inner.to_vec(), ..*self }).collect()
     }
 
+    /// A slice is cut to fit, so that one vertex serves tiles with shards of different sizes.
     fn subscript(self, text: &str) -> Result<Self> {
         let (name, whole) = (&self.tensor.name, &self.shape);
-        let mut parts = text.trim().split_terminator(',');
-        let (mut offset, mut shape, mut is_contiguous) = (0, Vec::new(), true);
-        for &extent in whole {
-            let (start, count) = range(parts.next().unwrap_or(":"), extent).map_err(|why| {
-                Error::input(format!("in `{name}[{text}]`, {why}")).note(format!("`{name}` has shape {whole:?}"))
-            })?;
-            is_contiguous &= shape.iter().all(|&outer| outer == 1) || count.unwrap_or(1) == extent;
-            offset = offset * extent + start;
-            shape.extend(count);
-        }
-        if parts.next().is_some() {
-            return Err(Error::input(format!("`{name}[{text}]` has too many indices for the shape {whole:?}")));
-        }
-        if !is_contiguous && !shape.contains(&0) {
+        let view = View::new(whole, text, Excess::Cut).map_err(|why| {
+            Error::input(format!("in `{name}[{text}]`, {why}")).note(format!("`{name}` has shape {whole:?}"))
+        })?;
+        if !view.is_contiguous() {
             let error = Error::input(format!("`{name}[{text}]` is not contiguous in memory"));
             return Err(error.help("a vector of edges can take a list of its rows"));
         }
-        Ok(Self { offset: offset.min(self.len()), shape, ..self })
-    }
-}
-
-/// The start along one axis, and the count unless the axis is dropped. As in NumPy, a slice is cut to fit.
-fn range(text: &str, extent: usize) -> Result<(usize, Option<usize>), String> {
-    let number = |text: &str| {
-        let index = text.trim().parse::<i64>().map_err(|_| format!("`{}` is not an integer", text.trim()))?;
-        Ok::<_, String>(if index < 0 { index + extent as i64 } else { index })
-    };
-    let bound = |text: &str, default| match text.trim() {
-        "" => Ok(default),
-        text => number(text).map(|index| index.clamp(0, extent as i64) as usize),
-    };
-    match text.split(':').map(str::trim).collect::<Vec<_>>()[..] {
-        [index] => match usize::try_from(number(index)?) {
-            Ok(found) if found < extent => Ok((found, None)),
-            _ => Err(format!("the index {index} is out of range")),
-        },
-        [start, end] | [start, end, "" | "1"] => {
-            let (start, end) = (bound(start, 0)?, bound(end, extent)?);
-            Ok((start, Some(end.saturating_sub(start))))
-        }
-        _ => Err("a slice with a step is not contiguous in memory".to_owned()),
+        Ok(Self { offset: view.offset.min(self.len()), shape: view.shape(), ..self })
     }
 }

@@ -2,50 +2,97 @@
 
 use std::sync::Arc;
 
-use ipujit_tile::{FpMode, Fpu, Prng, Tile};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use ipujit_tile::{Footprint, FpMode, Fpu, Memory, Prng, Tile, Vacancy};
 
-use super::tensors::{memory_mut, part};
-use super::{Machine, Setup};
-use crate::layout::Layout;
+use super::tensors::memory_mut;
+use super::{Machine, Setup, Totals};
+use crate::layout::{Chip, Layout};
+use crate::plan::Plan;
+use crate::threads::{Pace, spread};
 use crate::{Error, FloatMode, Job, Result};
 
 /// How many tiles are filled between releases of the host's copy of their data.
 const BATCH: usize = 64;
+/// How many a thread takes at once. They span a huge page, which two threads should not both wait for.
+const NEIGHBOURS: usize = 4;
+/// How many equal elements are written at once.
+const FILL_ELEMENTS: usize = 1024;
 
 impl Machine {
-    /// Lays out `job` and loads it into fresh tiles. Nothing runs yet.
+    /// Lays out `job`, plans its steps and loads it into fresh tiles. Nothing runs yet.
     pub fn new(mut job: Job) -> Result<Self> {
+        let _measuring = job.measure(1);
+        let history = job.is_recording.then(|| Job { steps: vec![], is_recording: false, ..job.clone() });
         job.settle()?;
-        let layout = Layout::new(&job)?;
-        job.program = job.program.providing(&layout.symbols)?;
-        let mut setup = Setup { layout, cpp_findings: None, pool: pool(&job)?, job };
-        let mut tiles: Vec<Tile> =
-            (0..setup.job.tiles).map(|id| Tile::new(&setup.job.program.code, id as u32)).collect();
-        // From the last tile down, so that a whole chip's data is never in memory twice.
-        for (batch, tiles) in tiles.chunks_mut(BATCH).enumerate().rev() {
-            let first = batch * BATCH;
-            setup.first_among(tiles, |index, tile| {
-                setup.fill(first + index, tile);
-                None::<()>
-            });
-            setup.release_from(first);
-        }
-        Ok(Self { counted: tiles.len(), uncounted: setup.job.uncounted().into_iter().collect(), setup, tiles })
+        let mut chip = Chip::new(&job)?;
+        let plan = Plan::new(&job.steps, &job, &mut chip)?;
+        job.program = job.program.providing(&chip.layouts[0].symbols)?;
+        let mut setup = Setup { job, chip, cpp_findings: None };
+        let tiles = setup.load()?;
+        let uncounted = setup.job.uncounted().into_iter().collect();
+        Ok(Self {
+            uncounted,
+            totals: Totals { counted: tiles.len(), ..Totals::default() },
+            setup,
+            plan,
+            tiles,
+            history,
+        })
     }
 }
 
 impl Setup {
+    fn load(&mut self) -> Result<Vec<Tile>> {
+        let tiles = if self.job.tiles == 1 { vec![self.tile(0, Memory::default())] } else { self.load_many()? };
+        self.release_from(0);
+        self.chip.layouts.iter_mut().for_each(|layout| layout.records.clear());
+        Ok(tiles)
+    }
+
+    fn load_many(&mut self) -> Result<Vec<Tile>> {
+        let footprint = |layout: &Layout| Footprint::of(layout.regions.iter().map(|region| region.range()));
+        let footprints: Vec<_> = self.chip.layouts.iter().map(footprint).collect();
+        let (count, bytes) =
+            (self.job.tiles, self.chip.positions.iter().map(|&position| footprints[position].bytes()).sum());
+        let refused = |cause| Error::host(format!("the host has no memory for {count} tiles: {cause}"));
+        let mut vacancies = Vacancy::many(count, bytes).map_err(refused)?;
+        let (mut tiles, pace) = (Vec::from_iter((0..count).map(|_| None)), Pace::default());
+        // From the last tile down, so that a whole chip's data is never in memory twice.
+        for first in (0..count).step_by(BATCH).rev() {
+            let mut batch: Vec<_> = vacancies.drain(first..).map(Some).zip(&mut tiles[first..]).zip(first..).collect();
+            let fill = |neighbours: &mut [((Option<Vacancy>, &mut Option<Tile>), usize)]| {
+                for ((vacancy, tile), id) in neighbours {
+                    let used = &footprints[self.chip.positions[*id]];
+                    **tile = vacancy.take().map(|vacancy| self.tile(*id, vacancy.occupy(used)));
+                }
+                if first > 0 { self.job.check_cancelled() } else { Ok(()) }
+            };
+            spread(self.job.threads, &pace, batch.chunks_mut(NEIGHBOURS), fill).map_err(|(_, error)| error)?;
+            self.release_from(first);
+        }
+        Ok(tiles.into_iter().map(|tile| tile.expect("every tile has been filled")).collect())
+    }
+
+    fn tile(&self, id: usize, memory: Memory) -> Tile {
+        let mut tile = Tile::in_memory(memory, &self.job.program.code, id as u32);
+        self.fill(id, &mut tile);
+        tile
+    }
+
     fn fill(&self, id: usize, tile: &mut Tile) {
-        for ((_, buffer), region) in self.job.tensors.iter().zip(&self.layout.regions) {
-            if let Some(data) = &buffer.data {
-                memory_mut(tile, region).copy_from_slice(part(data, buffer, region, id));
+        let layout = self.chip.layout(id);
+        for (((_, buffer), mapping), region) in self.job.tensors.iter().zip(&self.chip.mappings).zip(&layout.regions) {
+            if let (Some(data), Some(shard)) = (&buffer.data, mapping.on(id)) {
+                memory_mut(tile, region).copy_from_slice(&data.as_bytes()[mapping.bytes(shard)]);
             } else if let Some(element) = &buffer.fill {
-                memory_mut(tile, region).copy_from_slice(&element.repeat(region.bytes as usize / element.len()));
+                let pattern = element.repeat(FILL_ELEMENTS);
+                memory_mut(tile, region)
+                    .chunks_mut(pattern.len())
+                    .for_each(|chunk| chunk.copy_from_slice(&pattern[..chunk.len()]));
             }
         }
-        write_records(&self.layout, tile);
-        self.layout.modules.load(tile);
+        write_records(layout, tile);
+        self.chip.modules.load(tile);
         tile.shared.initial_fp.control =
             self.job.float_modes.iter().fold(0, |control, &mode| control | control_bit(mode));
         if let Some(seed) = self.job.seed {
@@ -56,13 +103,12 @@ impl Setup {
 
     /// Frees the data that only tiles `first` and above needed, unless the caller still shares it.
     fn release_from(&mut self, first: usize) {
-        for ((_, buffer), region) in self.job.tensors.iter_mut().zip(&self.layout.regions) {
+        for ((_, buffer), mapping) in self.job.tensors.iter_mut().zip(&self.chip.mappings) {
             if first == 0 {
                 buffer.data = None;
-            } else if let Some(bytes) =
-                buffer.data.as_mut().filter(|_| buffer.sharded).and_then(|data| Arc::get_mut(&mut data.bytes))
-            {
-                bytes.truncate(first * region.bytes as usize);
+            } else if let Some(bytes) = buffer.data.as_mut().and_then(|data| Arc::get_mut(&mut data.bytes)) {
+                let needed = mapping.shards.iter().rfind(|shard| shard.tile < first);
+                bytes.truncate(needed.map_or(0, |shard| mapping.bytes(shard).end));
                 bytes.shrink_to_fit();
             }
         }
@@ -83,10 +129,4 @@ fn control_bit(mode: FloatMode) -> u32 {
         FloatMode::TrapDivideByZero => Fpu::DIVIDE_BY_ZERO,
         FloatMode::TrapOverflow => Fpu::OVERFLOW,
     }
-}
-
-fn pool(job: &Job) -> Result<Option<ThreadPool>> {
-    let threads = job.threads.min(job.tiles);
-    let build = || ThreadPoolBuilder::new().num_threads(threads).build().map_err(Error::host);
-    (threads > 1).then(build).transpose()
 }

@@ -10,8 +10,11 @@ use ipujit_frontend::Diagnostic;
 use ipujit_tile::{Region, Tile, with_standard_floats};
 
 use super::Machine;
+use crate::job::Action;
+use crate::layout::{Chip, Shard};
 use crate::tensor::{Differences, Form, write_npy_header};
-use crate::{Buffer, Error, Mismatch, Result, Tensor};
+use crate::threads::{Pace, spread};
+use crate::{Error, Mismatch, Result, Step, Tensor};
 
 impl Machine {
     /// The names of the tensors, in the order of the job.
@@ -19,48 +22,41 @@ impl Machine {
         self.setup.job.tensors.iter().map(|(name, _)| name.as_str())
     }
 
-    /// The address of a tensor, which is the same on every tile.
+    /// The address of a tensor on the first tile that holds it. It is the same on all tiles that hold the same shapes.
     pub fn address(&self, name: &str) -> Result<u32> {
-        Ok(self.find(name)?.1.address)
+        let (chip, tensor) = (&self.setup.chip, self.setup.chip.tensor(name)?);
+        Ok(chip.region(tensor, chip.mappings[tensor].shards[0].tile).address)
     }
 
-    /// The whole of a tensor: the parts of all tiles if it is sharded, and otherwise tile 0's copy.
+    /// The whole of a tensor: the parts of all tiles if it is sharded, and otherwise the first tile's copy.
     pub fn read(&self, name: &str) -> Result<Tensor> {
-        let (buffer, region) = self.find(name)?;
-        Ok(Tensor {
-            form: buffer.form.clone(),
-            bytes: Arc::new(self.parts(buffer, region).collect::<Vec<_>>().concat()),
-        })
+        let tensor = self.setup.chip.tensor(name)?;
+        Ok(Tensor { form: self.form(tensor).clone(), bytes: Arc::new(self.parts(tensor).collect::<Vec<_>>().concat()) })
     }
 
-    /// What one tile holds of a tensor.
+    /// What one tile holds of a tensor, which may be nothing.
     pub fn read_tile(&self, tile: usize, name: &str) -> Result<Tensor> {
-        let (buffer, region) = self.find(name)?;
-        Tensor::from_bytes(
-            buffer.form.dtype,
-            &region.shape,
-            memory(&self.tiles[self.tile_index(tile)?], region).to_vec(),
-        )
+        let (tensor, tile) = (self.setup.chip.tensor(name)?, self.tile_index(tile)?);
+        let shape = &self.setup.chip.region(tensor, tile).shape;
+        Tensor::from_bytes(self.form(tensor).dtype, shape, self.part(tensor, tile).to_vec())
     }
 
     /// Replaces the whole of a tensor, on all tiles. `data` must have its type and number of elements.
     pub fn write(&mut self, name: &str, data: &Tensor) -> Result<()> {
-        let index = self.setup.layout.tensor(name)?;
-        let (buffer, region) = (&self.setup.job.tensors[index].1, &self.setup.layout.regions[index]);
-        check_fit(name, &buffer.form, data)?;
-        for (id, tile) in self.tiles.iter_mut().enumerate() {
-            memory_mut(tile, region).copy_from_slice(part(data, buffer, region, id));
-        }
-        Ok(())
+        let tensor = self.setup.chip.tensor(name)?;
+        check_fit(name, self.form(tensor), data).map(|()| self.overwrite(tensor, None, data))
     }
 
-    /// Replaces what one tile holds of a tensor. With [`Machine::read_tile`], this moves data between tiles.
+    /// Replaces what one tile holds of a tensor. Unlike a [copy](Step::copy), it takes no cycles.
     pub fn write_tile(&mut self, tile: usize, name: &str, data: &Tensor) -> Result<()> {
-        let (tile, index) = (self.tile_index(tile)?, self.setup.layout.tensor(name)?);
-        let (buffer, region) = (&self.setup.job.tensors[index].1, &self.setup.layout.regions[index]);
-        check_fit(name, &Form::new(buffer.form.dtype, &region.shape), data)?;
-        memory_mut(&mut self.tiles[tile], region).copy_from_slice(data.as_bytes());
-        Ok(())
+        let (tile, tensor) = (self.tile_index(tile)?, self.setup.chip.tensor(name)?);
+        let form = Form::new(self.form(tensor).dtype, &self.setup.chip.region(tensor, tile).shape);
+        check_fit(name, &form, data).map(|()| self.overwrite(tensor, Some(tile), data))
+    }
+
+    fn overwrite(&mut self, tensor: usize, tile: Option<usize>, data: &Tensor) {
+        self.record(|_| vec![Step::new(Action::Write { tensor, tile, data: data.clone() })]);
+        write_tensor(&self.setup.chip, &mut self.tiles, tensor, tile, data, |_, _| ());
     }
 
     /// Compares each tensor with what it expects, on every tile.
@@ -69,8 +65,9 @@ impl Machine {
     }
 
     pub(crate) fn check_tiles(&self, ids: Range<usize>) -> Result<()> {
-        let mismatch = |(buffer, region)| with_standard_floats(|| self.mismatch(buffer, region, ids.clone()));
-        let mut wrong = self.all().filter_map(mismatch);
+        let mismatch = |tensor| with_standard_floats(|| self.mismatch(tensor, ids.clone()));
+        let mut wrong =
+            (0..self.setup.job.tensors.len()).filter(|&tensor| !self.is_right(tensor, &ids)).filter_map(mismatch);
         let Some(first) = wrong.next() else { return Ok(()) };
         Err(wrong.fold(first, |first, other| first.note(format!("also, {}", other.message()))))
     }
@@ -96,9 +93,9 @@ impl Machine {
             fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().prefix(".ipujit").tempdir_in(folder));
         let staging = staging.map_err(|cause| Error::io("write to", folder, cause))?;
         let mut moves = Vec::new();
-        for (buffer, region) in self.all() {
-            let [staged, target] = [staging.path(), folder].map(|folder| folder.join(format!("{}.npy", region.name)));
-            self.save_one(buffer, region, &staged).map_err(|cause| Error::io("write", &target, cause))?;
+        for (tensor, name) in self.tensors().enumerate() {
+            let [staged, target] = [staging.path(), folder].map(|folder| folder.join(format!("{name}.npy")));
+            self.save_one(tensor, &staged).map_err(|cause| Error::io("write", &target, cause))?;
             moves.push((staged, target));
         }
         moves.iter().try_for_each(|(staged, target)| {
@@ -106,29 +103,41 @@ impl Machine {
         })
     }
 
-    fn save_one(&self, buffer: &Buffer, region: &Region, path: &Path) -> io::Result<()> {
+    fn save_one(&self, tensor: usize, path: &Path) -> io::Result<()> {
         // `create_new` catches names that differ only in case, where the file system ignores it.
         let mut file = BufWriter::new(File::create_new(path)?);
-        write_npy_header(&buffer.form, &mut file)?;
-        self.parts(buffer, region).try_for_each(|part| file.write_all(part))?;
+        write_npy_header(self.form(tensor), &mut file)?;
+        self.parts(tensor).try_for_each(|part| file.write_all(part))?;
         file.flush()
     }
 
-    fn mismatch(&self, buffer: &Buffer, region: &Region, ids: Range<usize>) -> Option<Error> {
-        let (expected, form, name) = (buffer.expected.as_ref()?, &buffer.form, &region.name);
+    /// Quicker than a search for what is wrong, since it needs no order.
+    fn is_right(&self, tensor: usize, ids: &Range<usize>) -> bool {
+        let ((_, buffer), mapping) = (&self.setup.job.tensors[tensor], &self.setup.chip.mappings[tensor]);
+        let Some(expected) = &buffer.expected else { return true };
+        let shards: Vec<_> = mapping.shards.iter().filter(|shard| ids.contains(&shard.tile)).collect();
+        let check = |shard: &&Shard| {
+            let (actual, mut differences) = (self.part(tensor, shard.tile), Differences::default());
+            // A copy that equals the first stands or falls with it.
+            if mapping.is_sharded() || shard.tile == shards[0].tile || actual != self.part(tensor, shards[0].tile) {
+                let wanted = &expected.as_bytes()[mapping.bytes(shard)];
+                with_standard_floats(|| differences.add(buffer.form.dtype, 0, actual, wanted, buffer.tolerance));
+            }
+            if differences.count == 0 { Ok(()) } else { Err(()) }
+        };
+        spread(self.setup.job.threads, &Pace::default(), shards.iter(), check).is_ok()
+    }
+
+    fn mismatch(&self, tensor: usize, ids: Range<usize>) -> Option<Error> {
+        let ((name, buffer), mapping) = (&self.setup.job.tensors[tensor], &self.setup.chip.mappings[tensor]);
+        let (expected, form) = (buffer.expected.as_ref()?, &buffer.form);
         let (mut differences, mut first_tile) = (Differences::default(), None);
-        for (id, tile) in ids.map(|id| (id, &self.tiles[id])) {
-            let start = if buffer.sharded { id * form.len() / self.tiles.len() } else { 0 };
-            differences.add(
-                form.dtype,
-                start,
-                memory(tile, region),
-                part(expected, buffer, region, id),
-                buffer.tolerance,
-            );
-            first_tile = first_tile.or((differences.count > 0).then_some(id));
+        for shard in mapping.shards.iter().filter(|shard| ids.contains(&shard.tile)) {
+            let (actual, wanted) = (self.part(tensor, shard.tile), &expected.as_bytes()[mapping.bytes(shard)]);
+            differences.add(form.dtype, shard.elements.start, actual, wanted, buffer.tolerance);
+            first_tile = first_tile.or((differences.count > 0).then_some(shard.tile));
             // Each tile has its own copy; one wrong copy tells enough.
-            if first_tile.is_some() && !buffer.sharded {
+            if first_tile.is_some() && !mapping.is_sharded() {
                 break;
             }
         }
@@ -138,7 +147,9 @@ impl Machine {
             format!("`{name}` differs from what is expected in {} of {} elements{tile}", differences.count, form.len());
         let &(element, actual, wanted) = differences.first.first()?;
         let size = form.dtype.size();
-        let address = region.address + (element * size % region.bytes as usize) as u32;
+        let shard = mapping.on(first_tile?)?;
+        let address =
+            self.setup.chip.region(tensor, shard.tile).address + ((element - shard.elements.start) * size) as u32;
         let mismatch = Mismatch {
             message: title.clone(),
             tensor: Some(name.clone()),
@@ -159,17 +170,16 @@ impl Machine {
         Some(notes.chain(placement).fold(error, Error::note))
     }
 
-    fn all(&self) -> impl Iterator<Item = (&Buffer, &Region)> {
-        self.setup.job.tensors.iter().map(|(_, buffer)| buffer).zip(&self.setup.layout.regions)
+    fn form(&self, tensor: usize) -> &Form {
+        &self.setup.job.tensors[tensor].1.form
     }
 
-    fn find(&self, name: &str) -> Result<(&Buffer, &Region)> {
-        let index = self.setup.layout.tensor(name)?;
-        Ok((&self.setup.job.tensors[index].1, &self.setup.layout.regions[index]))
+    fn part(&self, tensor: usize, tile: usize) -> &[u8] {
+        memory(&self.tiles[tile], self.setup.chip.region(tensor, tile))
     }
 
-    fn parts(&self, buffer: &Buffer, region: &Region) -> impl Iterator<Item = &[u8]> {
-        self.tiles.iter().take(if buffer.sharded { usize::MAX } else { 1 }).map(|tile| memory(tile, region))
+    fn parts(&self, tensor: usize) -> impl Iterator<Item = &[u8]> {
+        self.setup.chip.mappings[tensor].whole().iter().map(move |shard| self.part(tensor, shard.tile))
     }
 }
 
@@ -180,10 +190,24 @@ fn check_fit(name: &str, form: &Form, data: &Tensor) -> Result<()> {
     Err(Error::input(format!("`{name}` is {form}, but the data is {}", data.form)))
 }
 
-/// The bytes of `whole` that belong on tile `id`.
-pub(super) fn part<'a>(whole: &'a Tensor, buffer: &Buffer, region: &Region, id: usize) -> &'a [u8] {
-    let size = region.bytes as usize;
-    &whole.as_bytes()[if buffer.sharded { id * size } else { 0 }..][..size]
+/// Writes the part of a tensor that is on `tile`, or else the whole, and tells `written` of each tile and its addresses.
+pub(super) fn write_tensor(
+    chip: &Chip,
+    tiles: &mut [Tile],
+    tensor: usize,
+    tile: Option<usize>,
+    data: &Tensor,
+    mut written: impl FnMut(usize, Range<u32>),
+) {
+    let mut write = |id: usize, bytes: &[u8]| {
+        memory_mut(&mut tiles[id], chip.region(tensor, id)).copy_from_slice(bytes);
+        written(id, chip.region(tensor, id).range());
+    };
+    let mapping = &chip.mappings[tensor];
+    match tile {
+        Some(id) => write(id, data.as_bytes()),
+        None => mapping.shards.iter().for_each(|shard| write(shard.tile, &data.as_bytes()[mapping.bytes(shard)])),
+    }
 }
 
 fn memory<'a>(tile: &'a Tile, region: &Region) -> &'a [u8] {

@@ -3,7 +3,8 @@
 use ipujit_frontend::Diagnostic;
 use ipujit_tile::{Engine as Executor, Fault, FaultKind, Interpreter, Launch, Tile};
 
-use super::{Machine, Setup};
+use super::{Launches, Machine, Runner, Setup, Share, Tool};
+use crate::layout::Call;
 use crate::{Engine, Error, Mismatch, Result};
 
 /// How a launch ended in the interpreter, and how the JIT differed.
@@ -16,31 +17,47 @@ impl Machine {
     /// Like [`Machine::run`], but runs each vertex on both the interpreter and the JIT and compares
     /// all state. If they differ, the error is a mismatch that names the first bundle at which they do.
     pub fn verify(&mut self) -> Result<()> {
-        self.on_each_tile(|setup, id, tile| setup.verify(id, tile, &mut setup.job.program.executor(Engine::Jit)?))
+        self.record(|steps| steps.to_vec());
+        let Self { setup, plan, tiles, totals, .. } = self;
+        let mut tools = vec![Verifier; tiles.len()];
+        Runner::new(setup, Engine::Jit, plan, tiles, totals, &mut tools)?.run(1)
+    }
+}
+
+#[derive(Clone)]
+struct Verifier;
+
+impl Tool for Verifier {
+    fn execute(
+        &mut self,
+        Share { setup, id, launches, .. }: Share,
+        tile: &mut Tile,
+        jit: &mut dyn Executor,
+    ) -> Result<()> {
+        setup.verify(id, tile, launches, jit)
     }
 }
 
 impl Setup {
-    fn verify(&self, id: usize, tile: &mut Tile, jit: &mut dyn Executor) -> Result<()> {
-        for &call in &self.layout.calls {
-            if call.runs_cpp {
-                self.call_cpp(id, tile, call)?;
+    fn verify(&self, id: usize, tile: &mut Tile, launches: &[Vec<Call>], jit: &mut dyn Executor) -> Result<()> {
+        for calls in launches {
+            if calls[0].runs_cpp {
+                self.call_cpp(id, tile, calls[0])?;
                 continue;
             }
-            let launch = self.launch_of(call);
-            call.arguments.load(tile);
+            let launch = self.prepare(tile, calls);
             let start = tile.clone();
             let Comparison { ending, difference } = self.compare(tile, &launch, jit)?;
             if let Some(difference) = difference {
                 return Err(self.parting(id, &start, launch, tile.steps() - start.steps(), difference, jit)?);
             }
-            ending.map_err(|fault| self.error(fault, call, id))?;
+            ending.map_err(|fault| self.error(fault, calls, id))?;
         }
         Ok(())
     }
 
     /// Runs `launch` on `tile` in the interpreter, and on a copy of it in the JIT.
-    fn compare(&self, tile: &mut Tile, launch: &Launch, jit: &mut dyn Executor) -> Result<Comparison> {
+    fn compare(&self, tile: &mut Tile, launch: &[Launch], jit: &mut dyn Executor) -> Result<Comparison> {
         let mut copy = tile.clone();
         let run = |tile, engine: &mut dyn Executor| match self.launch(tile, launch, engine) {
             Err(Fault { kind: FaultKind::Interrupted, .. }) => Err(Error::cancelled()),
@@ -64,12 +81,15 @@ impl Setup {
         &self,
         id: usize,
         start: &Tile,
-        launch: Launch,
+        mut launch: Launches,
         taken: u64,
         mut difference: String,
         jit: &mut dyn Executor,
     ) -> Result<Error> {
-        let mut stop_after = |max_steps| self.compare(&mut start.clone(), &Launch { max_steps, ..launch }, jit);
+        let mut stop_after = |max_steps| {
+            launch[0].max_steps = max_steps;
+            self.compare(&mut start.clone(), &launch, jit)
+        };
         let (mut agree, mut differ) = (0, taken + 1);
         while differ - agree > 1 {
             let middle = agree.midpoint(differ);
@@ -98,6 +118,7 @@ mod tests {
     use ipujit_tile::Run;
 
     use super::*;
+    use crate::plan::Node;
     use crate::{Buffer, DType, ErrorKind, Field, Job, Program, Vertex};
 
     const COUNT_UP: &str = "\
@@ -140,9 +161,15 @@ kernel:
         Machine::new(job.clone())?.verify()?;
         // Two steps come before the loop, whose three lines start at line 6.
         for (step, line) in [(1, 3), (4, 7), (2 + 3 * 57 + 2, 7), (2 + 3 * 99 + 3, 8)] {
-            let Machine { setup, mut tiles, .. } = Machine::new(job.clone())?;
+            let Machine { setup, plan, mut tiles, .. } = Machine::new(job.clone())?;
+            let Node::Execute(_, set) = &*plan.nodes[0] else { unreachable!() };
             let error = setup
-                .verify(0, &mut tiles[0], &mut Saboteur { jit: program.executor(Engine::Jit)?, step })
+                .verify(
+                    0,
+                    &mut tiles[0],
+                    set.launches(0, &setup.chip),
+                    &mut Saboteur { jit: program.executor(Engine::Jit)?, step },
+                )
                 .unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Mismatch);
             assert_eq!(error.message(), format!("the engines part at step {step} of a launch"));

@@ -4,6 +4,7 @@ mod compare;
 mod dtype;
 mod npy;
 mod npy_header;
+mod view;
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ pub use compare::Tolerance;
 pub(crate) use dtype::Number;
 pub use dtype::{DType, Element};
 pub(crate) use npy::{holds_exactly, read as read_npy, write_header as write_npy_header};
+pub(crate) use view::{Excess, Stretch, View};
 
 use crate::limits::{MAX_AXES, MAX_TENSOR_BYTES};
 use crate::{Error, Result};

@@ -113,6 +113,10 @@ pub(crate) fn read(
 
     let mut bytes = Vec::new();
     let size = form.len() * stored.size();
+    // If the host refuses, the header may be lying, and the data will tell.
+    if bytes.try_reserve_exact(size).is_ok() {
+        ipujit_tile::prefer_huge_pages(&mut bytes);
+    }
     if file.take(size as u64).read_to_end(&mut bytes).map_err(unreadable)? < size {
         return Err(unreadable(io::ErrorKind::UnexpectedEof.into()));
     }

@@ -1,16 +1,15 @@
 //! Runs one vertex as C++ and as assembly from the same state, and compares the tensors.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 
 use ipujit_cpp::Watch;
 use ipujit_frontend::Diagnostic;
 use ipujit_ir::class::Class;
-use ipujit_tile::{Region, Tile};
+use ipujit_tile::{Engine, Region, Tile};
 
 use super::{Comparison, TwinReport, Verdict};
 use crate::layout::Call;
-use crate::machine::Setup;
+use crate::machine::{Setup, Share, Tool};
 use crate::tensor::Differences;
 use crate::{Buffer, DType, Error, ErrorKind, Job, Machine, Mismatch, Result, Tolerance};
 
@@ -43,13 +42,13 @@ impl Setup {
         let named = call.class.map(|index| &self.job.program.classes[index].entry);
         let starts =
             |class: &Class| self.job.program.entry(&class.entry).is_ok_and(|entry| entry.address == call.entry);
-        let classes = &self.layout.modules.twins.as_ref()?.classes;
+        let classes = &self.chip.modules.twins.as_ref()?.classes;
         classes.iter().find(|(class, _)| named.map_or_else(|| starts(class), |entry| *entry == class.entry))
     }
 
     pub(super) fn reference(&self, id: usize, start: &Tile, class: &Class, call: Call) -> Result<Reference> {
-        let twins = self.layout.modules.twins.as_ref().expect("the class is one of the twins");
-        let (mut tile, mut watch) = (start.clone(), self.watch());
+        let twins = self.chip.modules.twins.as_ref().expect("the class is one of the twins");
+        let (mut tile, mut watch) = (start.clone(), self.watch(id));
         self.launch_cpp(id, &mut tile, (&twins.module, class), call.state, Some(&mut watch))?;
         let has_written = watch.written[..self.job.tensors.len()].contains(&true);
         Ok(Reference { tile, watch, has_written })
@@ -58,6 +57,7 @@ impl Setup {
     /// Whether the tensors match exactly, or the error if they do not even match within their tolerances.
     pub(super) fn compare_tensors(
         &self,
+        id: usize,
         assembly: &Tile,
         cpp: &Tile,
         class: &Class,
@@ -65,7 +65,7 @@ impl Setup {
     ) -> Result<bool> {
         let mut is_exact = true;
         for ((name, buffer), region) in
-            self.job.tensors.iter().zip(&self.layout.regions).filter(|((name, _), _)| !is_scratch(name))
+            self.job.tensors.iter().zip(&self.chip.layout(id).regions).filter(|((name, _), _)| !is_scratch(name))
         {
             let differences = |tolerance| {
                 let mut found = Differences::default();
@@ -105,33 +105,60 @@ impl Setup {
         Ok(is_exact)
     }
 
-    /// Runs the job on one tile, as far as the first difference.
-    fn twin(&self, id: usize, tile: &mut Tile, found: &mut BTreeMap<String, Comparison>) -> Result<()> {
-        let mut engine = self.job.program.executor(self.job.engine)?;
-        for (&call, vertex) in self.layout.calls.iter().zip(&self.job.vertices) {
-            let Some((class, portable)) = self.twin_of(call) else {
-                let reason = if call.runs_cpp { "it has no assembly" } else { "it has no C++" };
-                found.entry(vertex.entry.clone()).or_insert_with(|| Comparison::not_exercised(&vertex.entry, reason));
-                self.call(id, tile, call, &mut engine)?;
-                continue;
-            };
-            let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, WROTE_NOTHING) };
-            let comparison = found.entry(class.name.clone()).or_insert_with(fresh);
-            let reference = self.reference(id, tile, class, call)?;
-            let ran = self.call(id, tile, Call { runs_cpp: false, ..call }, &mut engine);
-            match ran.and_then(|()| self.compare_tensors(tile, &reference.tile, class, |_| false)) {
-                Ok(is_exact) if reference.has_written => comparison.agree(is_exact),
-                Ok(_) => {}
-                Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Mismatch) => {
-                    comparison.differ(if self.job.tiles > 1 {
-                        error.note(format!("this is on tile {id}"))
-                    } else {
-                        error
-                    });
-                    break;
-                }
-                Err(error) => return Err(error),
+    /// The name of a call's class, or else of its entry.
+    fn name_of(&self, call: Call) -> &str {
+        let program = &self.job.program;
+        let entry = || program.ir().entries().find(|entry| entry.address == call.entry).map_or("", |entry| &entry.name);
+        call.class.map_or_else(entry, |index| &program.classes[index].name)
+    }
+}
+
+/// Compares the vertices of one tile, one at a time, as far as the first difference.
+#[derive(Default)]
+struct Comparer {
+    found: BTreeMap<String, Comparison>,
+    has_differed: bool,
+}
+
+impl Tool for Comparer {
+    fn execute(&mut self, share: Share, tile: &mut Tile, engine: &mut dyn Engine) -> Result<()> {
+        let mut calls = share.launches.iter().flatten();
+        calls.try_for_each(|call| {
+            if self.has_differed { Ok(()) } else { self.compare(share, call.on_worker(0), tile, engine) }
+        })
+    }
+}
+
+impl Comparer {
+    fn compare(
+        &mut self,
+        Share { setup, id, .. }: Share,
+        call: Call,
+        tile: &mut Tile,
+        engine: &mut dyn Engine,
+    ) -> Result<()> {
+        let Some((class, portable)) = setup.twin_of(call) else {
+            let (name, reason) =
+                (setup.name_of(call), if call.runs_cpp { "it has no assembly" } else { "it has no C++" });
+            self.found.entry(name.to_owned()).or_insert_with(|| Comparison::not_exercised(name, reason));
+            return setup.call(id, tile, &[call], engine);
+        };
+        let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, WROTE_NOTHING) };
+        let comparison = self.found.entry(class.name.clone()).or_insert_with(fresh);
+        let reference = setup.reference(id, tile, class, call)?;
+        let ran = setup.call(id, tile, &[Call { runs_cpp: false, ..call }], engine);
+        match ran.and_then(|()| setup.compare_tensors(id, tile, &reference.tile, class, |_| false)) {
+            Ok(is_exact) if reference.has_written => comparison.agree(is_exact),
+            Ok(_) => {}
+            Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Mismatch) => {
+                comparison.differ(if setup.job.tiles > 1 {
+                    error.note(format!("this is on tile {id}"))
+                } else {
+                    error
+                });
+                self.has_differed = true;
             }
+            Err(error) => return Err(error),
         }
         Ok(())
     }
@@ -141,15 +168,16 @@ impl Job {
     /// Runs each vertex that has both assembly and C++ in both ways, from the same state, and compares all tensors.
     /// Each tile goes on with the assembly's results, and stops at its first difference. A fault of C++ is an error.
     pub fn twin(&self) -> Result<TwinReport> {
-        let by_tile = Mutex::new(BTreeMap::new());
-        Machine::new(Job { with_twins: true, ..self.clone() })?.on_each_tile(|setup, id, tile| {
-            let mut found = BTreeMap::new();
-            setup.twin(id, tile, &mut found)?;
-            by_tile.lock().expect("nothing panics under this lock").insert(id, found);
-            Ok(())
+        let mut machine = Machine::new(Job { with_twins: true, ..self.clone() })?;
+        let mut comparers = Vec::from_iter((0..self.tiles).map(|_| Comparer::default()));
+        let outcome = machine.runner(&mut comparers)?.run(1);
+        comparers.truncate(machine.totals.counted);
+        // A tile that has stopped sends stale data, so a later fault proves nothing.
+        outcome.or_else(|error| {
+            if error.fault().is_some() && comparers.iter().any(|each| each.has_differed) { Ok(()) } else { Err(error) }
         })?;
         let mut merged = BTreeMap::<String, Comparison>::new();
-        for (name, found) in by_tile.into_inner().expect("nothing panics under this lock").into_values().flatten() {
+        for (name, found) in comparers.into_iter().flat_map(|each| each.found) {
             match merged.get_mut(&name) {
                 Some(known) if known.verdict == Verdict::Differed => {}
                 Some(known) if found.verdict != Verdict::Differed => {

@@ -40,7 +40,7 @@ pub(super) fn save(
 
     let setup = &found.machine.setup;
     for ((name, edge, data), ((_, buffer), region)) in
-        found.input.tensors().zip(setup.job.tensors.iter().zip(&setup.layout.regions))
+        found.input.tensors().zip(setup.job.tensors.iter().zip(&setup.chip.layout(0).regions))
     {
         let form = buffer.form.clone();
         let values = |tensor: Tensor, role: &str| match tensor.len() {

@@ -9,6 +9,8 @@ use super::generate::{Input, SIZES, Setting, generate};
 use super::hints::{Adviser, Hint};
 use super::{Comparison, Verdict};
 use crate::job::{Callback, Given};
+use crate::layout::Call;
+use crate::plan::Node;
 use crate::{Argument, Buffer, Error, ErrorKind, Finding, Job, Machine, Program, Result, Tensor, Tolerance, Vertex};
 
 /// Sizes up to this get several inputs each, since kernels have most of their paths there.
@@ -137,10 +139,11 @@ impl<'a> Search<'a> {
         };
         machine.setup.job.max_steps *= ASSEMBLY_STEPS;
         let mut findings = Vec::new();
-        let ran = machine.sanitize(&mut Default::default(), &mut findings);
+        let loaded = machine.tiles.clone();
+        let ran = machine.sanitize(&mut Default::default(), &mut findings, || Ok(loaded));
         let is_scratch = |tensor: &str| tensor.split('.').next().is_some_and(|field| self.scratch.contains(&field));
         match ran
-            .and_then(|()| machine.setup.compare_tensors(&machine.tiles[0], &reference.tile, self.class, is_scratch))
+            .and_then(|()| machine.setup.compare_tensors(0, &machine.tiles[0], &reference.tile, self.class, is_scratch))
         {
             Ok(is_exact) => Ok(Outcome::Agreed { is_exact, findings }),
             Err(error)
@@ -162,7 +165,7 @@ impl<'a> Search<'a> {
             Ok(machine) => machine,
             Err(error) => return illegal(error.message()),
         };
-        let (setup, call) = (&machine.setup, machine.setup.layout.calls[0]);
+        let (setup, call) = (&machine.setup, machine.first_call());
         let (twin, _) = setup.twin_of(call).expect("every class of this program has assembly");
         let reference = match setup.reference(0, &machine.tiles[0], twin, call) {
             Ok(reference) => reference,
@@ -171,7 +174,7 @@ impl<'a> Search<'a> {
         };
         match reference.watch.strays.first() {
             Some(stray) => {
-                let near = setup.layout.regions.iter().min_by_key(|region| region.distance_to(stray.address));
+                let near = setup.chip.layout(0).regions.iter().min_by_key(|region| region.distance_to(stray.address));
                 let trouble =
                     if stray.needs_alignment.is_some() { "makes a misaligned access to" } else { "goes outside" };
                 illegal(&format!("the C++ {trouble} {}", near.map(|region| region.label()).unwrap_or_default()))
@@ -216,5 +219,13 @@ impl Input<'_> {
             };
             (member.name.as_str(), argument)
         })
+    }
+}
+
+impl Machine {
+    /// The one vertex of a generated job.
+    fn first_call(&self) -> Call {
+        let Node::Execute(_, set) = &*self.plan.nodes[0] else { unreachable!("the job starts with its vertex") };
+        set.launches(0, &self.setup.chip)[0][0]
     }
 }

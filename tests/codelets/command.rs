@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::tempdir;
 
-use crate::examples::{ALL, JOB_FILE};
+use crate::examples::{ALL, JOB_FILE, chip};
 
 /// Runs `ipujit` in `folder`, insists on the exit status, and returns all that it printed.
 #[track_caller]
@@ -17,14 +17,22 @@ fn ipujit(folder: &Path, arguments: &[&str], status: i32) -> String {
     printed
 }
 
+fn names() -> Vec<&'static str> {
+    ALL.iter().chain(&chip::ALL).map(|(codelet, _)| codelet.name).collect()
+}
+
 fn kernels_timed(printed: &str) -> Vec<&str> {
-    printed.lines().filter(|line| line.contains(" µs ")).filter_map(|line| line.split(' ').next()).collect()
+    printed
+        .lines()
+        .filter(|line| line.contains(" µs ") || line.contains(" ms "))
+        .filter_map(|line| line.split(' ').next())
+        .collect()
 }
 
 #[test]
 fn runs_every_kernel_or_the_one_named() {
     let folder = tempdir().unwrap();
-    assert_eq!(kernels_timed(&ipujit(folder.path(), &["demo"], 0)), ALL.map(|(codelet, _)| codelet.name));
+    assert_eq!(kernels_timed(&ipujit(folder.path(), &["demo"], 0)), names());
     assert_eq!(kernels_timed(&ipujit(folder.path(), &["demo", "sum"], 0)), ["sum"]);
 }
 
@@ -39,7 +47,7 @@ fn every_job_file_is_a_demo() {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/codelets")).unwrap();
     let mut jobs: Vec<_> =
         files.filter_map(|file| file.unwrap().file_name().to_str()?.strip_suffix(".toml").map(str::to_owned)).collect();
-    let mut demos = ALL.map(|(codelet, _)| codelet.name);
+    let mut demos = names();
     jobs.sort();
     demos.sort();
     assert_eq!(jobs, demos);

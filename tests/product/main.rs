@@ -11,11 +11,14 @@ mod job_errors;
 mod job_files;
 #[cfg(unix)]
 mod manual;
+mod mapping;
 mod outputs;
 mod placement;
 mod routines;
 mod sanitizer;
 mod state;
+mod step_tools;
+mod steps;
 mod support;
 mod tensors;
 mod tiles;

@@ -48,8 +48,16 @@ pub fn read(core: &Core, csr: Csr) -> Result<u32, FaultKind> {
         (Mode::Supervisor, Csr::CCCSLOAD) => shared.weight_pointer,
         (mode @ Mode::Supervisor, Csr::CTXT_STS) => return Err(FaultKind::UnsupportedCsr { csr, mode }),
         (Mode::Supervisor, _) if let Some(worker) = based_worker(csr) => shared.worker_bases[worker],
-        _ => return Err(FaultKind::InvalidCsr { csr, write: false }),
+        (mode, _) => return Err(refusal(mode, csr, false)),
     })
+}
+
+/// The fault for a register of the main lane that a context of `mode` cannot read, or `write`.
+pub(crate) fn refusal(mode: Mode, csr: Csr, write: bool) -> FaultKind {
+    match (mode, csr) {
+        (Mode::Supervisor, Csr(0xa0..=0xab)) => FaultKind::UnsupportedExchange,
+        _ => FaultKind::InvalidCsr { csr, write },
+    }
 }
 
 /// Whether a context of `mode` can write a register of the main lane.

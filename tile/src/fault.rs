@@ -52,6 +52,8 @@ pub enum FaultKind {
     UnsupportedCsr { csr: Csr, mode: Mode },
     #[error("a sync with other tiles is not supported")]
     UnsupportedSync,
+    #[error("the exchange registers are not supported")]
+    UnsupportedExchange,
     #[error("the vertex reached the step limit")]
     StepLimit,
     #[error("the run was interrupted")]
@@ -77,7 +79,9 @@ impl FaultKind {
             | Self::OddWeight => "invalid-operation",
             Self::FloatingPoint { .. } => "floating-point",
             Self::Trap(_) => "trap",
-            Self::Unsupported | Self::UnsupportedCsr { .. } | Self::UnsupportedSync => "unsupported",
+            Self::Unsupported | Self::UnsupportedCsr { .. } | Self::UnsupportedSync | Self::UnsupportedExchange => {
+                "unsupported"
+            }
             Self::StepLimit => "step-limit",
             Self::Interrupted => "interrupted",
         }

@@ -11,7 +11,7 @@ pub(crate) fn certain_fault(bundles: &[Bundle], index: usize, mode: Mode) -> Opt
         MainOp::Fail(failure) => Some((*failure).into()),
         _ if !exists_in(bundle, mode) => Some(FaultKind::WrongMode),
         MainOp::Memory(accesses) if shares_a_destination(accesses) => Some(FaultKind::SameDestination),
-        &MainOp::PutCsr { csr, .. } if !csr::is_writable(mode, csr) => Some(FaultKind::InvalidCsr { csr, write: true }),
+        &MainOp::PutCsr { csr, .. } if !csr::is_writable(mode, csr) => Some(csr::refusal(mode, csr, true)),
         MainOp::LoadWeights { first, count } if first % count != 0 => Some(FaultKind::OddWeight),
         MainOp::Repeat { .. } if repeat_body(bundles, index).is_none() => Some(FaultKind::InvalidRepeatBody),
         _ => None,

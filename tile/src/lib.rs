@@ -31,6 +31,6 @@ pub use observer::Observer;
 pub use region::{Number, Region, RegionKind};
 pub use scheduler::{Launch, ROUND, Run, Schedule, Turn, VertexKind};
 pub use state::{
-    Context, ContextId, Difference, Location, Memory, Repeat, Shared, SingleWeights, Snapshot, Tile, Weights,
-    WideWeights,
+    Context, ContextId, Difference, Footprint, Location, Memory, Repeat, Shared, SingleWeights, Snapshot, Tile,
+    Vacancy, Weights, WideWeights, prefer_huge_pages,
 };

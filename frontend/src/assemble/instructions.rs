@@ -41,6 +41,12 @@ impl<'a> Assembler<'a, '_> {
     }
 
     fn unknown(&self, name: &str) -> Diagnostic {
+        const EXCHANGE: [&str; 8] =
+            ["send", "sendoff", "sendpic", "sendpicp", "delay", "delaypic", "delayxpic", "sans"];
+        if EXCHANGE.iter().any(|mnemonic| mnemonic.eq_ignore_ascii_case(name)) {
+            return Diagnostic::error(format!("`{name}` is an exchange instruction, and those are not supported"))
+                .help("move data between tiles with a `copy` step of the job");
+        }
         let known = isa::mnemonics().map(|mnemonic| -> &str { mnemonic }).chain(self.macros.keys().copied());
         Diagnostic::error(format!("unknown instruction or macro `{name}`"))
             .suggest(name, known.chain(self.preprocessor_names.iter().copied()))

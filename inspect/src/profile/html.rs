@@ -47,9 +47,7 @@ impl Profile {
             (format!("{:.1}", ratio(moved, self.cycles)), "bytes per cycle"),
             (self.lines.iter().filter(|line| line.never_run).count().to_string(), "lines never run"),
         ];
-        write!(f, "<div class=figures>")?;
-        figures.iter().try_for_each(|(value, label)| write!(f, "<div><b>{value}</b>{label}</div>"))?;
-        writeln!(f, "</div>")?;
+        write_figures(f, &figures)?;
         self.estimate_note().iter().try_for_each(|note| writeln!(f, "<p>{note}</p>"))
     }
 
@@ -151,11 +149,44 @@ impl Profile {
         })
     }
 
+    /// The loop with the most cycles outside the loops within it, and its lines.
+    fn write_hottest_loop(&self, f: &mut Formatter, place: &str) -> fmt::Result {
+        let own_lines = |id| self.lines.iter().filter(move |line| line.inside == Some(id));
+        let hottest =
+            self.loops.iter().rev().max_by_key(|each| own_lines(each.id).map(|line| line.cycles).sum::<u64>());
+        let Some(hottest) = hottest else { return Ok(()) };
+        let (anchor, share) =
+            (self.anchor(&hottest.file, hottest.line), percent(ratio(hottest.cycles, self.busy_cycles())));
+        write!(
+            f,
+            "<section class=listing><h2>Hottest loop{place}: <a href='#{anchor}'>{}</a>, {share} of the cycles</h2>",
+            escape(&hottest.name())
+        )?;
+        let (mut rows, mut file) = (Vec::new(), None);
+        for row in self.rows(0) {
+            match row {
+                Row::File(_) => file = Some(row),
+                Row::Line(_, _, Some(line)) if line.inside == Some(hottest.id) => {
+                    rows.extend(file.take().into_iter().chain([row]))
+                }
+                _ => {}
+            }
+        }
+        self.write_rows(f, rows, false)?;
+        writeln!(f, "</section>")
+    }
+
     fn write_source(&self, f: &mut Formatter) -> fmt::Result {
-        write!(f, "<section class=listing><h2>Source</h2><table class=source>")?;
+        write!(f, "<section class=listing><h2>Source</h2>")?;
+        self.write_rows(f, self.rows(12), true)?;
+        writeln!(f, "</section>")
+    }
+
+    fn write_rows(&self, f: &mut Formatter, rows: Vec<Row>, has_anchors: bool) -> fmt::Result {
+        write!(f, "<table class=source>")?;
         let hottest = self.lines.iter().map(|line| line.cycles).fold(0, u64::max);
         let mut file = "";
-        for row in self.rows(12) {
+        for row in rows {
             match row {
                 Row::File(name) => {
                     file = name;
@@ -164,7 +195,10 @@ impl Profile {
                 }
                 Row::Gap => write!(f, "\n<tr class=context><td><td><td><td class=line>&vellip;<td>")?,
                 Row::Line(number, text, line) => {
-                    write!(f, "\n<tr id={}", self.anchor(file, number))?;
+                    write!(f, "\n<tr")?;
+                    if has_anchors {
+                        write!(f, " id={}", self.anchor(file, number))?;
+                    }
                     self.write_line_figures(f, line, hottest)?;
                     let colour = line.and_then(|line| line.inside).map(|id| self.loop_colour(Some(id)));
                     write!(f, "<td class='line {}'>{number}", colour.unwrap_or_default())?;
@@ -172,7 +206,7 @@ impl Profile {
                 }
             }
         }
-        writeln!(f, "</table></section>")
+        write!(f, "</table>")
     }
 
     /// Ends the tag of a line's row, and writes its first three cells.
@@ -200,9 +234,26 @@ impl Display for Page<'_> {
         writeln!(f, "<meta name=viewport content='width=device-width, initial-scale=1'>")?;
         writeln!(f, "<title>{title}: ipujit profile</title>\n<style>\n{STYLE}</style>")?;
         writeln!(f, "<header><h1><small>ipujit profile</small>{title}</h1>")?;
+        let is_chip = profile.chip.tile_bytes.len() > 1;
+        if is_chip {
+            profile.chip.write_figures(f)?;
+            writeln!(f, "</header><div class=columns><div>")?;
+            profile.chip.write_steps(f)?;
+            profile.write_hottest_loop(f, &format!(" on tile {}", profile.chip.tile))?;
+            writeln!(f, "</div>")?;
+            profile.chip.write_maps(f)?;
+            writeln!(f, "</div><header class=tile><h1>Tile {}</h1>", profile.chip.tile)?;
+        }
         profile.write_figures(f)?;
-        writeln!(f, "</header><main><div>")?;
+        writeln!(f, "</header><main class=columns>")?;
+        if !is_chip {
+            profile.write_hottest_loop(f, "")?;
+        }
+        write!(f, "<div class=charts>")?;
         profile.write_timeline(f)?;
+        if !is_chip && profile.chip.is_telling() {
+            profile.chip.write_steps(f)?;
+        }
         profile.write_loops(f)?;
         profile.write_memory(f)?;
         writeln!(f, "</div>")?;
@@ -211,7 +262,14 @@ impl Display for Page<'_> {
     }
 }
 
+/// A row of headline values, each with its label.
+pub(super) fn write_figures(f: &mut Formatter, figures: &[(String, &str)]) -> fmt::Result {
+    write!(f, "<div class=figures>")?;
+    figures.iter().try_for_each(|(value, label)| write!(f, "<div><b>{value}</b>{label}</div>"))?;
+    writeln!(f, "</div>")
+}
+
 /// Text that is safe between tags and in a quoted attribute.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     html_escape::encode_quoted_attribute(&printable(text)).into_owned()
 }

@@ -1,5 +1,7 @@
 //! Counts where a run spends its cycles.
 
+mod chip;
+mod chip_html;
 mod html;
 mod limit;
 mod report;
@@ -13,6 +15,7 @@ use ipujit_ir::layout::{BANKS, bank};
 use ipujit_ir::{Loop, MainOp, Program, find_loops};
 use ipujit_tile::{ContextId, Core, Event, EventKind, Observer, Region};
 
+pub use self::chip::{ChipProfile, StepKind, StepProfile};
 pub use self::report::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, RegionProfile, Traffic};
 use self::timeline::Timeline;
 use crate::map::MemoryMap;

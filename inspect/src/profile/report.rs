@@ -9,6 +9,7 @@ use ipujit_ir::SourceFile;
 use ipujit_tile::{ContextId, Region};
 use serde::Serialize;
 
+use super::ChipProfile;
 use super::timeline::Timeline;
 
 /// Where one tile's cycles went. It prints as annotated source.
@@ -33,6 +34,8 @@ pub struct Profile {
     pub regions: Vec<RegionProfile>,
     /// Every memory bank.
     pub banks: Vec<BankProfile>,
+    /// The steps of the whole program, over all tiles.
+    pub chip: ChipProfile,
     #[serde(skip)]
     pub(super) timeline: Timeline,
     #[serde(skip)]

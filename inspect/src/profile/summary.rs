@@ -26,6 +26,7 @@ impl Profiler<'_> {
             lines,
             regions: self.region_profiles(),
             banks: banks.collect(),
+            chip: Default::default(),
             files: self.program.sources.files.clone(),
             timeline: self.timeline,
         }

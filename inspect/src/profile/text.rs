@@ -54,6 +54,7 @@ impl LineProfile {
 
 impl Display for Profile {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.chip.fmt(f)?;
         self.print_source(f)?;
         self.print_loops(f)?;
         self.print_contexts(f)?;
@@ -126,7 +127,7 @@ impl Profile {
 }
 
 /// A column of names and columns of figures, each as wide as it needs to be.
-fn print_table<const N: usize>(
+pub(super) fn print_table<const N: usize>(
     f: &mut Formatter,
     (name, headings): (&str, [&str; N]),
     rows: impl Iterator<Item = (String, [String; N])>,

@@ -185,7 +185,9 @@ impl<'a> Checker<'a> {
             });
         } else {
             self.report(FindingKind::UndefinedValue, |names| {
-                Detail::new(format!("nothing writes {}, which the job checks", names.map.describe(place))).at(place)
+                let copied = |sender| format!("a copy from {sender} brings undefined data to");
+                let cause = names.map.arrival(place).map_or("nothing writes".into(), copied);
+                Detail::new(format!("{cause} {}, which the job checks", names.map.describe(place))).at(place)
             });
         }
     }

@@ -91,7 +91,7 @@ pub(super) fn bit_of(who: ContextId) -> u8 {
 /// The details of one word. Masks have all eight bits of a byte alike.
 #[derive(Clone, Copy)]
 pub(super) struct Word {
-    shadow: Shadow,
+    pub shadow: Shadow,
     /// The bits that a load may touch.
     pub readable: u32,
     /// The bits that a store may change.

@@ -9,10 +9,12 @@ mod accumulators;
 mod aux_lane;
 mod checker;
 mod copy;
+mod exchange;
 mod integer;
 mod main_lane;
 mod memory;
 mod order;
+mod overlap;
 mod plan;
 mod registers;
 mod report;
@@ -28,7 +30,9 @@ use ipujit_ir::{OriginId, Program, StateSet};
 use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer, Region};
 
 use self::checker::Checker;
+pub use self::exchange::Sender;
 use self::memory::Cell;
+use self::overlap::Overlaps;
 use self::plan::Plan;
 use self::registers::Registers;
 use self::shadow::Shadow;
@@ -69,6 +73,7 @@ pub struct Sanitizer<'a> {
     /// In a second pass, the findings of the first.
     first_pass: Option<Vec<Finding>>,
     is_done: bool,
+    overlaps: Option<Box<Overlaps>>,
 }
 
 /// One bundle of one context, with all that its operations read and change.
@@ -103,6 +108,7 @@ impl<'a> Sanitizer<'a> {
             entry: None,
             first_pass: None,
             is_done: false,
+            overlaps: None,
         }
     }
 
@@ -219,6 +225,9 @@ impl<'a> Sanitizer<'a> {
 impl Observer for Sanitizer<'_> {
     #[inline]
     fn before(&mut self, core: &Core, addresses: &[u32]) {
+        if self.overlaps.is_some() && !addresses.is_empty() {
+            self.check_overlaps(core, addresses);
+        }
         let (who, plan) = (core.context.id, &self.plans[core.context.pc as usize]);
         self.has_run[core.context.pc as usize] = true;
         let walks = &mut self.walks[self.first_walks[core.context.pc as usize] as usize..];

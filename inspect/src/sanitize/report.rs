@@ -57,6 +57,9 @@ impl Names<'_> {
         let never_set = |what: String| format!("it comes from {what}, which nothing has set");
         let note = match source {
             Source::Traps | Source::Computed(_) => return detail,
+            Source::Memory(address) if let Some(sender) = self.map.arrival(address) => {
+                format!("{}, to which a copy brought undefined data from {sender}", loaded(address))
+            }
             Source::Memory(address) if self.map.nearest(address).range().contains(&address) => {
                 format!("{}, which nothing had written", loaded(address))
             }

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._native import Field, Program
+from ._steps import Step
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Buffer:
     """The type to convert to: NumPy's, or a name from job files such as `"f16"`."""
     shape: int | Sequence[int] | None = None
     expect: ArrayLike | None = None
-    """What it must hold after the last vertex. It gives the type and shape if nothing else does."""
+    """What it must hold after the last step. It gives the type and shape if nothing else does."""
     atol: float = 0
     rtol: float = 0
     ulps: int = 0
@@ -30,8 +31,10 @@ class Buffer:
     align: int | None = None
     """The address is a multiple of this and of nothing larger, so a kernel that assumes more faults."""
     region: Literal[0, 1] | None = None
-    sharded: bool = False
-    """Whether it is split among the tiles along its first axis. Otherwise each tile gets a copy."""
+    sharded: bool | Sequence[int] = False
+    """Whether it is split among the tiles along its first axis, or how much of that each holds."""
+    tiles: Sequence[int] | None = None
+    """The only tiles that hold its shards or copies."""
     symbol: str | None = None
     """A name by which code can use its address."""
 
@@ -51,6 +54,8 @@ class Vertex:
     """For each field of that class: a tensor or slice such as `"x[1:]"`, a number, or a list of either."""
     registers: Mapping[str, Field | np.generic] = field(default_factory=dict)
     """Values for registers such as `"m2"`, for a routine that takes its arguments there."""
+    tiles: Sequence[int] | None = None
+    """The only tiles that it runs on."""
     lockstep: bool = False
     """Whether the workers take turns bundle by bundle, as on hardware. It is slow."""
 
@@ -63,11 +68,15 @@ class Job:
     tensors: Mapping[str, ArrayLike | Buffer] = field(default_factory=dict)
     vertices: Sequence[Vertex] = ()
     _: KW_ONLY
+    steps: Sequence[Step] = ()
+    """What runs after the `vertices`."""
     structs: Mapping[str, Sequence[Field | np.generic]] = field(default_factory=dict)
     """Structs that fields can point to, such as tables of pointers."""
     apart: Sequence[Sequence[str]] = ()
     """Groups of tensors that must not share a memory element."""
     tiles: int = 1
+    barrier_cycles: int | None = None
+    """The modelled cost of the barrier before each exchange."""
     float_modes: Sequence[str] = ()
     seed: int | None = None
     """Seeds the random generator of each worker of each tile."""

@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._cpp import TwinReport, VertexClass
 from ._errors import Finding
-from ._job import Job, Vertex
+from ._job import Job
+from ._steps import Step
 
 __all__ = [
     "Field",
@@ -74,26 +75,29 @@ class Machine:
     def uncounted(self) -> list[str]: ...
     @property
     def worker_cycles(self) -> list[int]: ...
-    def launch(self, vertex: Vertex) -> None: ...
+    def launch(self, vertex: Step) -> None: ...
     def keys(self) -> list[str]: ...
     def __getitem__(self, name: str, /) -> NDArray[Any]: ...
     def __setitem__(self, name: str, data: ArrayLike, /) -> None: ...
     def __iter__(self) -> Iterator[str]: ...
 
 def run(
-    job: Job | _Path,
+    job: Job | Machine | _Path,
     *,
     engine: Literal["auto", "jit", "interp"] = "auto",
     placement: int | None = None,
     max_steps: int | None = None,
+    max_trips: int | None = None,
     threads: int | None = None,
+    record: bool = False,
 ) -> Machine: ...
 def sanitize(
-    job: Job | _Path,
+    job: Job | Machine | _Path,
     *,
     placements: int = 0,
     over_read: int | None = None,
     max_steps: int | None = None,
+    max_trips: int | None = None,
     threads: int | None = None,
 ) -> list[Finding]: ...
 def twin(job: Job | _Path, *, max_steps: int | None = None, threads: int | None = None) -> TwinReport: ...

@@ -3,6 +3,7 @@
 //! The `demo` command, `tests/codelets` and the benchmarks all compile this module. The plain Rust gives
 //! the expected results and is also timed, so it is written to be quick as well as clear.
 
+pub(crate) mod chip;
 mod data;
 mod integer;
 mod matrix;
@@ -99,7 +100,7 @@ impl Demo {
 /// Makes an example at its usual size.
 pub(crate) type MakeDemo = fn() -> Result<Demo>;
 
-/// Every example.
+/// Every example for one tile.
 pub(crate) const ALL: [(Codelet, MakeDemo); 12] = [
     entry::<Transpose>(),
     entry::<Gather>(),

@@ -11,9 +11,9 @@ const VECTOR_LIST: &str = "vector_list";
 
 pub(super) fn vertex(node: Node) -> Result<Vertex> {
     if node.get("name").or(node.get("fields")).is_some() && node.get("entry").is_none() {
-        return named(node.table(&["name", "fields"])?);
+        return named(node.table(&["name", "fields", "tiles"])?);
     }
-    let table = node.table(&["entry", "kind", "state", "registers", "lockstep"])?;
+    let table = node.table(&["entry", "kind", "state", "registers", "tiles", "lockstep"])?;
     let entry = table.required("entry").map_err(|error| error.help("or give the `name` of a C++ class"))?;
     let kind = table.required("kind").map_err(|error| error.help("it is \"worker\", \"multi\" or \"supervisor\""))?;
     let mut vertex = Vertex::new(kind.word()?, entry.text()?, table.list("state", field)?);
@@ -21,12 +21,13 @@ pub(super) fn vertex(node: Node) -> Result<Vertex> {
         vertex = vertex.register(name, field(value)?);
     }
     table.optional("lockstep", Node::boolean)?;
-    Ok(Vertex { site: entry.site(), ..vertex })
+    Ok(Vertex { site: entry.site(), tiles: table.optional("tiles", super::steps::tiles)?, ..vertex })
 }
 
 fn named(table: Table) -> Result<Vertex> {
     let name = table.required("name")?;
-    let mut vertex = Vertex { site: name.site(), ..Vertex::named(name.text()?) };
+    let tiles = table.optional("tiles", super::steps::tiles)?;
+    let mut vertex = Vertex { site: name.site(), tiles, ..Vertex::named(name.text()?) };
     for (field, _, value) in table.optional("fields", Node::entries)?.unwrap_or_default() {
         vertex = vertex.field(field, argument(value)?);
     }

@@ -3,6 +3,7 @@
 mod fields;
 mod node;
 mod sanitizer;
+mod steps;
 mod tensors;
 
 use std::fs::File;
@@ -15,9 +16,9 @@ use ipujit_ir::SourceFile;
 use ipujit_tile::with_standard_floats;
 
 use super::inputs::{Input, Role};
-use super::{Content, Struct, check_tiles};
+use super::{Content, DEFAULT_BARRIER_CYCLES, Struct, check_tiles};
 use crate::limits::MAX_JOB_BYTES;
-use crate::{Assembler, Error, Job, Result};
+use crate::{Assembler, Error, Job, Result, Step};
 pub(crate) use node::Node;
 use node::Table;
 #[cfg(feature = "cpp")]
@@ -40,6 +41,8 @@ const KEYS: &[&str] = &[
     "tensors",
     "structs",
     "vertex",
+    "step",
+    "barrier_cycles",
     "sanitize",
 ];
 
@@ -151,7 +154,8 @@ fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
     let table = root.table(KEYS)?;
     let entries = |key| table.optional(key, Node::entries).map(Option::unwrap_or_default);
 
-    let vertices = vertices(table)?;
+    let steps = steps::program(table)?;
+    let vertices = Step::vertices(&steps);
     let mut structs = Vec::new();
     for (name, site, node) in entries("structs")? {
         let fields = node.table(&["fields"])?.required("fields")?.list(fields::field)?;
@@ -165,7 +169,7 @@ fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
     let fields = vertices.iter().flat_map(|vertex| &vertex.state).chain(structs.iter().flat_map(|each| &each.fields));
     let fields = fields.chain(vertices.iter().flat_map(|vertex| &vertex.registers).map(|(_, field)| field));
     let symbols = fields.filter_map(|field| if let Content::Symbol(name) = &field.content { Some(name) } else { None });
-    let (named, others): (Vec<_>, Vec<_>) = vertices.iter().partition(|vertex| vertex.fields.is_some());
+    let (named, others): (Vec<_>, Vec<_>) = vertices.iter().copied().partition(|vertex| vertex.fields.is_some());
     let wanted = others.iter().map(|vertex| &vertex.entry).chain(symbols);
     let assembler = named.iter().map(|vertex| &vertex.entry).fold(assembler, Assembler::want_vertex);
     let assembler = wanted.fold(sources(table, files, assembler)?, Assembler::want);
@@ -178,7 +182,8 @@ fn job(root: Node, files: &Files, assembler: Assembler) -> Result<Job> {
     Ok(Job {
         tensors,
         structs,
-        vertices,
+        steps,
+        barrier_cycles: table.optional("barrier_cycles", Node::unsigned)?.unwrap_or(DEFAULT_BARRIER_CYCLES),
         apart: table.list("apart", |group| Ok((group.list(names)?, group.site())))?,
         tiles: table.optional("tiles", |node| node.blame(check_tiles(node.unsigned()?)))?.unwrap_or(1),
         float_modes: table.list("float_modes", Node::word)?,
@@ -193,12 +198,6 @@ fn version(node: Node) -> Result<()> {
         1..=VERSION => Ok(()),
         other => Err(node.error(format!("this release reads job format version {VERSION}, not {other}"))),
     }
-}
-
-fn vertices(table: Table) -> Result<Vec<crate::Vertex>> {
-    let advice = |error: Error| error.help("start each vertex with `[[vertex]]`, in double brackets");
-    let items = table.required("vertex").and_then(Node::items).map_err(advice)?;
-    items.map(fields::vertex).collect()
 }
 
 fn sources(table: Table, files: &Files, mut assembler: Assembler) -> Result<Assembler> {

@@ -4,6 +4,7 @@ use ipujit_ir::layout::MEMORY_BYTES;
 
 use super::Files;
 use super::node::{Node, Table};
+use crate::job::Sharding;
 use crate::tensor::{Form, read_npy};
 use crate::{Buffer, DType, Error, Region, Result, Tensor, Tolerance};
 
@@ -20,6 +21,7 @@ const KEYS: &[&str] = &[
     "region",
     "sharded",
     "symbol",
+    "tiles",
 ];
 
 pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
@@ -49,7 +51,8 @@ pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
     buffer.address = table.optional("address", Node::unsigned)?;
     buffer.align = table.optional("align", Node::unsigned)?;
     buffer.region = table.optional("region", region)?;
-    buffer.sharded = table.optional("sharded", Node::boolean)?.unwrap_or(false);
+    buffer.sharding = table.optional("sharded", sharding)?.unwrap_or(Sharding::Copied);
+    buffer.tiles = table.optional("tiles", super::steps::tiles)?;
     buffer.symbol = table.optional("symbol", Node::text)?.map(str::to_owned);
     Ok(buffer)
 }
@@ -126,6 +129,14 @@ pub(crate) fn tolerance(node: Node) -> Result<Tolerance> {
         .absolute(table.optional("abs", bound)?.unwrap_or(0.0))
         .relative(table.optional("rel", bound)?.unwrap_or(0.0))
         .ulps(table.optional("ulps", Node::unsigned)?.unwrap_or(0)))
+}
+
+fn sharding(node: Node) -> Result<Sharding> {
+    if node.is_list() {
+        return node.list(Node::unsigned).map(Sharding::Counted);
+    }
+    let is_even = node.boolean().map_err(|error| error.help("or list how much of the first axis each tile holds"))?;
+    Ok(if is_even { Sharding::Even } else { Sharding::Copied })
 }
 
 fn region(node: Node) -> Result<Region> {

@@ -46,10 +46,23 @@ impl Tile {
         code: &Code,
         launch: &Launch,
         engine: &mut (impl Engine + ?Sized),
+        interrupt: impl FnMut() -> bool,
+    ) -> Result<(), Fault> {
+        self.launch_together(code, std::slice::from_ref(launch), engine, interrupt)
+    }
+
+    /// Like [`Tile::launch_until`], for one vertex of any kind, or for up to six worker vertices. Those run side by
+    /// side on the workers in order, within the step limit of the first.
+    pub fn launch_together(
+        &mut self,
+        code: &Code,
+        launches: &[Launch],
+        engine: &mut (impl Engine + ?Sized),
         mut interrupt: impl FnMut() -> bool,
     ) -> Result<(), Fault> {
-        let limit = self.steps().saturating_add(launch.max_steps);
-        let mut run = Run::start(self, code, launch, engine)?;
+        let limit = self.steps().saturating_add(launches[0].max_steps);
+        let mut run = Run::start(self, code, &launches[0], engine)?;
+        (1..).zip(&launches[1..]).try_for_each(|(worker, launch)| run.join(worker, launch, engine))?;
         with_standard_floats(|| {
             while let Some(turn) = run.next() {
                 let left = limit - run.tile.steps();
@@ -88,6 +101,15 @@ impl<'a> Run<'a> {
             VertexKind::Supervisor => run.call_supervisor(entry, state, engine),
         }
         Ok(run)
+    }
+
+    /// Starts one more worker vertex in the first round.
+    fn join(&mut self, worker: usize, launch: &Launch, engine: &mut (impl Engine + ?Sized)) -> Result<(), Fault> {
+        let invalid = FaultKind::InvalidPc { address: launch.entry };
+        let entry = self.code.index_of(launch.entry);
+        let entry = entry.ok_or_else(|| Fault::new(self.code.program(), invalid, ContextId::worker(worker), None))?;
+        self.start_worker(worker, self.schedule.origin, entry, launch.state, engine);
+        Ok(())
     }
 
     fn call_supervisor(&mut self, entry: u32, state: u32, engine: &mut (impl Engine + ?Sized)) {

@@ -1,11 +1,13 @@
 //! Everything that a tile remembers.
 
+mod arena;
 mod context;
 mod difference;
 mod memory;
 mod snapshot;
 mod weights;
 
+pub use arena::{Footprint, Vacancy, prefer_huge_pages};
 pub use context::{Context, ContextId, Repeat};
 pub use difference::{Difference, Location};
 use ipujit_ir::layout::WORKERS;
@@ -51,7 +53,11 @@ pub struct Tile {
 impl Tile {
     /// Tile number `id` after reset, with the program's code and data in memory.
     pub fn new(code: &Code, id: u32) -> Self {
-        let mut memory = Memory::default();
+        Self::in_memory(Memory::default(), code, id)
+    }
+
+    /// The same, in `memory` that is all zeros.
+    pub fn in_memory(mut memory: Memory, code: &Code, id: u32) -> Self {
         for data in code.program().code.iter().chain(&code.program().data) {
             let place = memory.get_mut(data.address, data.bytes.len()).expect("the linker keeps data in memory");
             place.copy_from_slice(&data.bytes);

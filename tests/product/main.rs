@@ -16,6 +16,7 @@ mod outputs;
 mod placement;
 mod routines;
 mod sanitizer;
+mod sizes;
 mod state;
 mod step_tools;
 mod steps;

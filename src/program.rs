@@ -294,6 +294,15 @@ impl Program {
         Modules::of(self, false)?.check_assembly()
     }
 
+    /// A number that is the same for programs with the same code and data, wherever their sources lie. It may change between
+    /// builds of this crate.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = std::hash::DefaultHasher::new();
+        let ir = self.ir();
+        std::hash::Hash::hash(&(&ir.code, &ir.data, &ir.symbols), &mut hasher);
+        std::hash::Hasher::finish(&hasher)
+    }
+
     /// Compiles every entry to host code now, instead of when it is first reached.
     pub fn compile(&self) -> Result<()> {
         let jit = self.jit()?;

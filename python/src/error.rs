@@ -11,6 +11,35 @@ import_exception!(ipujit._errors, Fault);
 import_exception!(ipujit._errors, InputError);
 import_exception!(ipujit._errors, Mismatch);
 
+/// How the library's advice names the command line, and what stands for that here.
+const TERMS: [(&str, &str); 7] = [
+    ("`--max-steps`", "`max_steps`"),
+    ("`--max-trips`", "`max_trips`"),
+    ("`--placement ", "`placement="),
+    ("`-I`, or with `include` in a job", "`include`"),
+    ("`ipujit check --list DIR` shows the entries of a library", "`entries` names those to fetch from a library"),
+    ("`ipujit check --list`", "`Program.entries`"),
+    ("`ipujit vertices`", "`Program.vertices`"),
+];
+
+/// A message whose notes and advice name the arguments of this package. Quoted source stays as it is.
+pub(crate) fn in_own_terms(message: &str) -> String {
+    let is_advice = |line: &str| line.trim_start().starts_with("= ");
+    message
+        .split_inclusive('\n')
+        .map(|line| if is_advice(line) { with_arguments(line) } else { line.to_owned() })
+        .collect()
+}
+
+fn with_arguments(advice: &str) -> String {
+    TERMS.iter().fold(advice.to_owned(), |advice, (flag, argument)| advice.replace(flag, argument))
+}
+
+/// Passes a warning to Python's `warnings`.
+pub(crate) fn warn(py: Python, warning: &str) -> PyResult<()> {
+    py.import("warnings")?.call_method1("warn", (in_own_terms(warning),)).map(drop)
+}
+
 /// Stands in for `From<ipujit::Error> for PyErr`, which the orphan rule forbids.
 pub(crate) trait OrRaise<T> {
     fn or_raise(self) -> PyResult<T>;
@@ -45,7 +74,7 @@ pub(crate) fn noted(py: Python, error: PyErr, note: String) -> PyErr {
 
 /// The exception for `error`, with the `findings` that came before it.
 pub(crate) fn exception(py: Python, error: &ipujit::Error, findings: &[Finding]) -> PyResult<PyErr> {
-    let text = error.render(false);
+    let text = in_own_terms(&error.render(false));
     let exception = match error.kind() {
         ErrorKind::Input => InputError::new_err(text),
         ErrorKind::Fault => Fault::new_err(text),
@@ -56,7 +85,7 @@ pub(crate) fn exception(py: Python, error: &ipujit::Error, findings: &[Finding])
         exception.value(py).setattr("details", finding(py, fault)?)?;
     }
     exception.value(py).setattr("findings", finding_list(py, findings)?)?;
-    findings.iter().try_for_each(|found| exception.add_note(py, found.render(false)))?;
+    findings.iter().try_for_each(|found| exception.add_note(py, in_own_terms(&found.render(false))))?;
     Ok(exception)
 }
 
@@ -69,8 +98,8 @@ fn finding<'py>(py: Python<'py>, found: &Finding) -> PyResult<Bound<'py, PyAny>>
     macro_rules! copy {
         ($($name:ident),+) => { $(fields.set_item(stringify!($name), &found.$name)?;)+ };
     }
-    copy!(kind, message, file, line, worker, tile, address, tensor, element, count, placement);
-    fields.set_item("notes", PyTuple::new(py, &found.notes)?)?;
-    fields.set_item("_text", found.render(false))?;
+    copy!(kind, message, file, line, worker, tile, address, tensor, element, count, placement, dropped);
+    fields.set_item("notes", PyTuple::new(py, found.notes.iter().map(|note| with_arguments(note)))?)?;
+    fields.set_item("_text", in_own_terms(&found.render(false)))?;
     py.import("ipujit._errors")?.getattr("Finding")?.call((), Some(&fields))
 }

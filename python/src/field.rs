@@ -4,9 +4,11 @@ use ipujit::{Argument, DType, Element, Pointer, Slice, Tensor, f16};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::array;
 use crate::error::{OrRaise, bad_input, wrong_type};
+use crate::recipe::{Recipe, recipe};
 
 /// A member of a vertex's state that holds an address: see `ptr`, `span`, `symbol` and `vector_list`.
 #[pyclass(frozen, module = "ipujit")]
@@ -15,10 +17,28 @@ pub(crate) struct Field {
     /// What it covers, if it is a span.
     span: Option<Slice>,
     summary: String,
+    recipe: Recipe,
 }
 
 #[pymethods]
 impl Field {
+    #[getter]
+    fn _recipe<'py>(&self, py: Python<'py>) -> Bound<'py, PyTuple> {
+        self.recipe.get(py)
+    }
+
+    fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
+        self.recipe.get(py).eq(other.recipe.get(py))
+    }
+
+    fn __hash__(&self, py: Python) -> PyResult<isize> {
+        self.recipe.hash(py)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        Ok((py.import("ipujit._values")?.getattr("remake")?, self.recipe.get(py)))
+    }
+
     fn __repr__(&self) -> String {
         format!("<ipujit.Field {}>", self.summary)
     }
@@ -31,19 +51,21 @@ fn has_count(encoding: Pointer) -> bool {
 /// The address of element `offset` of a tensor, or of that field of a struct.
 #[pyfunction]
 #[pyo3(signature = (name, offset = 0, *, encoding = "ptr"))]
-pub(crate) fn ptr(name: &str, offset: usize, encoding: &str) -> PyResult<Field> {
+pub(crate) fn ptr(py: Python, name: &str, offset: usize, encoding: &str) -> PyResult<Field> {
+    let recipe = recipe!(py, "ptr", [name], offset, encoding);
     let encoding = encoding.parse().or_raise()?;
     if has_count(encoding) {
         return Err(bad_input(format_args!("`{encoding}` is an encoding for `span`")));
     }
     let summary = format!("{encoding} {name}[{offset}:]");
-    Ok(Field { field: ipujit::Field::pointer(encoding, Slice::new(name, offset)), span: None, summary })
+    Ok(Field { field: ipujit::Field::pointer(encoding, Slice::new(name, offset)), span: None, summary, recipe })
 }
 
 /// An address, as for `ptr`, and a number of elements: by default, all that follow.
 #[pyfunction]
 #[pyo3(signature = (name, offset = 0, count = None, *, encoding = "span"))]
-pub(crate) fn span(name: &str, offset: usize, count: Option<usize>, encoding: &str) -> PyResult<Field> {
+pub(crate) fn span(py: Python, name: &str, offset: usize, count: Option<usize>, encoding: &str) -> PyResult<Field> {
+    let recipe = recipe!(py, "span", [name], offset, count, encoding);
     let encoding = encoding.parse().or_raise()?;
     if !has_count(encoding) {
         return Err(bad_input(format_args!("`{encoding}` is an encoding for `ptr`")));
@@ -51,23 +73,25 @@ pub(crate) fn span(name: &str, offset: usize, count: Option<usize>, encoding: &s
     let slice = count.into_iter().fold(Slice::new(name, offset), Slice::count);
     let summary =
         format!("{encoding} {name}[{offset}:]{}", count.map(|count| format!("[:{count}]")).unwrap_or_default());
-    Ok(Field { field: ipujit::Field::pointer(encoding, slice.clone()), span: Some(slice), summary })
+    Ok(Field { field: ipujit::Field::pointer(encoding, slice.clone()), span: Some(slice), summary, recipe })
 }
 
 /// The address of a global symbol, in code or data.
 #[pyfunction]
-pub(crate) fn symbol(name: &str) -> Field {
-    Field { field: ipujit::Field::symbol(name), span: None, summary: format!("symbol {name}") }
+pub(crate) fn symbol(py: Python, name: &str) -> PyResult<Field> {
+    let recipe = recipe!(py, "symbol", [name]);
+    Ok(Field { field: ipujit::Field::symbol(name), span: None, summary: format!("symbol {name}"), recipe })
 }
 
 /// A `VectorList` in the `DELTANELEMENTS` layout. `align` is what the vertex declares, by default the element size.
 #[pyfunction]
 #[pyo3(signature = (spans, *, align = None))]
-pub(crate) fn vector_list(spans: Vec<Bound<Field>>, align: Option<u32>) -> PyResult<Field> {
+pub(crate) fn vector_list(py: Python, spans: Vec<Bound<Field>>, align: Option<u32>) -> PyResult<Field> {
+    let recipe = recipe!(py, "vector_list", [PyTuple::new(py, &spans)?], align);
     let slices: Option<Vec<Slice>> = spans.iter().map(|member| member.get().span.clone()).collect();
     let slices = slices.ok_or_else(|| bad_input("each member of a vector list must be a `span`"))?;
     let summary = format!("vector_list of {}", slices.len());
-    Ok(Field { field: ipujit::Field::vector_list(slices, align), span: None, summary })
+    Ok(Field { field: ipujit::Field::vector_list(slices, align), span: None, summary, recipe })
 }
 
 /// Reads a sequence of fields and NumPy scalars.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ipujit::{Buffer, Job, Region, Tensor, Tolerance, Vertex};
+use ipujit::{Buffer, DType, Job, Region, Tensor, Tolerance, Vertex};
 use pyo3::prelude::*;
 use pyo3::types::PyMapping;
 
@@ -94,7 +94,7 @@ fn buffer(given: &Bound<PyAny>) -> PyResult<Buffer> {
     }
     let (absolute, relative) = (get!(given, atol as f64), get!(given, rtol as f64));
     let tolerance = Tolerance::default().absolute(absolute).relative(relative).ulps(get!(given, ulps as u32));
-    let mut buffer = contents(given)?.tolerance(tolerance);
+    let mut buffer = Contents::of(given)?.buffer().tolerance(tolerance);
     buffer = get!(given, address as Option<u32>).into_iter().fold(buffer, Buffer::address);
     buffer = get!(given, align as Option<u32>).into_iter().fold(buffer, Buffer::align);
     buffer = get!(given, symbol as Option<String>).into_iter().fold(buffer, Buffer::symbol);
@@ -112,21 +112,44 @@ fn buffer(given: &Bound<PyAny>) -> PyResult<Buffer> {
     })
 }
 
-/// The type and shape are those stated, or else the data's, or else those of what is expected.
-fn contents(given: &Bound<PyAny>) -> PyResult<Buffer> {
-    let dtype = get!(given, dtype as Option<Bound<PyAny>>).as_ref().map(array::dtype).transpose()?;
-    let data = get!(given, data as Option<Bound<PyAny>>).map(|data| array::to_tensor(&data, dtype)).transpose()?;
-    let dtype = dtype.or(data.as_ref().map(Tensor::dtype));
-    let expected = get!(given, expect as Option<Bound<PyAny>>).map(|it| array::to_tensor(&it, dtype)).transpose()?;
-    let dtype = dtype.or(expected.as_ref().map(Tensor::dtype));
-    let shape = get!(given, shape as Option<Bound<PyAny>>).as_ref().map(axes).transpose()?;
-    let shape = shape.as_deref().or(data.as_ref().or(expected.as_ref()).map(Tensor::shape));
-    let buffer = match (&data, dtype.zip(shape)) {
-        (Some(data), Some((_, shape))) => Buffer::new(data.clone().reshape(shape).or_raise()?),
-        (None, Some((dtype, shape))) => Buffer::blank(dtype, shape),
-        (_, None) => return Err(bad_input("a buffer needs `data`, `expect`, or both `dtype` and `shape`")),
-    };
-    Ok(expected.into_iter().fold(buffer, Buffer::expect))
+/// What a `Buffer` holds and expects.
+struct Contents {
+    dtype: DType,
+    shape: Vec<usize>,
+    data: Option<Tensor>,
+    expected: Option<Tensor>,
+}
+
+/// The name of a buffer's type, its shape, and its data and expectation as the tile would hold them.
+#[pyfunction]
+#[pyo3(name = "_contents")]
+pub(crate) fn _contents<'py>(buffer: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    let (py, Contents { dtype, shape, data, expected }) = (buffer.py(), Contents::of(buffer)?);
+    let array = |tensor: Option<Tensor>| tensor.map(|tensor| array::from_tensor(py, &tensor)).transpose();
+    Ok((dtype.name(), shape, array(data)?, array(expected)?).into_pyobject(py)?.into_any())
+}
+
+impl Contents {
+    fn buffer(self) -> Buffer {
+        let buffer = self.data.map_or_else(|| Buffer::blank(self.dtype, &self.shape), Buffer::new);
+        self.expected.into_iter().fold(buffer, Buffer::expect)
+    }
+
+    /// The type and shape are those stated, or else the data's, or else those of what is expected.
+    fn of(given: &Bound<PyAny>) -> PyResult<Self> {
+        let dtype = get!(given, dtype as Option<Bound<PyAny>>).as_ref().map(array::dtype).transpose()?;
+        let data = get!(given, data as Option<Bound<PyAny>>).map(|data| array::to_tensor(&data, dtype)).transpose()?;
+        let dtype = dtype.or(data.as_ref().map(Tensor::dtype));
+        let expected =
+            get!(given, expect as Option<Bound<PyAny>>).map(|it| array::to_tensor(&it, dtype)).transpose()?;
+        let dtype = dtype.or(expected.as_ref().map(Tensor::dtype));
+        let shape = get!(given, shape as Option<Bound<PyAny>>).as_ref().map(axes).transpose()?;
+        let shape = shape.as_deref().or(data.as_ref().or(expected.as_ref()).map(Tensor::shape));
+        let missing = || bad_input("a buffer needs `data`, `expect`, or both `dtype` and `shape`");
+        let (dtype, shape) = dtype.zip(shape.map(<[usize]>::to_vec)).ok_or_else(missing)?;
+        let data = data.map(|data| data.reshape(&shape)).transpose().or_raise()?;
+        Ok(Self { dtype, shape, data, expected })
+    }
 }
 
 /// As in NumPy, a lone number is the length of one axis.

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use ipujit::Assembler;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::error::{OrRaise, bad_input, wrong_type};
+use crate::recipe::{Recipe, recipe};
 
 /// Assembled and linked code. What is compiled for it is shared by all its jobs, tiles and threads.
 #[pyclass(frozen, module = "ipujit")]
-pub(crate) struct Program(pub(crate) ipujit::Program);
+pub(crate) struct Program(pub(crate) ipujit::Program, Recipe);
 
 #[pymethods]
 impl Program {
@@ -30,6 +31,37 @@ impl Program {
     #[pyo3(signature = (entry = None, *, stage = "ir", format = "text"))]
     fn dump(&self, py: Python, entry: Option<&str>, stage: &str, format: &str) -> PyResult<String> {
         py.detach(|| self.0.dump(entry, stage.parse()?, format.parse()?)).or_raise()
+    }
+
+    #[getter]
+    fn _recipe<'py>(&self, py: Python<'py>) -> Bound<'py, PyTuple> {
+        self.1.get(py)
+    }
+
+    #[getter]
+    fn _fingerprint(&self) -> u64 {
+        self.0.fingerprint()
+    }
+
+    fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
+        Ok(self.1.get(py).eq(other.1.get(py))? && self._fingerprint() == other._fingerprint())
+    }
+
+    fn __hash__(&self, py: Python) -> PyResult<isize> {
+        self.1.hash(py)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyTuple>, u64))> {
+        Ok((py.import("ipujit._values")?.getattr("remake_program")?, (self.1.get(py), self._fingerprint())))
+    }
+
+    /// It never changes, so it can stand for its own copies.
+    fn __copy__(this: Py<Self>) -> Py<Self> {
+        this
+    }
+
+    fn __deepcopy__(this: Py<Self>, _memo: &Bound<PyAny>) -> Py<Self> {
+        this
     }
 
     fn __repr__(&self) -> String {
@@ -61,6 +93,17 @@ pub(crate) fn assemble(
     if files.iter().any(|file| file.to_string_lossy().contains('\n')) {
         return Err(bad_input("a path holds several lines: give source text as `text=`"));
     }
+    let recipe = {
+        // Another process, or a saved job, may start from another folder.
+        let absolute = |paths: &[PathBuf]| {
+            paths.iter().map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone())).collect::<Vec<_>>()
+        };
+        let (include, library, given, defines) = (absolute(&include), absolute(&library), &defines, PyDict::new(py));
+        for (name, value) in given.iter().flat_map(|given| given.iter()) {
+            defines.set_item(name, replacement(&value)?)?;
+        }
+        recipe!(py, "assemble", absolute(&files), text, include, defines, library, entries, vertices, arch)
+    };
     let mut assembler = assembler(include, defines, arch)?;
     assembler = files.into_iter().fold(assembler, Assembler::file);
     assembler = text.into_iter().fold(assembler, |assembler, text| assembler.text("kernel.S", text));
@@ -69,7 +112,7 @@ pub(crate) fn assemble(
     assembler = vertices.into_iter().fold(assembler, Assembler::want_vertex);
     let program = py.detach(|| assembler.assemble()).or_raise()?;
     warn(py, &program)?;
-    Ok(Program(program))
+    Ok(Program(program, recipe))
 }
 
 /// An assembler with these settings and no source.
@@ -89,5 +132,5 @@ fn replacement(value: &Bound<PyAny>) -> PyResult<String> {
 
 /// Passes the assembler's warnings to Python's `warnings`.
 pub(crate) fn warn(py: Python, program: &ipujit::Program) -> PyResult<()> {
-    program.warnings(false).try_for_each(|warning| py.import("warnings")?.call_method1("warn", (warning,)).map(drop))
+    program.warnings(false).try_for_each(|warning| crate::error::warn(py, &warning))
 }

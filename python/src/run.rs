@@ -5,7 +5,7 @@ use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList};
 
-use crate::error::{OrRaise, exception, finding_list};
+use crate::error::{OrRaise, exception, finding_list, warn};
 use crate::signals::Signals;
 use crate::{array, job, steps};
 
@@ -30,18 +30,29 @@ pub(crate) fn run(
 /// Runs a `Job`, a job file or all that a recording `Machine` has done under the sanitizer, in its own layout and then in
 /// `placements` crowded ones.
 #[pyfunction]
-#[pyo3(signature = (job, *, placements = 0, over_read = None, max_steps = None, max_trips = None, threads = None))]
+#[pyo3(signature = (job, *, placements = 0, worst_placements = false, over_read = None, allow = vec![],
+    dropped_arithmetic = None, max_steps = None, max_trips = None, threads = None))]
+#[expect(clippy::too_many_arguments, reason = "Python passes them by keyword")]
 pub(crate) fn sanitize<'py>(
     job: &Bound<'py, PyAny>,
     placements: u64,
+    worst_placements: bool,
     over_read: Option<u32>,
+    allow: Vec<(String, Bound<'py, PyAny>)>,
+    dropped_arithmetic: Option<bool>,
     max_steps: Option<u64>,
     max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
     let job = over_read.into_iter().fold(job, Job::allow_over_read);
+    let job = dropped_arithmetic.into_iter().fold(job.worst_placements(worst_placements), Job::dropped_arithmetic);
+    let job = allow.iter().try_fold(job, |job, (kind, line)| job.allow(kind, &line.to_string())).or_raise()?;
     let found = signals.run(py, || job.sanitize(placements))?;
+    found.unused_allowances.iter().try_for_each(|unused| warn(py, &unused.render(false)))?;
+    if found.omitted > 0 {
+        warn(py, &format!("{} more findings are not listed", found.omitted))?;
+    }
     match found.error {
         Some(error) => Err(exception(py, &error, &found.findings)?),
         None => finding_list(py, &found.findings),
@@ -65,8 +76,8 @@ pub(crate) fn prepare(
 /// The tiles after a run. Index it by name to copy a tensor out or in.
 #[pyclass(mapping, module = "ipujit")]
 pub(crate) struct Machine {
-    inner: ipujit::Machine,
-    signals: Signals,
+    pub(crate) inner: ipujit::Machine,
+    pub(crate) signals: Signals,
 }
 
 #[pymethods]
@@ -99,6 +110,11 @@ impl Machine {
     fn launch(&mut self, vertex: &Bound<PyAny>) -> PyResult<()> {
         let (py, step) = (vertex.py(), steps::step(vertex)?);
         self.signals.run(py, || self.inner.perform(&step))
+    }
+
+    /// Writes every tensor to `folder`, as `NAME.npy`.
+    fn save(&self, py: Python, folder: std::path::PathBuf) -> PyResult<()> {
+        py.detach(|| self.inner.save(folder)).or_raise()
     }
 
     /// The names of the tensors, so that `dict(machine)` copies them all out.

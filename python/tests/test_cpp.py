@@ -54,7 +54,9 @@ def test_twins_are_compared(tmp_path, value, verdict):
     sources = [tmp_path / "clear.cpp", tmp_path / "clear.S"]
     for path, text in zip(sources, [CLEAR, CLEAR_ASSEMBLY], strict=True):
         path.write_text(text)
-    job = Job(assemble(*sources, defines={"VALUE": value}), {"x": np.int32(7)}, [Vertex(name="Clear", fields={"x": "x"})])
+    job = Job(
+        assemble(*sources, defines={"VALUE": value}), {"x": np.int32(7)}, [Vertex(name="Clear", fields={"x": "x"})]
+    )
     for report in [twin(job), twin_sources(tmp_path, defines={"VALUE": value})]:
         assert [(each.name, each.verdict) for each in report.vertices] == [("Clear", verdict)]
         assert report.is_clean == (verdict == "agreed")

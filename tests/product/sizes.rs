@@ -7,7 +7,8 @@ use crate::support::{Folder, parse, program};
 #[test]
 fn a_vertex_may_have_forty_thousand_fields() {
     let state = "{ u8 = 1 },\n".repeat(40_000);
-    let job = parse(&format!("sources = ['toolbox.S']\n[[vertex]]\nentry = 'idle'\nkind = 'worker'\nstate = [{state}]"));
+    let job =
+        parse(&format!("sources = ['toolbox.S']\n[[vertex]]\nentry = 'idle'\nkind = 'worker'\nstate = [{state}]"));
     assert_eq!(job.unwrap().run().unwrap().steps(), 1);
 }
 
@@ -18,7 +19,10 @@ fn a_chain_of_library_files_is_followed_to_its_end() {
     for file in 0..FILES {
         folder.write(&format!("library/{}.S", file * 7 % FILES), format!(".globl s{file}\ns{file}: bri s{}", file + 1));
     }
-    assert_eq!(Assembler::new().library(folder.path("library")).want("s0").assemble().unwrap().entries().count(), FILES);
+    assert_eq!(
+        Assembler::new().library(folder.path("library")).want("s0").assemble().unwrap().entries().count(),
+        FILES
+    );
 }
 
 #[test]

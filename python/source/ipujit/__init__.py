@@ -5,23 +5,30 @@
 """
 
 from ._cpp import ClassField, Comparison, TwinReport, VertexClass, offer_compiler
-from ._errors import Error, Fault, Finding, InputError, Mismatch
+from ._errors import Error, Fault, Finding, InputError, Mismatch, Position
 from ._job import Buffer, Job, Vertex
 from ._native import (
+    Debugger,
     Field,
     Machine,
+    Profile,
     Program,
     __version__,
     assemble,
+    debug,
+    profile,
     ptr,
     run,
     sanitize,
     span,
     symbol,
+    trace,
     twin,
     twin_sources,
     vector_list,
+    verify,
 )
+from ._save import save
 from ._steps import Copy, Execute, If, Repeat, While
 
 __all__ = [
@@ -29,6 +36,7 @@ __all__ = [
     "ClassField",
     "Comparison",
     "Copy",
+    "Debugger",
     "Error",
     "Execute",
     "Fault",
@@ -39,6 +47,8 @@ __all__ = [
     "Job",
     "Machine",
     "Mismatch",
+    "Position",
+    "Profile",
     "Program",
     "Repeat",
     "TwinReport",
@@ -47,14 +57,19 @@ __all__ = [
     "While",
     "__version__",
     "assemble",
+    "debug",
+    "profile",
     "ptr",
     "run",
     "sanitize",
+    "save",
     "span",
     "symbol",
+    "trace",
     "twin",
     "twin_sources",
     "vector_list",
+    "verify",
 ]
 
 offer_compiler()

@@ -1,4 +1,4 @@
-"""The exceptions, and the findings that they and the sanitizer report."""
+"""The exceptions, and what they, the sanitizer and the debugger report."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,10 +30,28 @@ class Finding:
     notes: tuple[str, ...]
     """Where bad data came from, and other context."""
     _text: str
+    dropped: bool = False
+    """Whether it is arithmetic whose result nothing used, which matters only if floating-point traps are on."""
 
     def __repr__(self) -> str:
         # The same as `str`, so that a failed assertion shows the snippet.
         return self._text
+
+
+@dataclass(frozen=True)
+class Position:
+    """Where a `Debugger` stands: before a bundle, or at the end of the run."""
+
+    step: int
+    """How many bundles have run, over all contexts."""
+    worker: int | None
+    """The current worker, or `None` for the supervisor."""
+    file: str | None
+    line: int | None
+    """The line of its next instruction, unless it is not running."""
+    points: list[int]
+    """The numbers of the breakpoints and watchpoints that it has stopped for."""
+    is_at_end: bool
 
 
 class Error(Exception):
@@ -41,6 +59,8 @@ class Error(Exception):
 
     findings: Sequence[Finding] = ()
     """What `sanitize` had found when this ended its run."""
+    trace: str = ""
+    """What `trace` had written."""
 
 
 class InputError(Error, ValueError):

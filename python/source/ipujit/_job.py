@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ._native import Field, Program
 from ._steps import Step
+from ._values import Description
 
 
 @dataclass(frozen=True, eq=False)
-class Buffer:
+class Buffer(Description):
     """A tensor, with more to say than an array can."""
 
     data: ArrayLike | None = None
@@ -40,7 +41,7 @@ class Buffer:
 
 
 @dataclass(frozen=True, eq=False)
-class Vertex:
+class Vertex(Description):
     """One launch: of a global code symbol with its `kind` and `state`, or of a C++ class with its `fields`."""
 
     entry: str | None = None
@@ -57,11 +58,11 @@ class Vertex:
     tiles: Sequence[int] | None = None
     """The only tiles that it runs on."""
     lockstep: bool = False
-    """Whether the workers take turns bundle by bundle, as on hardware. It is slow."""
+    """It has no effect: contexts always run in the hardware's order."""
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
+class Job(Description):
     """A program with its tensors, and the vertices to run on them in order."""
 
     program: Program

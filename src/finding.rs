@@ -3,8 +3,9 @@
 use std::fmt;
 
 use ipujit_frontend::Diagnostic;
+use ipujit_inspect::Region;
 use ipujit_ir::{Mode, OriginId, Program, SourceKind, counted, reachable};
-use ipujit_tile::{Code, Fault, FaultKind, Region};
+use ipujit_tile::{Code, Fault, FaultKind};
 use serde::Serialize;
 
 use crate::error::Site;

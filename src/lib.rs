@@ -52,6 +52,9 @@ mod mismatch;
 mod named;
 mod plan;
 mod program;
+/// The kernels of `ipujit demo`, which the tests and benchmarks run too. This is no part of the API.
+#[doc(hidden)]
+pub mod samples;
 mod tensor;
 mod threads;
 #[cfg(feature = "cpp")]

@@ -1,7 +1,6 @@
 //! The `ipujit` command: a thin layer over the library.
 
 mod cli;
-mod demo;
 
 use std::process::ExitCode;
 

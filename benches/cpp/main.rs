@@ -1,11 +1,9 @@
 //! Times a launch of C++, and streaming C++ against the same source built for the host by `c++ -O3`.
 
-#[path = "../../src/demo/clock.rs"]
-mod clock;
-
 use std::process::Command;
 use std::time::Duration;
 
+use ipujit::samples::clock;
 use ipujit::{Job, Machine, Program, Tensor, Vertex};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/cpp");
@@ -24,7 +22,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for line in String::from_utf8(Command::new(HOST).output()?.stdout)?.lines() {
         let [name, sum, seconds] = line.split(' ').collect::<Vec<_>>()[..] else { return Err(line.into()) };
         let machine = load(&program, name, ELEMENTS)?;
-        if machine.read("y")?.to_vec::<f32>()?.into_iter().map(f64::from).sum::<f64>() != sum.parse()? {
+        if machine.read("y")?.to_vec::<f32>()?.into_iter().map(f64::from).sum::<f64>() != sum.parse::<f64>()? {
             return Err(format!("the results of {name} differ").into());
         }
         let (ours, host) = (micros(machine)?, seconds.parse::<f64>()? * 1e6);

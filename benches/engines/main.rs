@@ -4,11 +4,6 @@
 
 #![cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "tuned code can only be entered through `unsafe`"))]
 
-#[path = "../../src/demo/clock.rs"]
-mod clock;
-#[path = "../../src/demo/examples/mod.rs"]
-#[expect(dead_code, reason = "the list of demos serves the `demo` command")]
-mod examples;
 mod measure;
 mod report;
 #[cfg(target_arch = "x86_64")]

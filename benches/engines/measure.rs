@@ -3,11 +3,11 @@
 use std::hint::black_box;
 use std::time::Duration;
 
+use ipujit::samples::Example;
+use ipujit::samples::clock::quickest;
 use ipujit::{Engine, Timing};
 
 use crate::Result;
-use crate::clock::quickest;
-use crate::examples::Example;
 
 /// How long native code is run for.
 const BUDGET: Duration = Duration::from_millis(150);

@@ -7,8 +7,7 @@ use std::array;
 
 use bytemuck::cast;
 use half::f16;
-
-use crate::examples::{Collatz, Convolve, Gather, Matmul, Outer, Segments, Sum, Transpose, Variance};
+use ipujit::samples::{Collatz, Convolve, Gather, Matmul, Outer, Segments, Sum, Transpose, Variance};
 
 /// Whether this host can run the functions below.
 pub(crate) fn supported() -> bool {

@@ -1,11 +1,11 @@
 //! What is measured: the examples at their usual sizes, and at sizes that leave little to each loop.
 
 use half::f16;
-
-use crate::Result;
-use crate::examples::{
+use ipujit::samples::{
     Collatz, Convolve, Distance, Example, Gather, Matmul, Outer, Segments, Sum, Transpose, Variance, Zero,
 };
+
+use crate::Result;
 use crate::measure::{Times, Tuned, measure};
 
 const LONG: &str = "long loops";

@@ -1,10 +1,9 @@
 //! A unit before it has addresses: what the assembler, or the reader of ELF, hands to the linker.
 
 use ipujit_ir::class::Class;
-use ipujit_ir::{Mode, OriginId, printable};
+use ipujit_ir::{OriginId, printable};
 
 use crate::files::Files;
-use crate::isa;
 use crate::section::Section;
 
 #[derive(Default)]
@@ -81,29 +80,4 @@ pub(crate) struct External {
     pub(crate) binding: Option<Binding>,
     /// Its first use.
     pub(crate) origin: OriginId,
-}
-
-/// A lone instruction or a bundle.
-pub(crate) struct Item {
-    pub(crate) offset: u32,
-    pub(crate) mode: Mode,
-    pub(crate) first: Written,
-    /// The auxiliary half of a bundle.
-    pub(crate) second: Option<Written>,
-    pub(crate) leniency: Leniency,
-}
-
-/// An instruction whose operands have no values yet.
-pub(crate) struct Written {
-    pub(crate) statement: isa::Statement,
-    /// Indices into [`Object::operands`].
-    pub(crate) operands: Vec<u32>,
-    pub(crate) origin: OriginId,
-}
-
-/// The rules that directives have lifted. What breaks them assembles, and may fault when it runs.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Leniency {
-    pub(crate) repeats: bool,
-    pub(crate) bundles: bool,
 }

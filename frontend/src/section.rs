@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ipujit_ir::{Mode, OriginId};
 
-use crate::object::Item;
+use crate::isa;
 use crate::relocation::Patch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +48,31 @@ pub(crate) enum Content {
     Words,
     /// Data. In a code section it runs too, as far as it is made of instructions.
     Data,
+}
+
+/// A lone instruction or a bundle.
+pub(crate) struct Item {
+    pub(crate) offset: u32,
+    pub(crate) mode: Mode,
+    pub(crate) first: Written,
+    /// The auxiliary half of a bundle.
+    pub(crate) second: Option<Written>,
+    pub(crate) leniency: Leniency,
+}
+
+/// An instruction whose operands have no values yet.
+pub(crate) struct Written {
+    pub(crate) statement: isa::Statement,
+    /// Indices into the object's operands.
+    pub(crate) operands: Vec<u32>,
+    pub(crate) origin: OriginId,
+}
+
+/// The rules that directives have lifted. What breaks them assembles, and may fault when it runs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Leniency {
+    pub(crate) repeats: bool,
+    pub(crate) bundles: bool,
 }
 
 impl Section {

@@ -5,21 +5,12 @@
 
 #![no_main]
 
-#[path = "../../tests/common/mod.rs"]
-mod common;
-#[allow(dead_code, reason = "the differential tests use the rest")]
-#[path = "../../tests/differential/report.rs"]
-mod report;
-#[allow(dead_code, reason = "the differential tests use the rest")]
-#[path = "../../tests/differential/subject.rs"]
-mod subject;
-
 use ipujit_generator::{Case, Family};
 use ipujit_jit::{Optimisation, Options, Policy};
+use ipujit_testkit::guest::Guest;
+use ipujit_testkit::{report, subject};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::{Corpus, fuzz_target};
-
-use crate::common::Guest;
 
 /// An edit may leave an endless loop.
 const MAX_STEPS_IF_EDITED: u64 = 100_000;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ipujit_ir::{MainOp, Operand, Program, counted};
-use ipujit_tile::{ContextId, Region, RegionKind, number, stacks};
+use ipujit_tile::{ContextId, number, stacks};
 
-use crate::Sender;
 use crate::lines::printable;
 use crate::values::Lanes;
+use crate::{Region, RegionKind, Sender};
 
 /// All regions of a tile: the job's, the program's and the stacks.
 #[derive(Clone, Debug)]

@@ -2,7 +2,9 @@
 
 use half::f16;
 use ipujit_ir::Format;
-use ipujit_tile::{FpMode, Number, Region};
+use ipujit_tile::FpMode;
+
+use crate::{Number, Region};
 
 /// How to read some bytes: the kind of number, if known, and the size of each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,14 +4,15 @@ mod assemble;
 mod bench;
 mod check;
 mod debug;
+mod demo;
 mod dump;
 mod options;
-pub(crate) mod output;
+mod output;
 mod profile;
 mod report;
 mod run;
 mod sanitize;
-pub(crate) mod signals;
+mod signals;
 mod trace;
 #[cfg(feature = "cpp")]
 mod twin;
@@ -48,7 +49,7 @@ pub(crate) struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Demo(crate::demo::Demo),
+    Demo(demo::Demo),
     Run(run::Run),
     Verify(run::Verify),
     Bench(bench::Bench),

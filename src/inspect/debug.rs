@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
+use ipujit_inspect::Number;
 use ipujit_inspect::debug::{self, Recorder, Refusal, Rerun};
 use ipujit_ir::layout::WORKERS;
-use ipujit_tile::{ContextId, Number, Tile, with_standard_floats};
+use ipujit_tile::{ContextId, Tile, with_standard_floats};
 use serde::Serialize;
 
 use super::kernel_error;

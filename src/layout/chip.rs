@@ -1,8 +1,8 @@
 //! The layouts of all tiles. Tiles that hold the same shapes and run the same vertices share one.
 
-use std::collections::{HashMap, HashSet};
+use ipujit_inspect::Region;
 
-use ipujit_tile::Region;
+use std::collections::{HashMap, HashSet};
 
 use super::{Holding, Layout, Mapping, Mark};
 use crate::cpp::Modules;

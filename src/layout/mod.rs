@@ -17,8 +17,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+use ipujit_inspect::{Region, RegionKind};
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
-use ipujit_tile::{Region, RegionKind};
 
 use crate::class::kind_of;
 use crate::cpp::Modules;

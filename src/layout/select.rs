@@ -1,6 +1,6 @@
 //! Finds the part of a tensor that a subscript such as `m[2, 1:]` selects.
 
-use ipujit_tile::Region;
+use ipujit_inspect::Region;
 
 use super::Layout;
 use crate::job::Given;

@@ -7,7 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_tile::{Region, Tile, with_standard_floats};
+use ipujit_inspect::Region;
+use ipujit_tile::{Tile, with_standard_floats};
 
 use super::Machine;
 use crate::job::Action;

@@ -76,11 +76,11 @@ impl DType {
         }
     }
 
-    pub(crate) fn number(self) -> ipujit_tile::Number {
+    pub(crate) fn number(self) -> ipujit_inspect::Number {
         match self {
-            Self::F16 | Self::F32 => ipujit_tile::Number::Float,
-            Self::I8 | Self::I16 | Self::I32 => ipujit_tile::Number::Signed,
-            Self::U8 | Self::U16 | Self::U32 | Self::Bool => ipujit_tile::Number::Unsigned,
+            Self::F16 | Self::F32 => ipujit_inspect::Number::Float,
+            Self::I8 | Self::I16 | Self::I32 => ipujit_inspect::Number::Signed,
+            Self::U8 | Self::U16 | Self::U32 | Self::Bool => ipujit_inspect::Number::Unsigned,
         }
     }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use ipujit_cpp::Watch;
 use ipujit_frontend::Diagnostic;
+use ipujit_inspect::Region;
 use ipujit_ir::class::Class;
-use ipujit_tile::{Engine, Region, Tile};
+use ipujit_tile::{Engine, Tile};
 
 use super::{Comparison, TwinReport, Verdict};
 use crate::layout::Call;

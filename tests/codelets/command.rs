@@ -4,9 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use ipujit::samples::{ALL, JOB_FILE, chip};
 use tempfile::tempdir;
-
-use crate::examples::{ALL, JOB_FILE, chip};
 
 /// Runs `ipujit` in `folder`, insists on the exit status, and returns all that it printed.
 #[track_caller]

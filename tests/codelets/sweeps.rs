@@ -3,11 +3,10 @@
 use std::fmt::Debug;
 
 use half::f16;
-use ipujit::{Engine, ErrorKind};
-
-use crate::examples::{
+use ipujit::samples::{
     Collatz, Convolve, Demo, Distance, Example, Gather, Matmul, Outer, Segments, Sum, Transpose, Variance, Zero,
 };
+use ipujit::{Engine, ErrorKind};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 

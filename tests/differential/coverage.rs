@@ -6,9 +6,8 @@ use std::sync::LazyLock;
 use ipujit_frontend::Form;
 use ipujit_generator::Case;
 use ipujit_ir::{AuxOp, Failure, MainOp};
+use ipujit_testkit::subject;
 use ipujit_tile::{Core, Interpreter, Observed, Observer};
-
-use crate::subject;
 
 /// The search for a form gives up after this many seeds.
 const SEARCHED_SEEDS: u64 = 20_000;

@@ -7,10 +7,11 @@ use std::collections::BTreeSet;
 
 use ipujit_generator::Case;
 use ipujit_ir::{ARegs, Resource, StateSet};
+use ipujit_testkit::guest::Guest;
+use ipujit_testkit::{report, subject};
 use ipujit_tile::{Context, Core, Engine, Stop, interp};
 
-use crate::common::Guest;
-use crate::{coverage, report, subject};
+use crate::coverage;
 
 /// Each word of a context that effects speak of, with its name and whether `set` holds it.
 fn words(context: &mut Context, set: StateSet) -> Vec<(String, bool, &mut u32)> {

@@ -4,10 +4,11 @@ use std::cell::Cell;
 
 use ipujit_generator::{Case, Family};
 use ipujit_jit::{Extension, Optimisation, Options, Path, Paths, Policy};
+use ipujit_testkit::guest::{Guest, host_makes_plans};
+use ipujit_testkit::report::{assert_passes, jit_matches_interpreter};
+use ipujit_testkit::subject;
 
-use crate::common::{Guest, host_makes_plans};
-use crate::report::{assert_passes, jit_matches_interpreter};
-use crate::{coverage, subject};
+use crate::coverage;
 
 /// Random programs are short, and should pass from one engine to the other on the way.
 const SOON_HOT: Policy = Policy::WhenHot(200);

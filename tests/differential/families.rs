@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use ipujit_generator::Family;
 use ipujit_ir::MainOp;
+use ipujit_testkit::subject;
 use ipujit_tile::{ContextId, Core, Observed, Observer};
-
-use crate::subject;
 
 const CASES: u64 = 200;
 

@@ -10,11 +10,10 @@ use ipujit_ir::layout::{PACKED_ADDRESS_MASK, REPEAT_COUNT_MASK};
 use ipujit_ir::{
     Address, Atom, Expr, Loop, LoopKind, MainOp, Place, Program, Progression, Walk, find_loops, loop_at, verify,
 };
+use ipujit_testkit::guest::Guest;
+use ipujit_testkit::{report, subject};
 use ipujit_tile::number::slot;
 use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observed, Observer};
-
-use crate::common::Guest;
-use crate::{report, subject};
 
 /// How much of each run is checked.
 const CHECKED_STEPS: u32 = 5000;

@@ -1,6 +1,6 @@
 //! Accesses outside tensors, and accesses that share a bank.
 
-use ipujit_tile::Region;
+use ipujit_inspect::Region;
 
 use crate::case::{Case, X, Y};
 

@@ -5,10 +5,9 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use ipujit_inspect::{Finding, Profile, Profiler, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
-use ipujit_tile::{Fault, Observed, Observer, Region, RegionKind, Tile, VertexKind};
-
-use crate::common::{DATA, Guest};
+use ipujit_inspect::{Finding, Profile, Profiler, Region, RegionKind, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
+use ipujit_testkit::guest::{DATA, Guest};
+use ipujit_tile::{Fault, Observed, Observer, Tile, VertexKind};
 
 /// Where `x` lies, unless a test moves it.
 pub(crate) const X: u32 = 0x60000;

@@ -1,8 +1,5 @@
 //! The sanitizer, the profiler and the tracer.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod bounds;
 mod case;
 mod conventions;

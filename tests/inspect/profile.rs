@@ -1,7 +1,6 @@
 //! Profiles of kernels whose cycles can be counted by hand. A worker's bundle takes six.
 
-use ipujit_inspect::Profile;
-use ipujit_tile::Region;
+use ipujit_inspect::{Profile, Region};
 
 use crate::case::{Case, X, Y};
 

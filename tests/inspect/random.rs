@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use ipujit_frontend::{Options, Source, assemble};
 use ipujit_generator::{Case, Start};
-use ipujit_inspect::{FindingKind, Profiler, Sanitizer, TraceFilter, Tracer};
+use ipujit_inspect::{FindingKind, Profiler, Region, Sanitizer, TraceFilter, Tracer};
 use ipujit_ir::layout::MEMORY_END;
-use ipujit_tile::{Fault, Observed, Observer, Region, Tile, VertexKind};
-
-use crate::common::Guest;
+use ipujit_testkit::guest::Guest;
+use ipujit_tile::{Fault, Observed, Observer, Tile, VertexKind};
 
 /// All memory from here up is one tensor, which the job checks.
 const ARENA: u32 = 0x60000;

@@ -1,6 +1,6 @@
 //! Accesses that leave their tensor for another.
 
-use ipujit_tile::Region;
+use ipujit_inspect::Region;
 
 use crate::case::{Case, X};
 

@@ -3,8 +3,8 @@
 use std::io::{self, ErrorKind, Write};
 
 use half::f16;
-use ipujit_inspect::{Lines, TraceFilter};
-use ipujit_tile::{ContextId, Number, Region};
+use ipujit_inspect::{Lines, Number, Region, TraceFilter};
+use ipujit_tile::ContextId;
 
 use crate::case::{Case, Y};
 

@@ -1,7 +1,6 @@
 //! Undefined data: where it may go, where it may not, and what the report says of its origin.
 
-use ipujit_inspect::{Allow, FindingKind, Lines};
-use ipujit_tile::Region;
+use ipujit_inspect::{Allow, FindingKind, Lines, Region};
 
 use crate::case::{Case, Y};
 

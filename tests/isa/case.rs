@@ -8,9 +8,9 @@
 //! - Each case also runs with `D` in the registers of each source, and in registers that discard.
 
 use ipujit_frontend::Form;
+use ipujit_testkit::guest::Guest;
 use ipujit_tile::VertexKind;
 
-use crate::common::Guest;
 use crate::state::{self, State};
 use crate::value::Value;
 

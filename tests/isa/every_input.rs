@@ -1,8 +1,8 @@
 //! The one-operand f16 and FP8 operations on every input, against the formats' definitions.
 
 use bytemuck::Pod;
+use ipujit_testkit::guest::{DATA, Guest};
 
-use crate::common::{DATA, Guest};
 use crate::minifloat::{F16, FP8, Minifloat};
 
 const STOCHASTIC: u32 = 1 << 19;

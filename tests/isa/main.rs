@@ -2,9 +2,6 @@
 //!
 //! Where the reference calls an instruction guessed, the values pin our documented choice, not the hardware.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod case;
 mod every_input;
 mod float;
@@ -60,7 +57,7 @@ fn every_form_in_the_table_has_an_expected_result() {
 fn mix_gacc_and_tanh_take_one_turn_each() {
     let cycles = |trips| {
         let body = "{nop; f16v4mix $a0:1, $a2:3, $a4:5}; {nop; f16v4gacc $a0:1}; {nop; f16v2tanh $a0, $a0}";
-        common::Guest::worker(&format!("nop; rpt {trips}, 2; {body}; exitz $mzero")).run().tile.cycles()
+        ipujit_testkit::guest::Guest::worker(&format!("nop; rpt {trips}, 2; {body}; exitz $mzero")).run().tile.cycles()
     };
     assert_eq!(cycles(92) - cycles(59), 33 * 3 * 6);
 }

@@ -1,7 +1,8 @@
 //! Cases for the plain loads and stores, in each way of addressing.
 
+use ipujit_testkit::guest::DATA;
+
 use crate::case::Case;
-use crate::common::DATA;
 
 /// Every case reaches this byte of the test's memory, which holds 0x90, 0x91 and so on.
 const AT: u32 = 0x90;

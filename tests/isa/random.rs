@@ -1,7 +1,8 @@
 //! Cases for the random instructions, from the published generator, and tests of their distributions.
 
+use ipujit_testkit::guest::{DATA, Guest};
+
 use crate::case::Case;
-use crate::common::{DATA, Guest};
 use crate::minifloat::F16;
 use crate::value::lanes;
 

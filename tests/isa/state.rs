@@ -13,9 +13,9 @@
 use std::collections::BTreeMap;
 
 use bytemuck::{bytes_of_mut, cast_slice_mut};
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{ContextId, Tile, VertexKind};
 
-use crate::common::{DATA, Guest};
 use crate::value::Value;
 
 /// Each place with the bytes in one of its elements.

@@ -1,8 +1,7 @@
 //! What is compiled, when, and how often.
 
 use ipujit_jit::Policy;
-
-use crate::common::Guest;
+use ipujit_testkit::guest::Guest;
 
 const WHEN_HOT: Policy = Policy::WhenHot(50_000);
 

@@ -2,9 +2,8 @@
 
 use half::f16;
 use ipujit_jit::{Jit, Optimisation, Options, Policy};
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::guess::{NAN_F16, NAN_F32};
-
-use crate::common::{DATA, Guest};
 
 const OUT: u32 = DATA + 0x20000;
 const BATCH: usize = 0x8000;

@@ -2,9 +2,8 @@
 
 use half::f16;
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END};
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::guess::NAN_F32;
-
-use crate::common::{DATA, Guest};
 
 /// Multiplies `$m2` pairs from `$m0` by `$a4` into `$m1`. `$m3` is the stride of both, in pairs.
 const SCALE: &str = "

@@ -1,10 +1,9 @@
 //! Stochastic rounding in compiled loops, and the flags of results that leave a batch of matrix steps.
 
 use half::f16;
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::guess::NAN_F16;
 use ipujit_tile::{FaultKind, FpMode, Fpu};
-
-use crate::common::{DATA, Guest};
 
 const OUT: u32 = DATA + 0x20000;
 const TRIPS: usize = 6000;

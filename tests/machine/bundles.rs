@@ -1,8 +1,7 @@
 //! The order of things within a bundle and a loop, and what outlives a vertex.
 
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::stacks;
-
-use crate::common::{DATA, Guest};
 
 #[test]
 fn a_store_sends_the_value_that_the_other_lane_overwrites() {

@@ -3,9 +3,9 @@
 use ipujit_frontend::{Options, Source, assemble};
 use ipujit_ir::Arch;
 use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::VertexKind;
 
-use crate::common::{DATA, Guest};
 use crate::supervisor::{SYNC, with_worker};
 
 /// Counts down from the word at the vertex state, in that many turns and 3 more.

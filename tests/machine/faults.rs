@@ -2,9 +2,8 @@
 
 use ipujit_ir::layout::{INTERLEAVED_BASE, MEMORY_BASE, MEMORY_END, RETURN_ADDRESS};
 use ipujit_ir::{Bundle, MainOp, Operand, Program};
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{ContextId, FaultKind, Fpu};
-
-use crate::common::{DATA, Guest};
 
 #[test]
 fn memory_ends_exactly_where_it_should() {

@@ -1,8 +1,8 @@
 //! Sticky flags and traps.
 
+use ipujit_testkit::guest::Guest;
 use ipujit_tile::{FaultKind, FpMode, Fpu};
 
-use crate::common::Guest;
 use crate::numbers::halves;
 
 const SIGNALLING: u32 = 0x7f80_0001;

@@ -1,9 +1,9 @@
 //! The routines that the host computes, against Rust's standard library.
 
+use ipujit_testkit::guest::Guest;
 use ipujit_tile::guess::NAN_F32;
 use ipujit_tile::{FaultKind, VertexKind};
 
-use crate::common::Guest;
 use crate::runtime::{Registers, results};
 
 fn call(name: &str, registers: Registers) -> Registers {

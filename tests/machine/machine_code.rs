@@ -1,8 +1,7 @@
 //! Code as words in memory.
 
+use ipujit_testkit::guest::Guest;
 use ipujit_tile::FaultKind;
-
-use crate::common::Guest;
 
 /// `setzi $m1, 42`.
 const SET_42: u32 = 0x1910_002a;

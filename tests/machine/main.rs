@@ -1,8 +1,5 @@
 //! The tile as a whole, on every engine: faults, the supervisor, scheduling, number modes and cycles.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod bundles;
 mod cycles;
 mod faults;

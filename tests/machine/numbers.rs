@@ -1,10 +1,9 @@
 //! The rules that all floating-point operations share: flushing, NaNs, and f16 overflow.
 
 use half::f16;
+use ipujit_testkit::guest::Guest;
 use ipujit_tile::FpMode;
 use ipujit_tile::guess::{NAN_F16, NAN_F32};
-
-use crate::common::Guest;
 
 const ONE: u32 = 0x3f80_0000;
 const LEAST_NORMAL: u32 = 0x0080_0000;

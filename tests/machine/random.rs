@@ -1,9 +1,8 @@
 //! The generator and stochastic rounding. Seeds are fixed, and each bound is about five standard deviations.
 
 use half::f16;
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{FpMode, Tile};
-
-use crate::common::{DATA, Guest};
 
 const DRAWS: usize = 20_000;
 

@@ -1,8 +1,7 @@
 //! The routines that stand in for the SDK's, against Rust's own arithmetic.
 
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{ContextId, FaultKind, Fpu, VertexKind};
-
-use crate::common::{DATA, Guest};
 
 /// What a call is given and what it leaves: `$m0` to `$m3`, then `$a0` to `$a3`.
 pub(crate) type Registers = [u32; 8];

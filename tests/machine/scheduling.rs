@@ -2,9 +2,9 @@
 
 use ipujit::{Engine, Job};
 use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{ContextId, FaultKind, Interpreter};
 
-use crate::common::{DATA, Guest};
 use crate::supervisor::{SYNC, with_worker};
 
 /// Each worker clears every sixth word of 36, and then adds 7 to six consecutive ones, most of which others cleared.

@@ -1,9 +1,9 @@
 //! Checks whole runs against the rules of the slots, as the manual states them.
 
 use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{ContextId, Core, Event, EventKind, FaultKind, Observed, Observer, Tile, VertexKind};
 
-use crate::common::{DATA, Guest};
 use crate::supervisor::{SYNC, with_worker};
 
 /// Works out who must issue when from the contexts' own clocks, and from nothing in the scheduler.

@@ -1,9 +1,8 @@
 //! Launching workers, and the state that the supervisor holds for them.
 
 use ipujit_ir::layout::{MEMORY_BASE, RETURN_ADDRESS};
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{ContextId, FaultKind, Tile, stacks};
-
-use crate::common::{DATA, Guest};
 
 /// A supervisor's `body` with `worker` in `$m1`.
 pub(crate) fn with_worker(body: &str, worker: &str) -> Guest {

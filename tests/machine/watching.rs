@@ -1,8 +1,8 @@
 //! What tools are told: an observer's calls, a run that pauses, and differences between tiles.
 
+use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{Core, Event, FaultKind, Interpreter, Observed, Observer, Run, Tile};
 
-use crate::common::{DATA, Guest};
 use crate::supervisor::{SYNC, with_worker};
 
 #[derive(Default)]

@@ -15,7 +15,6 @@ pub mod interp;
 mod legality;
 pub mod number;
 mod observer;
-mod region;
 mod scheduler;
 pub mod stacks;
 mod state;
@@ -28,7 +27,6 @@ pub use host_mode::with_standard_floats;
 pub use interp::{Interpreter, Observed};
 pub use number::{FpMode, Fpu, Prng};
 pub use observer::Observer;
-pub use region::{Number, Region, RegionKind};
 pub use scheduler::{Launch, ROUND, Run, Schedule, Turn, VertexKind};
 pub use state::{
     Context, ContextId, Difference, Footprint, Location, Memory, Repeat, Shared, SingleWeights, Snapshot, Tile,

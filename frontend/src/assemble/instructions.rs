@@ -5,8 +5,7 @@ use ipujit_ir::OriginId;
 use super::Assembler;
 use super::expression::Expression;
 use crate::isa::{self, Lane, Statement};
-use crate::object::{Item, Written};
-use crate::section::{Content, SectionKind};
+use crate::section::{Content, Item, SectionKind, Written};
 use crate::{Diagnostic, limits};
 
 /// A `{` that awaits its `}`.

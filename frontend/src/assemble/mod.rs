@@ -36,9 +36,9 @@ use crate::conditionals::Conditionals;
 use crate::errors::Errors;
 use crate::files::{Files, Place};
 use crate::limits::LINE_COST;
-use crate::object::{Leniency, Object};
+use crate::object::Object;
 use crate::scan::find_unquoted;
-use crate::section::Content;
+use crate::section::{Content, Leniency};
 use crate::{Diagnostic, Options, Source, isa, preprocess, sdk};
 
 /// Preprocesses and assembles one unit.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ipujit_ir::{Arch, AuxOp, Bundle, Failure, Instruction, MainOp, Mode, OriginId};
 
 use super::Unit;
-use super::image::Encoded;
+use super::rules::Encoded;
 use crate::isa::{self, Decoded, Op};
 use crate::runtime::host_call;
 use crate::section::{Content, Section, word_at};

@@ -2,20 +2,13 @@
 
 use ipujit_ir::MainOp;
 
-use super::rules;
+use super::rules::{self, Encoded};
 use crate::Diagnostic;
 use crate::errors::Errors;
 use crate::isa::{self, IN_BUNDLE, Op};
-use crate::object::{Item, Object, Written};
+use crate::object::Object;
 use crate::relocation::{Patch, Relocation};
-use crate::section::Section;
-
-/// An item, with the machine instructions that its first and second statements stand for.
-pub(super) struct Encoded<'s> {
-    pub(super) item: &'s Item,
-    pub(super) first: Vec<isa::Instruction>,
-    pub(super) second: Vec<isa::Instruction>,
-}
+use crate::section::{Item, Section, Written};
 
 /// A section as an object file holds it.
 pub(crate) struct Image {

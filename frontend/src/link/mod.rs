@@ -17,13 +17,13 @@ use ipujit_ir::layout::{CODE_BASE, INTERLEAVED_BASE, MEMORY_BYTES, MEMORY_END};
 use ipujit_ir::{Alias, Data, Origin, OriginId, Program, SourceMap};
 
 use self::code::Placed;
-use self::image::Encoded;
 pub(crate) use self::image::{Image, no_relocation};
 pub(crate) use self::listing::listing;
+use self::rules::Encoded;
 use self::symbols::Globals;
 use crate::errors::Errors;
-use crate::object::{Address, Base, External, Object, Written};
-use crate::section::{Content, Section, SectionKind};
+use crate::object::{Address, Base, External, Object};
+use crate::section::{Content, Section, SectionKind, Written};
 use crate::{Diagnostic, Options, isa, sdk};
 
 /// An object with its place in the program.

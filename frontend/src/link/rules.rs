@@ -2,12 +2,17 @@
 
 use ipujit_ir::OriginId;
 
-use super::image::Encoded;
 use crate::files::Files;
 use crate::isa::{self, Lane};
-use crate::object::Item;
-use crate::section::{Content, Section};
+use crate::section::{Content, Item, Section};
 use crate::{Diagnostic, limits};
+
+/// An item, with the machine instructions that its first and second statements stand for.
+pub(super) struct Encoded<'s> {
+    pub(super) item: &'s Item,
+    pub(super) first: Vec<isa::Instruction>,
+    pub(super) second: Vec<isa::Instruction>,
+}
 
 /// Whether the halves of a bundle go together. That they do not is an error, unless a directive made it a warning.
 pub(super) fn check_pair(files: &Files, encoded: &Encoded, warnings: &mut Vec<Diagnostic>) -> Result<bool, Diagnostic> {

@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ipujit_ir::OriginId;
-use ipujit_tile::{Code, ContextId, Number, Region};
+use ipujit_tile::{Code, ContextId};
 
 pub use self::explain::LastStore;
 use self::expression::{Expr, View};
@@ -28,6 +28,7 @@ use self::subject::Subject;
 use self::tape::Tape;
 pub use self::tape::{Recorder, Rerun};
 use self::timeline::{Hit, Timeline};
+use crate::{Number, Region};
 
 /// A way to move through the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

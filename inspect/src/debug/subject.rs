@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use ipujit_ir::{Format, Instruction, OriginId, Program, Registers, Symbol, SymbolKind};
-use ipujit_tile::{Code, Region};
+use ipujit_tile::Code;
 
 use super::Refusal;
-use crate::Lines;
 use crate::aliases::Aliases;
 use crate::lines::{origins, printable, short_place};
 use crate::map::MemoryMap;
 use crate::values::Lanes;
+use crate::{Lines, Region};
 
 /// How many bundles away an instruction still says what a register holds.
 const TYPE_REACH: usize = 200;

@@ -6,12 +6,13 @@ use std::fmt::{self, Display, Formatter};
 
 use ipujit_ir::counted;
 use ipujit_ir::layout::{BANK_BYTES, INTERLEAVED_BASE};
-use ipujit_tile::{ContextId, RegionKind};
+use ipujit_tile::ContextId;
 
 use super::report::{Row, percent, ratio};
 use super::text::LOOP_HEADINGS;
 use super::timeline::Slice;
 use super::{BankProfile, LineProfile, Profile, RegionProfile};
+use crate::RegionKind;
 use crate::lines::printable;
 
 const STYLE: &str = include_str!("page.css");

@@ -13,11 +13,12 @@ use std::collections::BTreeSet;
 
 use ipujit_ir::layout::{BANKS, bank};
 use ipujit_ir::{Loop, MainOp, Program, find_loops};
-use ipujit_tile::{ContextId, Core, Event, EventKind, Observer, Region};
+use ipujit_tile::{ContextId, Core, Event, EventKind, Observer};
 
 pub use self::chip::{ChipProfile, StepKind, StepProfile};
 pub use self::report::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, RegionProfile, Traffic};
 use self::timeline::Timeline;
+use crate::Region;
 use crate::map::MemoryMap;
 
 /// What one bundle has cost.

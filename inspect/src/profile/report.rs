@@ -6,11 +6,12 @@ use std::cmp::Reverse;
 use std::ops::AddAssign;
 
 use ipujit_ir::SourceFile;
-use ipujit_tile::{ContextId, Region};
+use ipujit_tile::ContextId;
 use serde::Serialize;
 
 use super::ChipProfile;
 use super::timeline::Timeline;
+use crate::Region;
 
 /// Where one tile's cycles went. It prints as annotated source.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ipujit_ir::layout::{WORKERS, bank_address};
 use ipujit_ir::{AuxOp, Bundle, Failure, Loop, LoopKind, MainOp, OriginId, SourceKind, reachable};
-use ipujit_tile::{RegionKind, Tile};
+use ipujit_tile::Tile;
 
 use super::report::ratio;
 use super::{BankProfile, Counts, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, Traffic};
+use crate::RegionKind;
 
 impl Profiler<'_> {
     /// The profile of all that has run on `tile`.

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 
 use ipujit_ir::{OriginId, SourceMap};
-use ipujit_tile::{ContextId, RegionKind};
+use ipujit_tile::ContextId;
 
 use super::Site;
 use super::memory::{ShadowMemory, words_of};
 use super::order::{LateStores, Order};
 use super::report::{Detail, Names, Report};
 use super::shadow::{Shadow, Source, bytes_of};
-use super::word::EdgeWord;
 use crate::map::MemoryMap;
-use crate::{Finding, FindingKind};
+use crate::{Finding, FindingKind, RegionKind};
 
 /// A way of using a value that undefined data must not reach.
 #[derive(Clone, Copy)]
@@ -38,6 +37,19 @@ impl Use {
             Self::Store => format!("a stored result is computed from {data}"),
         }
     }
+}
+
+/// A word in which a region begins or ends.
+///
+/// The smallest store is a word, so kernels put the rest of such a word back, and some borrow it for a while first.
+/// It is judged when the vertex ends.
+pub(super) struct EdgeWord {
+    pub value: u32,
+    pub shadow: Shadow,
+    /// The latest store, and the first byte that it left wrong, if it left one.
+    pub damage: Option<(Site, u32)>,
+    /// The call of that store's routine.
+    pub caller: Option<OriginId>,
 }
 
 /// Memory, the order of contexts, and the findings.

@@ -8,11 +8,12 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use ipujit_ir::OriginId;
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
-use ipujit_tile::{ContextId, RegionKind};
+use ipujit_tile::ContextId;
 
 use super::Site;
 use super::order::Order;
 use super::shadow::{Shadow, low_bytes};
+use crate::RegionKind;
 use crate::map::MemoryMap;
 
 const PAGE_WORDS: usize = 64;

@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use arrayvec::ArrayVec;
 use ipujit_ir::{OriginId, Program, StateSet};
-use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer, Region};
+use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer};
 
 use self::checker::Checker;
 pub use self::exchange::Sender;
@@ -41,7 +41,7 @@ use self::weights::Weights;
 use crate::allow::Allowances;
 use crate::lines::origins;
 use crate::map::MemoryMap;
-use crate::{Finding, FindingKind, SanitizeOptions, merge_findings};
+use crate::{Finding, FindingKind, Region, SanitizeOptions, merge_findings};
 
 /// An instruction, as one context ran it.
 #[derive(Clone, Copy, Debug)]

@@ -5,11 +5,11 @@
 use std::collections::HashMap;
 
 use ipujit_ir::MainOp;
-use ipujit_tile::{Core, RegionKind};
+use ipujit_tile::Core;
 
 use super::report::Detail;
 use super::{Sanitizer, Site};
-use crate::FindingKind;
+use crate::{FindingKind, RegionKind};
 
 /// The stores of a compute set with several vertices on the tile.
 #[derive(Default)]

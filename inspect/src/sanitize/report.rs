@@ -3,13 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use ipujit_ir::{OriginId, SourceMap};
-use ipujit_tile::RegionKind;
 
 use super::Site;
 use super::shadow::Source;
 use crate::finding::CALLED_FROM;
 use crate::map::MemoryMap;
-use crate::{Finding, FindingKind};
+use crate::{Finding, FindingKind, RegionKind};
 
 /// The wording of a finding. It is built only for the first occurrence.
 pub(super) struct Detail {

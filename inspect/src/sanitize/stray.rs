@@ -4,11 +4,11 @@
 //! into which its registers point before a constant is added. A jump of any other size is taken to be meant.
 
 use ipujit_ir::{Access, Address, MainOp, Operand, Program};
-use ipujit_tile::{Context, Core, RegionKind};
+use ipujit_tile::{Context, Core};
 
 use super::checker::Checker;
 use super::report::Detail;
-use crate::FindingKind;
+use crate::{FindingKind, RegionKind};
 
 /// What one access of one bundle has done lately, in one context.
 #[derive(Clone, Copy, Default)]

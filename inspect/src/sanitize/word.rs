@@ -1,27 +1,14 @@
 //! Checks each loaded or stored word against the bounds of regions and against other contexts.
 
-use ipujit_ir::{OriginId, counted};
+use ipujit_ir::counted;
 use ipujit_tile::{ContextId, Memory};
 
 use super::Site;
-use super::checker::{Checker, Use};
+use super::checker::{Checker, EdgeWord, Use};
 use super::memory::{Cell, bit_of};
 use super::report::Detail;
 use super::shadow::{Shadow, Source, bytes_of};
 use crate::FindingKind;
-
-/// A word in which a region begins or ends.
-///
-/// The smallest store is a word, so kernels put the rest of such a word back, and some borrow it for a while first.
-/// It is judged when the vertex ends.
-pub(super) struct EdgeWord {
-    value: u32,
-    shadow: Shadow,
-    /// The latest store, and the first byte that it left wrong, if it left one.
-    damage: Option<(Site, u32)>,
-    /// The call of that store's routine.
-    caller: Option<OriginId>,
-}
 
 impl Checker<'_> {
     /// The shadow of the aligned word at `address`, of which a load takes `bits`. Its last byte lies before `end`.

@@ -6,13 +6,13 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use ipujit_ir::{Instruction, OriginId, Program};
-use ipujit_tile::{Context, ContextId, Core, Observer, Region};
+use ipujit_tile::{Context, ContextId, Core, Observer};
 
 use self::changes::Changes;
-use crate::Lines;
 use crate::aliases::Aliases;
 use crate::lines::{origins, short_place};
 use crate::map::MemoryMap;
+use crate::{Lines, Region};
 
 /// The width that most instructions fit in, so that what they wrote lines up.
 const TEXT_WIDTH: usize = 44;

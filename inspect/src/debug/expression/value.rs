@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use half::f16;
-use ipujit_tile::{FpMode, Number};
+use ipujit_tile::FpMode;
 
+use crate::Number;
 use crate::debug::Refusal;
 use crate::values::Lanes;
 

@@ -19,7 +19,7 @@ impl Debugger {
             "accumulators" => vec![self.print("$sums")?, self.print("$staged")?],
             "weights" => vec![self.print("$weights")?],
             "tensors" => {
-                let row = |tensor: &ipujit_tile::Region| {
+                let row = |tensor: &crate::Region| {
                     let (name, range) = (printable(&tensor.name), tensor.range());
                     format!(
                         "{name}: {}{:?} at {:#x}..{:#x}",

@@ -1,8 +1,8 @@
 //! `print` and `x`.
 
 use ipujit_ir::Registers;
-use ipujit_tile::Number;
 
+use crate::Number;
 use crate::debug::expression::{Array, Expr, Scalar, Value};
 use crate::debug::{Debugger, Refusal};
 use crate::lines::printable;

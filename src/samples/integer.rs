@@ -1,19 +1,18 @@
 //! Examples of integer code.
 
-use ipujit::{Result, Tensor};
-
 use super::data::Data;
 use super::{Codelet, Example, codelet};
+use crate::{Result, Tensor};
 
-pub(crate) struct Collatz {
-    pub(crate) x: Vec<u32>,
+pub struct Collatz {
+    pub x: Vec<u32>,
 }
 
 impl Collatz {
     /// The first number whose path leaves 32 bits.
     const LIMIT: u32 = 159_487;
 
-    pub(crate) fn new(length: usize) -> Self {
+    pub fn new(length: usize) -> Self {
         Self { x: Data::new().draw(length, |rng| rng.u32(..Self::LIMIT)) }
     }
 }
@@ -49,13 +48,13 @@ impl Example for Collatz {
     }
 }
 
-pub(crate) struct Distance {
-    pub(crate) a: Vec<u8>,
-    pub(crate) b: Vec<u8>,
+pub struct Distance {
+    pub a: Vec<u8>,
+    pub b: Vec<u8>,
 }
 
 impl Distance {
-    pub(crate) fn new(a_length: usize, b_length: usize) -> Self {
+    pub fn new(a_length: usize, b_length: usize) -> Self {
         let mut data = Data::new();
         let mut text = |length| data.draw(length, |rng| b"ACGT"[rng.usize(..4)]);
         Self { a: text(a_length), b: text(b_length) }

@@ -7,7 +7,7 @@ use half::f16;
 pub(super) struct Data(Rng);
 
 /// A floating-point element type.
-pub(crate) trait Float {
+pub trait Float {
     fn nearest(value: f32) -> Self;
 }
 

@@ -1,11 +1,11 @@
-//! Times work that can be done again and again. The benchmarks compile this module too.
+//! Times work that can be done again and again.
 
 use std::time::{Duration, Instant};
 
-use ipujit::Result;
+use crate::Result;
 
 /// Repeats `work` until `budget` is spent. The quickest run is the one that the host disturbed least.
-pub(crate) fn quickest(budget: Duration, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
+pub fn quickest(budget: Duration, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
     let (start, mut best) = (Instant::now(), Duration::MAX);
     loop {
         let run = Instant::now();

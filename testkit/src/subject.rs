@@ -6,15 +6,15 @@ use ipujit_frontend::{Diagnostic, Options, Source, assemble};
 use ipujit_generator::{Case, Family, InitialState, Start};
 use ipujit_tile::{Engine, Fault, FpMode, Tile, VertexKind};
 
-use crate::common::Guest;
+use crate::guest::Guest;
 
 /// All that a launch leaves behind.
-pub(crate) struct Outcome {
-    pub(crate) tile: Tile,
-    pub(crate) result: Result<(), Fault>,
+pub struct Outcome {
+    pub tile: Tile,
+    pub result: Result<(), Fault>,
 }
 
-pub(crate) fn try_guest(case: &Case) -> Result<Guest, Diagnostic> {
+pub fn try_guest(case: &Case) -> Result<Guest, Diagnostic> {
     let program = assemble(&[Source::text("random.S", &case.source)], &Options::for_arch(case.arch), &[])?;
     let entry = program.entries().find(|symbol| symbol.name == Case::ENTRY);
     let entry = entry.ok_or_else(|| Diagnostic::error("the entry is missing"))?.address;
@@ -29,7 +29,7 @@ pub(crate) fn try_guest(case: &Case) -> Result<Guest, Diagnostic> {
 }
 
 /// The guest of a case as it was generated, which must assemble.
-pub(crate) fn guest(case: &Case) -> Guest {
+pub fn guest(case: &Case) -> Guest {
     try_guest(case).unwrap_or_else(|error| panic!("{}\n{}", error.render(false), case.source))
 }
 
@@ -45,14 +45,14 @@ fn load(guest: Guest, state: &InitialState) -> Guest {
 }
 
 /// Launches `guest` on a copy of its tile.
-pub(crate) fn run(guest: &Guest, engine: &mut impl Engine) -> Outcome {
+pub fn run(guest: &Guest, engine: &mut impl Engine) -> Outcome {
     let mut tile = guest.tile.clone();
     let result = tile.launch(&guest.code, &guest.launch, engine);
     Outcome { tile, result }
 }
 
 /// The cases of a long run: the `SEEDS=first..end` of each of `FAMILIES=racing,near-miss`, or by default of all.
-pub(crate) fn long_run_cases() -> impl Iterator<Item = Case> {
+pub fn long_run_cases() -> impl Iterator<Item = Case> {
     let range = std::env::var("SEEDS").unwrap_or("0..20000".to_owned());
     let seeds: Option<Range<u64>> =
         range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));

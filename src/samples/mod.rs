@@ -3,7 +3,8 @@
 //! The `demo` command, `tests/codelets` and the benchmarks all compile this module. The plain Rust gives
 //! the expected results and is also timed, so it is written to be quick as well as clear.
 
-pub(crate) mod chip;
+pub mod chip;
+pub mod clock;
 mod data;
 mod integer;
 mod matrix;
@@ -12,23 +13,23 @@ mod vector;
 
 use std::{fs, io};
 
+use crate::{Element, Job, Result, Tensor};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
-use ipujit::{Element, Job, Result, Tensor};
 
-pub(crate) use integer::{Collatz, Distance};
-pub(crate) use matrix::{Convolve, Matmul};
-pub(crate) use movement::{Gather, Transpose, Zero};
-pub(crate) use vector::{Outer, Segments, Sum, Variance};
+pub use integer::{Collatz, Distance};
+pub use matrix::{Convolve, Matmul};
+pub use movement::{Gather, Transpose, Zero};
+pub use vector::{Outer, Segments, Sum, Variance};
 
 /// The name of the job file among a demo's files.
-pub(crate) const JOB_FILE: &str = "job.toml";
+pub const JOB_FILE: &str = "job.toml";
 
 /// A job file of `codelets/` and its sources, embedded in the binary.
 #[derive(Clone, Copy)]
-pub(crate) struct Codelet {
-    pub(crate) name: &'static str,
-    pub(crate) job: &'static str,
+pub struct Codelet {
+    pub name: &'static str,
+    pub job: &'static str,
     sources: &'static [(&'static str, &'static str)],
 }
 
@@ -47,7 +48,7 @@ macro_rules! codelet {
 use codelet;
 
 /// The inputs of one codelet at one size.
-pub(crate) trait Example {
+pub trait Example {
     /// The element type of the result.
     type Output: Element + Default;
 
@@ -84,13 +85,13 @@ pub(crate) trait Example {
 }
 
 /// Everything that a user would have in the folder of one job.
-pub(crate) struct Demo {
-    pub(crate) files: Vec<(String, Vec<u8>)>,
+pub struct Demo {
+    pub files: Vec<(String, Vec<u8>)>,
 }
 
 impl Demo {
     /// Loads the job just as a user's copy would be loaded, from a folder.
-    pub(crate) fn job(&self) -> io::Result<Job> {
+    pub fn job(&self) -> io::Result<Job> {
         let folder = tempfile::tempdir()?;
         self.files.iter().try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))?;
         Job::from_file(folder.path().join(JOB_FILE)).map_err(io::Error::other)
@@ -98,10 +99,10 @@ impl Demo {
 }
 
 /// Makes an example at its usual size.
-pub(crate) type MakeDemo = fn() -> Result<Demo>;
+pub type MakeDemo = fn() -> Result<Demo>;
 
 /// Every example for one tile.
-pub(crate) const ALL: [(Codelet, MakeDemo); 12] = [
+pub const ALL: [(Codelet, MakeDemo); 12] = [
     entry::<Transpose>(),
     entry::<Gather>(),
     entry::<Zero>(),

@@ -1,7 +1,5 @@
 //! `ipujit demo`.
 
-mod clock;
-mod examples;
 mod save;
 
 use std::path::{Path, PathBuf};
@@ -10,11 +8,11 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use indicatif::HumanCount;
+use ipujit::samples::{self, Codelet, JOB_FILE, MakeDemo, clock};
 use ipujit::{Engine, Job, Machine};
 
 use crate::cli::Status;
 use crate::cli::output::{Failure, Outcome, counted, print};
-use examples::{Codelet, JOB_FILE, MakeDemo};
 
 /// How long each engine runs each demo.
 const BUDGET: Duration = Duration::from_millis(40);
@@ -71,7 +69,7 @@ impl Demo {
         }
         save::without_replacing(&files)?;
         let which = if self.name.is_some() { "The job to run is" } else { "Each folder has a job, such as" };
-        let job = folder(examples::ALL[0].0.name).join(JOB_FILE);
+        let job = folder(samples::ALL[0].0.name).join(JOB_FILE);
         print(format!("Saved {}. {which} `{}`.", counted(files.len(), "file"), job.display()))?;
         Ok(Status::Ok)
     }
@@ -93,7 +91,7 @@ fn measure(job: &Job, engine: Engine) -> ipujit::Result<(u64, Duration)> {
 }
 
 fn all() -> impl Iterator<Item = (Codelet, MakeDemo)> {
-    examples::ALL.into_iter().chain(examples::chip::ALL)
+    samples::ALL.into_iter().chain(samples::chip::ALL)
 }
 
 fn names() -> PossibleValuesParser {

@@ -4,20 +4,20 @@ use std::array;
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
-use ipujit::{Result, Tensor};
 
 use super::data::Data;
 use super::{Codelet, Example, codelet, shaped, widen};
+use crate::{Result, Tensor};
 
-pub(crate) struct Matmul {
-    pub(crate) x: Vec<f16>,
-    pub(crate) w: Vec<f16>,
-    pub(crate) inputs: usize,
-    pub(crate) outputs: usize,
+pub struct Matmul {
+    pub x: Vec<f16>,
+    pub w: Vec<f16>,
+    pub inputs: usize,
+    pub outputs: usize,
 }
 
 impl Matmul {
-    pub(crate) fn new(rows: usize, inputs: usize, outputs: usize) -> Self {
+    pub fn new(rows: usize, inputs: usize, outputs: usize) -> Self {
         let mut data = Data::new();
         Self { x: data.summable(rows * inputs), w: data.summable(outputs * inputs), inputs, outputs }
     }
@@ -27,7 +27,7 @@ impl Matmul {
     }
 
     /// `w` in single precision, as `[input][output]`.
-    pub(crate) fn weights_by_input(&self) -> Vec<f32> {
+    pub fn weights_by_input(&self) -> Vec<f32> {
         let mut by_input = vec![0.0; self.w.len()];
         for (output, weights) in widen(&self.w).chunks_exact(self.inputs).enumerate() {
             for (row, &weight) in by_input.chunks_exact_mut(self.outputs).zip(weights) {
@@ -73,19 +73,19 @@ impl Example for Matmul {
 }
 
 /// Four taps, with four channels in and out.
-pub(crate) struct Convolve {
-    pub(crate) x: Vec<f16>,
+pub struct Convolve {
+    pub x: Vec<f16>,
     w: Vec<f16>,
 }
 
 impl Convolve {
-    pub(crate) fn new(length: usize) -> Self {
+    pub fn new(length: usize) -> Self {
         let mut data = Data::new();
         Self { x: data.summable(4 * (length + 3)), w: data.summable(4 * 4 * 4) }
     }
 
     /// For each of the 16 values under the window, its weight in each output.
-    pub(crate) fn weights_by_input(&self) -> [[f32; 4]; 16] {
+    pub fn weights_by_input(&self) -> [[f32; 4]; 16] {
         array::from_fn(|at| array::from_fn(|output| self.w[16 * (at / 4) + 4 * output + at % 4].to_f32()))
     }
 }

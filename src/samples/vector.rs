@@ -2,20 +2,20 @@
 
 use half::f16;
 use half::slice::HalfFloatSliceExt;
-use ipujit::{Result, Tensor};
 
 use super::data::{Data, Float};
 use super::{Codelet, Example, codelet, widen};
+use crate::{Result, Tensor};
 
-pub(crate) struct Variance {
-    pub(crate) x: Vec<f16>,
+pub struct Variance {
+    pub x: Vec<f16>,
 }
 
 impl Variance {
     /// As in the job file.
-    pub(crate) const EPSILON: f32 = 1e-5;
+    pub const EPSILON: f32 = 1e-5;
 
-    pub(crate) fn new(length: usize) -> Self {
+    pub fn new(length: usize) -> Self {
         Self { x: Data::new().between(length, 0.0, 4.0) }
     }
 }
@@ -46,13 +46,13 @@ impl Example for Variance {
     }
 }
 
-pub(crate) struct Outer<T> {
-    pub(crate) x: Vec<T>,
-    pub(crate) w: Vec<T>,
+pub struct Outer<T> {
+    pub x: Vec<T>,
+    pub w: Vec<T>,
 }
 
 impl<T: Float> Outer<T> {
-    pub(crate) fn new(rows: usize, columns: usize) -> Self {
+    pub fn new(rows: usize, columns: usize) -> Self {
         let mut data = Data::new();
         Self { x: data.between(rows, -4.0, 4.0), w: data.between(columns, -4.0, 4.0) }
     }
@@ -111,12 +111,12 @@ fn scale(values: &[f32], factor: f32, products: &mut [f32]) {
     }
 }
 
-pub(crate) struct Sum {
-    pub(crate) x: Vec<f32>,
+pub struct Sum {
+    pub x: Vec<f32>,
 }
 
 impl Sum {
-    pub(crate) fn new(length: usize) -> Self {
+    pub fn new(length: usize) -> Self {
         Self { x: Data::new().summable(length) }
     }
 }
@@ -150,13 +150,13 @@ impl Example for Sum {
     }
 }
 
-pub(crate) struct Segments {
-    pub(crate) x: Vec<f32>,
-    pub(crate) bounds: Vec<u16>,
+pub struct Segments {
+    pub x: Vec<f32>,
+    pub bounds: Vec<u16>,
 }
 
 impl Segments {
-    pub(crate) fn new(segments: usize, longest: u16) -> Self {
+    pub fn new(segments: usize, longest: u16) -> Self {
         let mut data = Data::new();
         let mut end = 0;
         let mut bounds = vec![0];

@@ -1,19 +1,19 @@
 //! Examples that move data and compute nothing.
 
 use half::f16;
-use ipujit::{Result, Tensor};
 
 use super::data::Data;
 use super::{Codelet, Example, codelet, shaped};
+use crate::{Result, Tensor};
 
-pub(crate) struct Transpose {
-    pub(crate) x: Vec<f16>,
-    pub(crate) rows: usize,
-    pub(crate) columns: usize,
+pub struct Transpose {
+    pub x: Vec<f16>,
+    pub rows: usize,
+    pub columns: usize,
 }
 
 impl Transpose {
-    pub(crate) fn new(blocks: usize, rows: usize, columns: usize) -> Self {
+    pub fn new(blocks: usize, rows: usize, columns: usize) -> Self {
         Self { x: Data::new().between(blocks * rows * columns, -100.0, 100.0), rows, columns }
     }
 
@@ -52,13 +52,13 @@ impl Example for Transpose {
     }
 }
 
-pub(crate) struct Gather {
-    pub(crate) table: Vec<f32>,
-    pub(crate) offsets: Vec<u16>,
+pub struct Gather {
+    pub table: Vec<f32>,
+    pub offsets: Vec<u16>,
 }
 
 impl Gather {
-    pub(crate) fn new(entries: u16, length: usize) -> Self {
+    pub fn new(entries: u16, length: usize) -> Self {
         let mut data = Data::new();
         Self {
             table: data.between(entries.into(), -1.0, 1.0),
@@ -92,12 +92,12 @@ impl Example for Gather {
     }
 }
 
-pub(crate) struct Zero {
+pub struct Zero {
     length: usize,
 }
 
 impl Zero {
-    pub(crate) fn new(length: usize) -> Self {
+    pub fn new(length: usize) -> Self {
         Self { length }
     }
 }

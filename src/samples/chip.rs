@@ -1,15 +1,14 @@
 //! Examples that run on a whole chip, with exchange between its tiles.
 
-use ipujit::{Result, Tensor};
-
 use super::data::Data;
 use super::{Codelet, Example, MakeDemo, codelet, entry, shaped};
+use crate::{Result, Tensor};
 
 /// Every such example.
-pub(crate) const ALL: [(Codelet, MakeDemo); 2] = [entry::<Heat>(), entry::<Product>()];
+pub const ALL: [(Codelet, MakeDemo); 2] = [entry::<Heat>(), entry::<Product>()];
 
 /// The temperatures of a plate, row by row.
-pub(crate) struct Heat(Vec<f32>);
+pub struct Heat(Vec<f32>);
 
 impl Heat {
     /// Tiles down and across.
@@ -81,7 +80,7 @@ impl Example for Heat {
 }
 
 /// Two matrices, row by row.
-pub(crate) struct Product {
+pub struct Product {
     x: Vec<f32>,
     w: Vec<f32>,
 }

@@ -6,28 +6,28 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ipujit_generator::Case;
 use ipujit_ir::{DumpFormat, dump};
 use ipujit_jit::{Jit, Options, Paths, Policy, Statistics};
-use ipujit_tile::{Core, Engine, Interpreter, Stop};
+use ipujit_tile::Interpreter;
 
-use crate::common::Guest;
+use crate::guest::Guest;
 use crate::subject::{self, Outcome};
 
 /// How often a guest is launched while waiting for it to become hot.
 const WARM_UP_LAUNCHES: u32 = 40;
 
 /// Says what is wrong with a guest's run, if anything is.
-pub(crate) trait Check: Fn(&Guest) -> Result<(), String> {}
+pub trait Check: Fn(&Guest) -> Result<(), String> {}
 
 impl<F: Fn(&Guest) -> Result<(), String>> Check for F {}
 
 /// Panics with a report unless `case` passes `check`.
-pub(crate) fn assert_passes(case: Case, check: impl Check) {
+pub fn assert_passes(case: Case, check: impl Check) {
     if let Some(report) = report(case, check) {
         panic!("{report}");
     }
 }
 
 /// Compares one setting of the JIT with the interpreter, and returns how the code was run.
-pub(crate) fn jit_matches_interpreter(guest: &Guest, options: Options, policy: Policy) -> Result<Paths, String> {
+pub fn jit_matches_interpreter(guest: &Guest, options: Options, policy: Policy) -> Result<Paths, String> {
     let jit = Jit::new(guest.code.clone(), options).map_err(|error| error.to_string())?;
     let (launches, mut steps) = (if policy == Policy::Eager { 1 } else { WARM_UP_LAUNCHES }, 0);
     for _ in 0..launches {
@@ -47,7 +47,7 @@ pub(crate) fn jit_matches_interpreter(guest: &Guest, options: Options, policy: P
 }
 
 /// Compares `outcome` with the interpreter's.
-pub(crate) fn matches_interpreter(guest: &Guest, outcome: &Outcome) -> Result<(), String> {
+pub fn matches_interpreter(guest: &Guest, outcome: &Outcome) -> Result<(), String> {
     let expected = subject::run(guest, &mut Interpreter);
     let difference = expected.tile.first_difference(&outcome.tile, &guest.code);
     if expected.result == outcome.result && difference.is_none() {
@@ -117,25 +117,32 @@ fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
     case
 }
 
-/// The interpreter, except that it gets `$a0` wrong in any program with a `rpt`.
-struct Faulty;
+#[cfg(test)]
+mod tests {
+    use ipujit_tile::{Core, Engine, Stop};
 
-impl Engine for Faulty {
-    fn issue(&mut self, core: &mut Core) -> Option<Stop> {
-        let stop = Interpreter.issue(core);
-        let mut texts = core.code.program().bundles.iter().flat_map(|bundle| &bundle.main);
-        core.context.a[0] |= u32::from(texts.any(|main| main.text.starts_with("rpt")));
-        stop
+    use super::*;
+
+    /// The interpreter, except that it gets `$a0` wrong in any program with a `rpt`.
+    struct Faulty;
+
+    impl Engine for Faulty {
+        fn issue(&mut self, core: &mut Core) -> Option<Stop> {
+            let stop = Interpreter.issue(core);
+            let mut texts = core.code.program().bundles.iter().flat_map(|bundle| &bundle.main);
+            core.context.a[0] |= u32::from(texts.any(|main| main.text.starts_with("rpt")));
+            stop
+        }
     }
-}
 
-#[test]
-fn a_wrong_engine_is_reported_with_a_small_program() {
-    let check = |guest: &Guest| matches_interpreter(guest, &subject::run(guest, &mut Faulty));
-    let (seed, text) =
-        (0..20).find_map(|seed| Some((seed, report(Case::new(seed), check)?))).expect("some case has a rpt");
-    assert!(text.starts_with(&format!("general seed {seed}: interpreter against engine: $a0 of ")), "{text}");
-    let program: Vec<_> = text.split("\n\n").nth(1).expect("the program is the second paragraph").lines().collect();
-    assert!(program.len() < Case::new(seed).source.lines().count() / 4, "{text}");
-    assert!(program.iter().any(|line| line.contains("rpt ")), "{text}");
+    #[test]
+    fn a_wrong_engine_is_reported_with_a_small_program() {
+        let check = |guest: &Guest| matches_interpreter(guest, &subject::run(guest, &mut Faulty));
+        let (seed, text) =
+            (0..20).find_map(|seed| Some((seed, report(Case::new(seed), check)?))).expect("some case has a rpt");
+        assert!(text.starts_with(&format!("general seed {seed}: interpreter against engine: $a0 of ")), "{text}");
+        let program: Vec<_> = text.split("\n\n").nth(1).expect("the program is the second paragraph").lines().collect();
+        assert!(program.len() < Case::new(seed).source.lines().count() / 4, "{text}");
+        assert!(program.iter().any(|line| line.contains("rpt ")), "{text}");
+    }
 }

@@ -1,7 +1,5 @@
 //! Runs guest code on every engine, and checks that they leave the tile in the same state.
 
-#![allow(dead_code, reason = "each test binary uses a part of this")]
-
 use std::sync::Arc;
 
 use bytemuck::Pod;
@@ -12,37 +10,37 @@ use ipujit_jit::{Jit, Policy};
 use ipujit_tile::{Code, Context, ContextId, Fault, Interpreter, Launch, Tile, VertexKind};
 
 /// Free memory, in the interleaved region. It is also where a guest's vertex state starts out.
-pub(crate) const DATA: u32 = INTERLEAVED_BASE;
+pub const DATA: u32 = INTERLEAVED_BASE;
 
 /// Lines that [`Guest::new`] puts before the test's own, so that those start at `main`.
 const PRELUDE_LINES: u32 = 6;
 
 /// A program, a tile to run it on, and the vertex to launch. Set the fields directly, or use the builder methods.
-pub(crate) struct Guest {
-    pub(crate) code: Arc<Code>,
-    pub(crate) tile: Tile,
-    pub(crate) launch: Launch,
-    pub(crate) jit: Jit,
+pub struct Guest {
+    pub code: Arc<Code>,
+    pub tile: Tile,
+    pub launch: Launch,
+    pub jit: Jit,
 }
 
 impl Guest {
     /// `body` on worker 0.
-    pub(crate) fn worker(body: &str) -> Self {
+    pub fn worker(body: &str) -> Self {
         Self::new(VertexKind::Worker, body)
     }
 
     /// `body` on all workers.
-    pub(crate) fn multi(body: &str) -> Self {
+    pub fn multi(body: &str) -> Self {
         Self::new(VertexKind::Multi, body)
     }
 
     /// `body` on the supervisor. It switches to `.worker` itself before any code for workers.
-    pub(crate) fn supervisor(body: &str) -> Self {
+    pub fn supervisor(body: &str) -> Self {
         Self::new(VertexKind::Supervisor, body)
     }
 
     /// Assembles `body` for ipu21, with the tile's constants defined. It starts at an 8-byte boundary.
-    pub(crate) fn new(kind: VertexKind, body: &str) -> Self {
+    pub fn new(kind: VertexKind, body: &str) -> Self {
         let mode = if kind == VertexKind::Supervisor { "supervisor" } else { "worker" };
         let text =
             format!("#include \"poplar/TileConstants.hpp\"\n.text\n.globl main\n.align 8\n.{mode}\nmain:\n{body}\n");
@@ -54,7 +52,7 @@ impl Guest {
     }
 
     /// `program` from the address `entry`, on a fresh tile.
-    pub(crate) fn from_program(program: Program, kind: VertexKind, entry: u32) -> Self {
+    pub fn from_program(program: Program, kind: VertexKind, entry: u32) -> Self {
         let code = Arc::new(Code::new(Arc::new(program)).expect("the IR is well formed"));
         let jit = Jit::new(code.clone(), Default::default()).expect("Cranelift supports this host");
         let launch = Launch { entry, kind, state: DATA, max_steps: 50_000_000 };
@@ -62,7 +60,7 @@ impl Guest {
     }
 
     /// Sets main registers from `first` upward, in every context.
-    pub(crate) fn with_m(mut self, first: usize, values: &[u32]) -> Self {
+    pub fn with_m(mut self, first: usize, values: &[u32]) -> Self {
         for context in &mut self.tile.contexts {
             context.m[first..][..values.len()].copy_from_slice(values);
         }
@@ -70,7 +68,7 @@ impl Guest {
     }
 
     /// Sets auxiliary registers from `first` upward, in every context.
-    pub(crate) fn with_a<T: Pod>(mut self, first: usize, lanes: &[T]) -> Self {
+    pub fn with_a<T: Pod>(mut self, first: usize, lanes: &[T]) -> Self {
         for context in &mut self.tile.contexts {
             let bytes: &[u8] = bytemuck::cast_slice(lanes);
             bytemuck::cast_slice_mut(&mut context.a[first..])[..bytes.len()].copy_from_slice(bytes);
@@ -79,27 +77,27 @@ impl Guest {
     }
 
     /// Writes `values` to memory.
-    pub(crate) fn with_memory<T: Pod>(mut self, address: u32, values: &[T]) -> Self {
+    pub fn with_memory<T: Pod>(mut self, address: u32, values: &[T]) -> Self {
         let place = self.tile.shared.memory.get_mut(address, size_of_val(values)).expect("the values fit in memory");
         place.copy_from_slice(bytemuck::cast_slice(values));
         self
     }
 
     /// Sets `$FP_ICTL`.
-    pub(crate) fn with_fp_control(mut self, control: u32) -> Self {
+    pub fn with_fp_control(mut self, control: u32) -> Self {
         self.tile.shared.initial_fp.control = control;
         self
     }
 
     /// Sets the step limit.
-    pub(crate) fn with_max_steps(mut self, max_steps: u64) -> Self {
+    pub fn with_max_steps(mut self, max_steps: u64) -> Self {
         self.launch.max_steps = max_steps;
         self
     }
 
     /// Launches the vertex on every engine, asserts that they agree, and keeps the resulting tile.
     #[track_caller]
-    pub(crate) fn try_run(&mut self) -> Result<(), Fault> {
+    pub fn try_run(&mut self) -> Result<(), Fault> {
         let mut compiled = self.tile.clone();
         let outcome = self.tile.launch(&self.code, &self.launch, &mut Interpreter);
         let compiled_outcome = compiled.launch(&self.code, &self.launch, &mut self.jit.engine(Policy::Eager));
@@ -110,7 +108,7 @@ impl Guest {
 
     /// Runs a vertex that must not fault.
     #[track_caller]
-    pub(crate) fn run(mut self) -> Self {
+    pub fn run(mut self) -> Self {
         if let Err(fault) = self.try_run() {
             panic!("line {:?}: {fault}", self.line_of(&fault));
         }
@@ -119,35 +117,35 @@ impl Guest {
 
     /// Runs a vertex that must fault.
     #[track_caller]
-    pub(crate) fn fault(&mut self) -> Fault {
+    pub fn fault(&mut self) -> Fault {
         self.try_run().expect_err("the vertex should fault")
     }
 
     /// The line of the test's own text that is to blame, counted from 1.
-    pub(crate) fn line_of(&self, fault: &Fault) -> Option<u32> {
+    pub fn line_of(&self, fault: &Fault) -> Option<u32> {
         let program = self.code.program();
         program.sources.origin(fault.origin(program)?).line.checked_sub(PRELUDE_LINES)
     }
 
     /// The context that the launch starts first: worker 0 or the supervisor.
-    pub(crate) fn context(&self) -> &Context {
+    pub fn context(&self) -> &Context {
         let supervised = self.launch.kind == VertexKind::Supervisor;
         self.tile.context(if supervised { ContextId::SUPERVISOR } else { ContextId::worker(0) })
     }
 
     /// `count` lanes from worker 0's auxiliary register `first` upward.
-    pub(crate) fn a<T: Pod>(&self, first: usize, count: usize) -> Vec<T> {
+    pub fn a<T: Pod>(&self, first: usize, count: usize) -> Vec<T> {
         lanes(&bytemuck::cast_slice(&self.tile.contexts[0].a[first..])[..count * size_of::<T>()])
     }
 
     /// `count` values from memory.
-    pub(crate) fn memory<T: Pod>(&self, address: u32, count: usize) -> Vec<T> {
+    pub fn memory<T: Pod>(&self, address: u32, count: usize) -> Vec<T> {
         lanes(self.tile.shared.memory.get(address, count * size_of::<T>()).expect("the values lie in memory"))
     }
 }
 
 /// Whether the host has the vector instructions that planned loops need.
-pub(crate) fn host_makes_plans() -> bool {
+pub fn host_makes_plans() -> bool {
     #[cfg(all(target_arch = "x86_64", unix))]
     return is_x86_feature_detected!("avx2") && is_x86_feature_detected!("f16c") && is_x86_feature_detected!("fma");
     #[cfg(not(all(target_arch = "x86_64", unix)))]

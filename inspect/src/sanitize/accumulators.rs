@@ -9,7 +9,8 @@ use ipujit_ir::{ARegs, Chain, Format, MatrixStep, Shape};
 use ipujit_tile::aux_lane::dataflow::{self, Datapath, MatrixUnit, first_unit};
 
 use super::Step;
-use super::shadow::{Shadow, Source};
+use super::shadow::Shadow;
+use super::source::Source;
 
 /// The shadows of the accumulators, as one operation sees them.
 pub(super) struct Accumulators<'x, 's, 'a> {

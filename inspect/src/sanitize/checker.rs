@@ -9,7 +9,8 @@ use super::Site;
 use super::memory::{ShadowMemory, words_of};
 use super::order::{LateStores, Order};
 use super::report::{Detail, Names, Report};
-use super::shadow::{Shadow, Source, bytes_of};
+use super::shadow::{Shadow, bytes_of};
+use super::source::Source;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind, RegionKind};
 

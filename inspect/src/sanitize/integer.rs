@@ -136,7 +136,7 @@ fn undefined_bits(op: IntOp, x: Known, y: Known) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::super::shadow::Source;
+    use super::super::source::Source;
     use super::*;
 
     /// Every value that `value` could have if the bits `undefined` were anything.

@@ -9,7 +9,8 @@ use super::checker::Use;
 use super::integer::{self, Known};
 use super::registers::Registers;
 use super::report::Detail;
-use super::shadow::{Shadow, Source};
+use super::shadow::Shadow;
+use super::source::Source;
 use crate::FindingKind;
 
 impl Step<'_, '_> {

@@ -142,9 +142,15 @@ impl ShadowMemory {
 
     #[inline]
     pub(super) fn word(&mut self, address: u32) -> &mut Word {
+        &mut self.records(address, 1).1[0]
+    }
+
+    /// The cells and details of the `count` words of an aligned access.
+    #[inline]
+    pub(super) fn records(&mut self, address: u32, count: usize) -> (&mut [Cell], &mut [Word]) {
         let page = self.pages[position(address) / PAGE_WORDS]
             .get_or_insert_with(|| loaded_page(&self.map, self.over_read, address & !(PAGE_BYTES - 1)));
-        &mut page[position(address) % PAGE_WORDS]
+        (&mut self.cells[position(address)..][..count], &mut page[position(address) % PAGE_WORDS..][..count])
     }
 
     #[inline]

@@ -19,6 +19,7 @@ mod plan;
 mod registers;
 mod report;
 mod shadow;
+mod source;
 mod stray;
 mod weights;
 mod word;
@@ -205,10 +206,7 @@ impl<'a> Sanitizer<'a> {
         let mut step = Step { core, registers, weights, checker: &mut self.checker, loaded: ArrayVec::new() };
         if let Some(main) = bundle.main.as_ref().filter(|_| follow_main) {
             step.checker.begin(Site { origin: main.origin, who });
-            let is_copy = plan.copies_by.is_some_and(|pointers| !pointers.overlaps(step.registers.unusual));
-            if !(is_copy && step.try_copy(plan, addresses)) {
-                step.main_lane(&main.op, addresses);
-            }
+            step.main_lane(&main.op, addresses);
         }
         if let Some(aux) = bundle.aux.as_ref().filter(|_| follow_aux) {
             step.checker.begin(Site { origin: aux.origin, who });
@@ -245,6 +243,10 @@ impl Observer for Sanitizer<'_> {
             || plan.weights != 0 && !self.weights.is_ordinary_use(plan.weights, who, &self.checker.order);
         let follow_main =
             plan.main.overlaps(unusual) || !addresses.is_empty() && !self.checker.try_ordinary(plan, core, addresses);
+        let is_copy = follow_main && !follow_aux && plan.copies_by.is_some_and(|pointers| !pointers.overlaps(unusual));
+        if is_copy && self.checker.try_copy(plan, core, addresses, &mut self.contexts[who.index()]) {
+            return;
+        }
         if follow_main || follow_aux {
             self.follow(core, addresses, follow_main, follow_aux);
         }

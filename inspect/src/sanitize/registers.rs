@@ -8,7 +8,8 @@ use ipujit_tile::{Context, stacks};
 use super::Site;
 use super::checker::Checker;
 use super::report::Detail;
-use super::shadow::{Shadow, Source};
+use super::shadow::Shadow;
+use super::source::Source;
 use crate::FindingKind;
 use crate::calls::Calls;
 
@@ -36,6 +37,15 @@ impl RegisterSet {
         let all = reads | writes;
         let files = [all.main, all.aux, all.sums, all.staged];
         Self(files.into_iter().rfold(0, |set, file| set << 16 | u64::from(file)) & !Self::SPECIAL)
+    }
+
+    /// Lets `load` set `shadows`, whose bits start at `first`, and keeps just those of them that are undefined.
+    #[inline(always)]
+    fn load(&mut self, shadows: &mut [Shadow], first: u8, load: impl FnOnce(&mut [Shadow])) {
+        load(shadows);
+        for (bit, shadow) in (first..).zip(shadows) {
+            self.0 = self.0 & !(1 << bit) | u64::from(shadow.undefined != 0) << bit;
+        }
     }
 
     #[inline]
@@ -196,6 +206,18 @@ impl Registers {
         if register.is_writable() {
             self.m[register.index()] = shadow;
         }
+    }
+
+    /// Lets `load` set a main register, which needs no review after it.
+    #[inline(always)]
+    pub(super) fn load_main(&mut self, index: u8, load: impl FnOnce(&mut [Shadow])) {
+        self.unusual.load(&mut self.m[index.into()..][..1], index, load);
+    }
+
+    /// The same for `count` auxiliary registers.
+    #[inline(always)]
+    pub(super) fn load_aux(&mut self, first: u8, count: usize, load: impl FnOnce(&mut [Shadow])) {
+        self.unusual.load(&mut self.a[first.into()..][..count], 16 + first, load);
     }
 
     /// Sets each register of `group` to `shadow` of its position.

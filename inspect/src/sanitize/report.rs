@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use ipujit_ir::{OriginId, SourceMap};
 
 use super::Site;
-use super::shadow::Source;
+use super::source::Source;
 use crate::finding::CALLED_FROM;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind, RegionKind};

@@ -2,48 +2,7 @@
 
 use ipujit_ir::OriginId;
 
-/// Why a byte is undefined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
-    /// It was loaded from this address, which nothing had written.
-    Memory(u32),
-    /// It was loaded from this address while another context could change it.
-    Raced(u32),
-    /// The matrix unit computed it from such a load.
-    RacedSum(u32),
-    /// This instruction computed it from undefined data. That has been reported, and what matters now is whether it is used.
-    Computed(OriginId),
-    /// A main register that nothing set.
-    Main(u8),
-    /// A main register as a supervisor vertex's caller left it.
-    Caller(u8),
-    /// An auxiliary register that nothing set.
-    Aux(u8),
-    /// An accumulator that nothing set.
-    Accumulator(u8),
-    /// A 64-bit weight that nothing loaded.
-    Weight(u8),
-    /// `$TAS`, which a launch and the f32 matrix instructions spoil.
-    Scale,
-    /// `$REPEAT_FIRST` or `$REPEAT_END`, which a launch spoils.
-    Repeat,
-    /// The trap enables that the vertex was given. They are never reported, but must not be taken for zeros.
-    Traps,
-}
-
-impl Source {
-    /// The address of the racing load behind it, if there is one.
-    pub(super) fn race(self) -> Option<u32> {
-        match self {
-            Self::Raced(address) | Self::RacedSum(address) => Some(address),
-            _ => None,
-        }
-    }
-
-    pub(super) fn is_computed(self) -> bool {
-        matches!(self, Self::Computed(_))
-    }
-}
+use super::source::{Packed, Source};
 
 /// The companion of one register or word of memory.
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +10,7 @@ pub(super) struct Shadow {
     /// A one for each undefined bit.
     pub undefined: u32,
     /// The source of each byte, lowest first. It means nothing where the byte is defined.
-    sources: [Source; 4],
+    sources: [Packed; 4],
     /// The load that fetched the bytes whose source is an address.
     pub load: OriginId,
 }
@@ -66,37 +25,40 @@ impl Shadow {
     }
 
     pub(super) const fn partly_unset(undefined: u32, source: Source) -> Self {
-        Self { undefined, sources: [source; 4], load: OriginId(0) }
+        Self { undefined, sources: [Packed::new(source); 4], load: OriginId(0) }
     }
 
     /// The word at `address` before anything is stored there.
+    #[inline]
     pub(super) fn of_memory(address: u32) -> Self {
-        let sources = std::array::from_fn(|byte| Source::Memory(address + byte as u32));
+        let sources = std::array::from_fn(|byte| Packed::new(Source::Memory(address + byte as u32)));
         Self { undefined: u32::MAX, sources, load: OriginId(0) }
     }
 
     /// What a load gives of this word of memory. Bytes that were stored undefined keep their first load.
+    #[inline]
     pub(super) fn loaded_from(&self, address: u32, load: OriginId) -> Self {
-        let is_own = |byte: usize| self.sources[byte] == Source::Memory(address + byte as u32);
-        Self { load: if bytes_of(self.undefined).all(is_own) { load } else { self.load }, ..*self }
+        let own = Self::of_memory(address).sources;
+        let is_own = self.sources == own || bytes_of(self.undefined).all(|byte| self.sources[byte] == own[byte]);
+        Self { load: if is_own { load } else { self.load }, ..*self }
     }
 
     /// Makes undefined the bytes that hold `bits`, in a word that `load` has just fetched from `address`.
     pub(super) fn mark_raced(&mut self, address: u32, bits: u32, load: OriginId) {
         for byte in bytes_of(bits) {
             self.undefined |= 0xff << (8 * byte);
-            (self.sources[byte], self.load) = (Source::Raced(address + byte as u32), load);
+            (self.sources[byte], self.load) = (Packed::new(Source::Raced(address + byte as u32)), load);
         }
     }
 
     /// The source of the lowest undefined bit among `bits`.
     pub(super) fn culprit(&self, bits: u32) -> Option<Source> {
-        self.sources.get((self.undefined & bits).trailing_zeros() as usize / 8).copied()
+        self.sources.get((self.undefined & bits).trailing_zeros() as usize / 8).map(|source| source.get())
     }
 
     /// The instructions that computed the undefined part of `bits`.
     pub(super) fn computers(&self, bits: u32) -> impl Iterator<Item = OriginId> {
-        let sources = bytes_of(self.undefined & bits).map(|byte| self.sources[byte]);
+        let sources = bytes_of(self.undefined & bits).map(|byte| self.sources[byte].get());
         sources.filter_map(|source| if let Source::Computed(origin) = source { Some(origin) } else { None })
     }
 
@@ -107,7 +69,7 @@ impl Shadow {
 
     /// The undefined bits whose source passes `test`.
     pub(super) fn bits_from(&self, test: impl Fn(Source) -> bool) -> u32 {
-        let bytes = bytes_of(self.undefined).filter(|&byte| test(self.sources[byte]));
+        let bytes = bytes_of(self.undefined).filter(|&byte| test(self.sources[byte].get()));
         self.undefined & bytes.fold(0, |bits, byte| bits | 0xff << (8 * byte))
     }
 
@@ -118,7 +80,7 @@ impl Shadow {
         for byte in bytes_of(undefined).rev() {
             let (from, bits) = blame(undefined & 0xff << (8 * byte));
             let source = from.culprit(bits).or(from.culprit(u32::MAX)).expect("undefined bits have a cause");
-            (result.sources[byte], result.load) = (source, from.load);
+            (result.sources[byte], result.load) = (Packed::new(source), from.load);
         }
         result
     }

@@ -7,7 +7,8 @@ use super::Site;
 use super::checker::Checker;
 use super::order::Order;
 use super::report::Detail;
-use super::shadow::{Shadow, Source};
+use super::shadow::Shadow;
+use super::source::Source;
 use crate::FindingKind;
 
 /// Each weight has a low and then a high word.

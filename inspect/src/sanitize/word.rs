@@ -7,7 +7,8 @@ use super::Site;
 use super::checker::{Checker, EdgeWord, Use};
 use super::memory::{Cell, bit_of};
 use super::report::Detail;
-use super::shadow::{Shadow, Source, bytes_of};
+use super::shadow::{Shadow, bytes_of};
+use super::source::Source;
 use crate::FindingKind;
 
 impl Checker<'_> {

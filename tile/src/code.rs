@@ -13,7 +13,8 @@ const MODES: [Mode; 2] = [Mode::Worker, Mode::Supervisor];
 #[derive(Debug)]
 pub struct Code {
     program: Arc<Program>,
-    decoded: [Vec<Decoded>; 2],
+    /// By bundle and mode.
+    decoded: Vec<[Decoded; 2]>,
     /// For each 32-bit word from [`MEMORY_BASE`] to the last bundle, the index of the bundle that starts there.
     index_table: Vec<u32>,
     flags_observable: bool,
@@ -33,7 +34,13 @@ impl Code {
         }
         let flags_observable =
             bundles.iter().any(|bundle| matches!(bundle.aux_op(), AuxOp::GetCsr { csr: Csr::FP_STS, .. }));
-        Ok(Self { decoded: MODES.map(|mode| decode(&program, mode)), index_table, flags_observable, program })
+        let [workers, supervisors] = MODES.map(|mode| decode(&program, mode));
+        Ok(Self {
+            decoded: workers.into_iter().zip(supervisors).map(Into::into).collect(),
+            index_table,
+            flags_observable,
+            program,
+        })
     }
 
     /// The IR.
@@ -51,13 +58,13 @@ impl Code {
     /// The turns that bundle `index` loses in a context of `mode`, beyond its own and a taken branch's.
     #[inline]
     pub fn stalls(&self, index: u32, mode: Mode) -> u64 {
-        self.decoded(mode)[index as usize].stalls.into()
+        self.decoded(index, mode).stalls.into()
     }
 
     /// Whether a context of `mode` can run bundle `index`. If not, the bundle faults whatever the registers hold.
     /// A legal bundle can still fault, on a control register that does not exist for example.
     pub fn is_legal(&self, index: u32, mode: Mode) -> bool {
-        self.decoded(mode)[index as usize].is_legal
+        self.decoded(index, mode).is_legal
     }
 
     /// Whether the program reads `$FP_STS` anywhere. If it does not, an engine need not keep the sticky flags.
@@ -66,8 +73,8 @@ impl Code {
     }
 
     #[inline]
-    pub(crate) fn decoded(&self, mode: Mode) -> &[Decoded] {
-        &self.decoded[mode as usize]
+    pub(crate) fn decoded(&self, index: u32, mode: Mode) -> &Decoded {
+        &self.decoded[index as usize][mode as usize]
     }
 }
 

@@ -15,6 +15,7 @@ pub struct Core<'a> {
 
 /// What a bundle asks of the scheduler. Except after a fault, it has been counted and `pc` has moved on from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub enum Stop {
     /// A worker exited with this status.
     Exit(bool),
@@ -66,7 +67,7 @@ pub enum EventKind {
 /// Executes bundles. With no method of its own, it is the reference interpreter.
 pub trait Engine {
     /// Runs the bundle at the context's `pc`.
-    #[inline]
+    #[inline(always)]
     fn issue(&mut self, core: &mut Core) -> Option<Stop> {
         interp::step(core)
     }

@@ -9,6 +9,7 @@ use crate::{ContextId, Fpu};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant has its message")]
+#[repr(u32)]
 pub enum FaultKind {
     #[error("the {width}-byte access at {address:#x} lies outside tile memory")]
     InvalidAddress { address: u32, width: u8 },

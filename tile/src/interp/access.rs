@@ -17,7 +17,7 @@ pub(super) struct Target {
 }
 
 /// Runs a bundle that makes `accesses`.
-#[inline]
+#[inline(always)]
 pub(super) fn execute(accesses: &[Access], aux: &AuxOp, core: &mut Core) -> Result<(), FaultKind> {
     match accesses {
         [a] => execute_all([a], aux, core),
@@ -28,7 +28,7 @@ pub(super) fn execute(accesses: &[Access], aux: &AuxOp, core: &mut Core) -> Resu
 }
 
 /// All sources are read first. Then pointers step, so a load into one wins. The loads do not see the store.
-#[inline]
+#[inline(always)]
 fn execute_all<const N: usize>(accesses: [&Access; N], aux: &AuxOp, core: &mut Core) -> Result<(), FaultKind> {
     let (mut targets, mut to_store) = ([Target::default(); N], None);
     for (access, target) in accesses.into_iter().zip(&mut targets) {
@@ -43,7 +43,9 @@ fn execute_all<const N: usize>(accesses: [&Access; N], aux: &AuxOp, core: &mut C
         step(access, target.stepped, core.context);
     }
     for (access, target) in accesses.into_iter().zip(targets) {
-        load(access, target.address, core.context, &core.shared.memory);
+        if !access.transfer.is_store() {
+            load(access, target.address, core.context, &core.shared.memory);
+        }
     }
     match to_store {
         Some((address, 4, value)) => write(&mut core.shared.memory, address, value as u32),
@@ -53,7 +55,7 @@ fn execute_all<const N: usize>(accesses: [&Access; N], aux: &AuxOp, core: &mut C
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn locate(access: &Access, context: &Context) -> Target {
     let advance = |from: u32, steps: u32| from.wrapping_add(steps.wrapping_mul(access.width.into()));
     let (address, stepped) = match access.address {
@@ -81,7 +83,7 @@ pub(super) fn locate(access: &Access, context: &Context) -> Target {
 }
 
 /// An address that is both outside memory and misaligned counts as outside.
-#[inline]
+#[inline(always)]
 fn check(address: u32, width: u8, interleaved_only: bool) -> Result<(), FaultKind> {
     if !(MEMORY_BASE..MEMORY_END).contains(&address) {
         Err(FaultKind::InvalidAddress { address, width })
@@ -94,7 +96,7 @@ fn check(address: u32, width: u8, interleaved_only: bool) -> Result<(), FaultKin
     }
 }
 
-#[inline]
+#[inline(always)]
 fn stored_value(access: &Access, context: &Context) -> Option<u64> {
     match access.transfer {
         Transfer::StoreMain(x) => Some(context.get(x).into()),
@@ -104,7 +106,7 @@ fn stored_value(access: &Access, context: &Context) -> Option<u64> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn step(access: &Access, stepped: u32, context: &mut Context) {
     match access.address {
         Address::Stepped { pointer, .. } => context.set(pointer, stepped),
@@ -113,7 +115,7 @@ fn step(access: &Access, stepped: u32, context: &mut Context) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn load(access: &Access, address: u32, context: &mut Context, memory: &Memory) {
     match (access.transfer, access.width) {
         (Transfer::LoadAux(dst), 1) => context.write(dst, read::<u8>(memory, address)),
@@ -140,12 +142,12 @@ pub(super) fn load_weights(shared: &mut Shared, first: u8, count: u8) -> Result<
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn read<T: Pod>(memory: &Memory, address: u32) -> T {
     bytemuck::pod_read_unaligned(memory.get(address, size_of::<T>()).expect("the address was checked"))
 }
 
-#[inline]
+#[inline(always)]
 fn write<T: Pod>(memory: &mut Memory, address: u32, value: T) {
     let place = memory.get_mut(address, size_of::<T>()).expect("the address was checked");
     place.copy_from_slice(bytemuck::bytes_of(&value));

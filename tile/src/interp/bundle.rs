@@ -21,7 +21,7 @@ pub enum Flow {
 }
 
 /// Runs both lanes of the bundle at `pc`, without counting it or moving `pc`. After a fault nothing has changed.
-#[inline]
+#[inline(always)]
 pub fn execute(core: &mut Core) -> Result<Flow, FaultKind> {
     let bundle = fetch(core);
     match bundle.fault {
@@ -42,5 +42,5 @@ pub fn addresses(core: &Core) -> ArrayVec<u32, 3> {
 
 #[inline]
 fn fetch<'a>(core: &Core<'a>) -> &'a Decoded {
-    &core.code.decoded(core.context.id.mode())[core.context.pc as usize]
+    core.code.decoded(core.context.pc, core.context.id.mode())
 }

@@ -13,7 +13,7 @@ use crate::{Context, Core, FaultKind, Repeat, Stop, aux_lane, csr, number};
 const LOCAL_SYNC_ZONE: u32 = 2;
 
 /// Runs a legal bundle. The supervisor's own operations never have an auxiliary half.
-#[inline]
+#[inline(always)]
 pub(super) fn execute(op: &MainOp, aux: &AuxOp, core: &mut Core) -> Result<Flow, FaultKind> {
     let context = &*core.context;
     match *op {

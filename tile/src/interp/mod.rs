@@ -21,26 +21,30 @@ pub struct Interpreter;
 impl Engine for Interpreter {}
 
 /// Runs the bundle at `pc`, counts it and moves `pc` on. Gives what it asks of the scheduler, if anything.
-#[inline]
+#[inline(always)]
 pub fn step(core: &mut Core) -> Option<Stop> {
     let (pc, mode) = (core.context.pc, core.context.id.mode());
     let stalls = core.code.stalls(pc, mode);
-    let flow = match execute(core) {
-        Ok(flow) => flow,
-        Err(fault) => return Some(Stop::Fault(fault)),
-    };
+    let outcome = execute(core);
     let context = &mut *core.context;
-    context.steps += 1;
-    context.stalls += stalls;
-    if mode == Mode::Supervisor && matches!(flow, Flow::Branch(_) | Flow::Stop(Stop::Return)) {
-        context.stalls += SUPERVISOR_TAKEN_BRANCH_STALLS;
-    }
-    context.pc = pc + 1;
-    match flow {
-        Flow::Next => loop_back(context),
-        Flow::Skip(body) => context.pc += u32::from(body),
-        Flow::Branch(target) => context.pc = target,
-        Flow::Stop(stop) => return Some(stop),
+    let mut count = |next: u32, is_taken: bool| {
+        let refill = if is_taken && mode == Mode::Supervisor { SUPERVISOR_TAKEN_BRANCH_STALLS } else { 0 };
+        context.steps += 1;
+        context.stalls += stalls + refill;
+        context.pc = next;
+    };
+    match outcome {
+        Ok(Flow::Next) => {
+            count(pc + 1, false);
+            loop_back(context);
+        }
+        Ok(Flow::Branch(target)) => count(target, true),
+        Ok(Flow::Skip(body)) => count(pc + 1 + u32::from(body), false),
+        Ok(Flow::Stop(stop)) => {
+            count(pc + 1, stop == Stop::Return);
+            return Some(stop);
+        }
+        Err(fault) => return Some(Stop::Fault(fault)),
     }
     None
 }

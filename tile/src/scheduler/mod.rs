@@ -8,6 +8,7 @@
 mod launch;
 mod transitions;
 
+use ipujit_ir::Mode;
 use ipujit_ir::layout::WORKERS;
 pub use launch::{Launch, VertexKind};
 
@@ -70,8 +71,14 @@ pub struct Turn {
 impl Run<'_> {
     /// The next bundle to issue, unless the launch is over.
     pub fn next(&self) -> Option<Turn> {
-        let turn = |context| Turn { cycle: self.tile.context(context).now(), context };
-        self.active_workers().map(turn).chain(self.supervisor_turn()).min()
+        let mut first = self.supervisor_turn();
+        for context in self.active_workers() {
+            let cycle = self.tile.context(context).now();
+            if first.is_none_or(|first| cycle < first.cycle) {
+                first = Some(Turn { cycle, context });
+            }
+        }
+        first
     }
 
     /// The workers that hold their slots.
@@ -147,8 +154,9 @@ impl Run<'_> {
     }
 
     /// Who issues in `slot` at `cycle`. The supervisor's clock is moved there if it has had to wait.
+    #[inline]
     fn issuer(&mut self, slot: usize, cycle: u64) -> Option<ContextId> {
-        let worker_is_ready = self.tile.contexts[slot].now() <= cycle;
+        let worker_is_ready = self.tile.contexts[slot].now_as(Mode::Worker) <= cycle;
         if self.tile.shared.active[slot] {
             return worker_is_ready.then_some(ContextId::worker(slot));
         }

@@ -22,6 +22,7 @@ impl ContextId {
     pub const ALL: [Self; Self::COUNT] = [Self(0), Self(1), Self(2), Self(3), Self(4), Self(5), Self::SUPERVISOR];
 
     /// Worker 0 to 5.
+    #[inline]
     pub const fn worker(number: usize) -> Self {
         assert!(number < WORKERS, "a tile has six workers");
         Self(number as u8)
@@ -133,7 +134,13 @@ impl Context {
     /// The tile cycle from which it is ready for its next bundle.
     #[inline]
     pub fn now(&self) -> u64 {
-        self.idle + self.cycles()
+        self.now_as(self.id.mode())
+    }
+
+    /// The same, for a caller that knows its mode.
+    #[inline]
+    pub(crate) fn now_as(&self, mode: Mode) -> u64 {
+        self.idle + self.turns() * timing::cycles_per_turn(mode)
     }
 
     /// The tile cycle at which its work so far is over. For a worker that is the end of a round.

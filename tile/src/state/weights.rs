@@ -78,12 +78,12 @@ impl Weights {
 
     #[cold]
     fn refresh(&mut self) {
-        for (index, &word) in self.words.iter().enumerate() {
-            for (lane, weight) in half_operands::<4>(bytemuck::cast(word)).into_iter().enumerate() {
-                self.wide[index % 4][lane][index / 4] = weight.into();
+        for (unit, words) in self.words.as_chunks::<4>().0.iter().enumerate() {
+            for (index, weight) in half_operands::<16>(bytemuck::cast(*words)).into_iter().enumerate() {
+                self.wide[index / 4][index % 4][unit] = weight.into();
             }
-            for (half, weight) in bytemuck::cast::<_, [f32; 2]>(word).into_iter().enumerate() {
-                self.singles[index % 4 * 2 + half][index / 4] = weight;
+            for (phase, weight) in bytemuck::cast::<_, [f32; 8]>(*words).into_iter().enumerate() {
+                self.singles[phase][unit] = weight;
             }
         }
         self.stale = false;

@@ -21,6 +21,9 @@ pub struct Loop {
     pub inner: Vec<Loop>,
     /// One stream for each access of the body outside inner loops, in program order.
     pub streams: Vec<Stream>,
+    /// The strided streams of the loops inside, at any depth. Each gives the address with which it begins on a trip of
+    /// this loop.
+    pub nested: Vec<Stream>,
     /// The registers and packed addresses that the body writes, and that move by the same amount on
     /// every trip. A pair appears as all three slots or not at all. The `brnzdec` counter is left out.
     pub inductions: Vec<Induction>,

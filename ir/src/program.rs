@@ -53,6 +53,7 @@ pub struct Bundle {
 
 impl Bundle {
     /// The main operation; an empty lane does nothing.
+    #[inline]
     pub fn main_op(&self) -> &MainOp {
         self.main.as_ref().map_or(&MainOp::Nop, |main| &main.op)
     }

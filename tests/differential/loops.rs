@@ -26,6 +26,8 @@ struct Pass<'a> {
     facts: &'a Loop,
     entry: Context,
     trip: u32,
+    /// The bundles of inner loops that this trip has run.
+    seen: Vec<usize>,
 }
 
 fn value_of(atom: Atom, context: &Context) -> u32 {
@@ -97,6 +99,18 @@ impl Verdict<'_> {
         }
     }
 
+    /// A branch may skip a stream's first access, so only those that none can skip are checked.
+    fn check_nested(&mut self, pass: &Pass, index: usize, op: &MainOp, addresses: &[u32]) {
+        let MainOp::Memory(accesses) = op else { return };
+        let is_certain = pass.facts.inner.iter().any(|inner| inner.straight && inner.body.contains(&index));
+        for stream in pass.facts.nested.iter().filter(|stream| stream.bundle == index && is_certain) {
+            let Walk::Strided(walk) = &stream.walk else { panic!("a nested stream is strided") };
+            let is_packed = matches!(accesses[stream.access].address, Address::Packed { .. });
+            let predicted = pass.now(walk) & if is_packed { PACKED_ADDRESS_MASK } else { u32::MAX };
+            self.expect(pass, "nested address", predicted == addresses[stream.access]);
+        }
+    }
+
     fn check_streams(&mut self, pass: &Pass, index: usize, op: &MainOp, addresses: &[u32]) {
         let MainOp::Memory(accesses) = op else { return };
         let streams: Vec<_> = pass.facts.streams.iter().filter(|stream| stream.bundle == index).collect();
@@ -133,6 +147,7 @@ impl Observer for Checker<'_> {
             let Range { start, end } = pass.facts.body;
             if previous == Some(end - 1) {
                 pass.trip += 1;
+                pass.seen.clear();
                 self.verdict.check_inductions(pass, context);
                 self.verdict.expect(pass, "trip count", index == if pass.trip == pass.trips() { end } else { start });
             } else if pass.facts.straight {
@@ -144,7 +159,7 @@ impl Observer for Checker<'_> {
             let by_its_rpt = !matches!(facts.kind, LoopKind::Repeat(_))
                 || previous == Some(index - 1) && context.repeat.remaining > 0;
             if by_its_rpt && !passes.iter().any(|pass| std::ptr::eq(pass.facts, facts)) {
-                passes.push(Pass { facts, entry: context.clone(), trip: 0 });
+                passes.push(Pass { facts, entry: context.clone(), trip: 0, seen: Vec::new() });
             }
         }
         // When an assumption fails, so do those of the loops around it.
@@ -154,7 +169,13 @@ impl Observer for Checker<'_> {
             pass.facts.span().start <= inner.start && inner.end <= pass.facts.body.end
         };
         passes.retain(|pass| !cut && !broken.iter().any(|inner| encloses(pass, inner)));
-        passes.iter().for_each(|pass| self.verdict.check_streams(pass, index, op, addresses));
+        for pass in passes {
+            self.verdict.check_streams(pass, index, op, addresses);
+            if !pass.seen.contains(&index) {
+                self.verdict.check_nested(pass, index, op, addresses);
+                pass.seen.push(index);
+            }
+        }
     }
 
     fn event(&mut self, event: Event) {
@@ -200,7 +221,7 @@ fn check_cases(cases: impl Iterator<Item = Case>) -> Tally {
 #[test]
 fn predictions_come_true() {
     let tally = check_cases((0..2000).map(Case::new).chain((0..200).map(|seed| Family::OverReads.case(seed))));
-    let streams = ["address", "packed address", "address among branches", "gather"];
+    let streams = ["address", "packed address", "address among branches", "gather", "nested address"];
     let inductions = ["induction", "outer induction", "packed induction", "carry-free induction"];
     for kind in streams.into_iter().chain(inductions).chain(["trip count", "straightness"]) {
         assert!(tally.get(kind) > Some(&1000), "few predictions of this kind: {kind}");

@@ -92,10 +92,10 @@ fn analyse(program: &Program, kind: LoopKind, body: Range<usize>, inner: Vec<Loo
     let attempt = |carries| {
         let trip = Trip::run(program, work.clone(), writes(program, body.clone()), &inner, carries);
         let motion = Motion::new(&trip, kind);
-        Some((motion.carry_free()?, motion.streams(), motion.inductions()))
+        Some((motion.carry_free()?, motion.streams(), motion.nested(), motion.inductions()))
     };
     // Where the absence of carries cannot be stated as progressions, do without assuming it.
-    let (carry_free, streams, inductions) =
+    let (carry_free, streams, nested, inductions) =
         attempt(Carries::assumed_absent()).or_else(|| attempt(Carries::Possible)).unwrap_or_default();
-    Loop { kind, body, straight, inner, streams, inductions, carry_free }
+    Loop { kind, body, straight, inner, streams, nested, inductions, carry_free }
 }

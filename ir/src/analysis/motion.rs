@@ -44,6 +44,12 @@ impl<'a> Motion<'a> {
         self.trip.visits.iter().map(stream).collect()
     }
 
+    pub(super) fn nested(&self) -> Vec<Stream> {
+        let stream =
+            |(inner, first): &(Stream, Value)| Some(Stream { walk: Walk::Strided(self.progression(first)?), ..*inner });
+        self.trip.nested.iter().filter_map(stream).collect()
+    }
+
     pub(super) fn inductions(&self) -> Vec<Induction> {
         let induction = |place: Place| Some(Induction { place, stride: self.stride(place.into()).known()?.clone() });
         let mut inductions = Vec::new();

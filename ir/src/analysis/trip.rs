@@ -9,8 +9,8 @@ use super::writes;
 use crate::flow::repeat_body;
 use crate::layout::REPEAT_COUNT_MASK;
 use crate::{
-    Access, Address, Atom, IntOp, Loop, LoopKind, MainOp, Operand, Place, Program, StateSet, Stride, Successor,
-    Transfer, successors,
+    Access, Address, Atom, IntOp, Loop, LoopKind, MainOp, Operand, Place, Program, StateSet, Stream, Stride, Successor,
+    Transfer, Walk, successors,
 };
 
 /// One access, as a trip meets it.
@@ -26,6 +26,8 @@ pub(super) struct Visit {
 pub(super) struct Trip {
     pub(super) written: StateSet,
     pub(super) visits: Vec<Visit>,
+    /// The strided streams of inner loops, each with its first address.
+    pub(super) nested: Vec<(Stream, Value)>,
     pub(super) carries: Carries,
     /// The registers at the point reached, and in the end at the bottom of the body.
     pub(super) registers: Registers,
@@ -33,7 +35,7 @@ pub(super) struct Trip {
 
 impl Trip {
     /// Runs the bundles of `work`, which hold the loops `inner`. No path leads back from one of its
-    /// regions to an earlier one, so a single pass sees all the ways into each.
+    /// knots to an earlier one, so a single pass sees all the ways into each.
     pub(super) fn run(
         program: &Program,
         work: Range<usize>,
@@ -41,22 +43,23 @@ impl Trip {
         inner: &[Loop],
         carries: Carries,
     ) -> Self {
-        let mut trip = Self { written, visits: Vec::new(), carries, registers: Registers::at_top() };
+        let mut trip =
+            Self { written, visits: Vec::new(), nested: Vec::new(), carries, registers: Registers::at_top() };
         let mut jumps = BTreeMap::<usize, Registers>::new();
         let mut falls_through = true;
-        for region in regions(program, &work) {
-            let later = jumps.split_off(&region.bundles.end);
+        for knot in knots(program, &work) {
+            let later = jumps.split_off(&knot.bundles.end);
             let entries = std::mem::replace(&mut jumps, later);
-            let entered_at_top = entries.keys().all(|&index| index == region.bundles.start);
+            let entered_at_top = entries.keys().all(|&index| index == knot.bundles.start);
             trip.join(falls_through, entries.into_values());
 
-            let exits = exits(program, &region.bundles);
-            falls_through = exits.contains(&Successor::Next(region.bundles.end));
-            let whole = entered_at_top && exits.iter().all(|exit| exit.bundle() == Some(region.bundles.end));
-            trip.run_region(program, &region, inner, whole);
+            let exits = exits(program, &knot.bundles);
+            falls_through = exits.contains(&Successor::Next(knot.bundles.end));
+            let whole = entered_at_top && exits.iter().all(|exit| exit.bundle() == Some(knot.bundles.end));
+            trip.run_knot(program, &knot, inner, whole);
             for exit in exits {
                 if let Successor::Jump(target) = exit
-                    && (region.bundles.end..=work.end).contains(&target)
+                    && (knot.bundles.end..=work.end).contains(&target)
                 {
                     let here = trip.registers.clone();
                     let all = jumps.remove(&target).into_iter().fold(here, Registers::join);
@@ -78,17 +81,17 @@ impl Trip {
         }
     }
 
-    /// `whole` says that the region is entered only at its top, and left only for the next.
-    fn run_region(&mut self, program: &Program, region: &Region, inner: &[Loop], whole: bool) {
-        let Range { start, end } = region.bundles;
+    /// `whole` says that the knot is entered only at its top, and left only for the next.
+    fn run_knot(&mut self, program: &Program, knot: &Knot, inner: &[Loop], whole: bool) {
+        let Range { start, end } = knot.bundles;
         let written = writes(program, start..end);
-        if !region.cyclic {
+        if !knot.cyclic {
             return self.execute(start, program.bundles[start].main_op(), written);
         }
         let inner = &inner[inner.partition_point(|inner| inner.body.end <= start)..];
         let inner = &inner[..inner.partition_point(|inner| inner.span().start < end)];
         match inner {
-            [only] if whole && only.span() == region.bundles && !jumps_to_end(program, only) => {
+            [only] if whole && only.span() == knot.bundles && !jumps_to_end(program, only) => {
                 self.run_inner(only, written);
             }
             _ => {
@@ -117,6 +120,13 @@ impl Trip {
             Atom::Field(register, field) => before.field(register, field),
             Atom::Slot(..) => Value::UNKNOWN,
         };
+        let address_of =
+            |atom| if let Atom::Slot(pair, slot) = atom { before.slot(pair, slot) } else { value_of(atom) };
+        for stream in inner.streams.iter().chain(&inner.nested) {
+            if let Walk::Strided(addresses) = &stream.walk {
+                self.nested.push((stream.clone(), Value::substituted(&addresses.start, address_of)));
+            }
+        }
         let mut lost = written;
         for induction in &inner.inductions {
             let amount = &Value::substituted(&induction.stride, value_of) * &trips;
@@ -245,13 +255,13 @@ fn exits(program: &Program, bundles: &Range<usize>) -> Vec<Successor> {
 }
 
 /// One bundle, or a run of them that backward edges tie together.
-struct Region {
+struct Knot {
     bundles: Range<usize>,
     cyclic: bool,
 }
 
-fn regions(program: &Program, work: &Range<usize>) -> Vec<Region> {
-    let mut regions: Vec<Region> = Vec::new();
+fn knots(program: &Program, work: &Range<usize>) -> Vec<Knot> {
+    let mut knots: Vec<Knot> = Vec::new();
     for index in work.clone() {
         let mut cycle = repeat_body(&program.bundles, index).map(|body| index..body.end);
         for successor in successors(program, index) {
@@ -261,12 +271,12 @@ fn regions(program: &Program, work: &Range<usize>) -> Vec<Region> {
                 _ => {}
             }
         }
-        let mut region = Region { cyclic: cycle.is_some(), bundles: cycle.unwrap_or(index..index + 1) };
-        while let Some(earlier) = regions.pop_if(|earlier| earlier.bundles.end > region.bundles.start) {
+        let mut knot = Knot { cyclic: cycle.is_some(), bundles: cycle.unwrap_or(index..index + 1) };
+        while let Some(earlier) = knots.pop_if(|earlier| earlier.bundles.end > knot.bundles.start) {
             let (start, end) = (earlier.bundles.start, earlier.bundles.end);
-            region = Region { bundles: start.min(region.bundles.start)..end.max(region.bundles.end), cyclic: true };
+            knot = Knot { bundles: start.min(knot.bundles.start)..end.max(knot.bundles.end), cyclic: true };
         }
-        regions.push(region);
+        knots.push(knot);
     }
-    regions
+    knots
 }

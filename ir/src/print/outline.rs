@@ -45,7 +45,7 @@ pub(super) struct BundleNode<'a> {
     pub(super) end: u32,
     pub(super) labels: Vec<&'a str>,
     mode: Mode,
-    pub(super) source: Source<'a>,
+    pub(super) source: SourceLine<'a>,
     pub(super) text: String,
     pub(super) main: Option<Lane<'a, MainOp>>,
     aux: Option<Lane<'a, AuxOp>>,
@@ -55,12 +55,12 @@ pub(super) struct BundleNode<'a> {
 #[derive(Serialize)]
 pub(super) struct Lane<'a, Op> {
     assembly: &'a str,
-    source: Source<'a>,
+    source: SourceLine<'a>,
     pub(super) op: &'a Op,
 }
 
 #[derive(Serialize)]
-pub(super) struct Source<'a> {
+pub(super) struct SourceLine<'a> {
     pub(super) file: &'a str,
     pub(super) line: u32,
 }
@@ -78,7 +78,7 @@ pub(super) enum Edge {
 #[derive(Serialize)]
 pub(super) struct LoopNode<'a> {
     pub(super) form: &'static str,
-    pub(super) source: Source<'a>,
+    pub(super) source: SourceLine<'a>,
     pub(super) trips: Expr,
     /// Those of the body outside its inner loops.
     pub(super) bundles: usize,
@@ -98,6 +98,8 @@ pub(super) struct StreamNode {
     pub(super) width: u8,
     #[serde(flatten)]
     pub(super) walk: WalkNode,
+    /// For each enclosing loop from the inside out, as far as they are known.
+    pub(super) outer_strides: Vec<Expr>,
 }
 
 #[derive(Serialize)]
@@ -141,7 +143,8 @@ impl Serialize for Expr {
 impl<'a> Outline<'a> {
     pub(super) fn new(program: &'a Program, entries: &[&'a Symbol]) -> Self {
         let starts = entries.iter().filter_map(|entry| program.bundle_at(entry.address));
-        let mut builder = Builder { program, labels: BTreeMap::new(), stream_names: BTreeMap::new() };
+        let mut builder =
+            Builder { program, labels: BTreeMap::new(), stream_names: BTreeMap::new(), outer_strides: BTreeMap::new() };
         for symbol in program.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Code) {
             builder.labels.entry(symbol.address).or_default().push(&symbol.name);
         }
@@ -160,6 +163,8 @@ struct Builder<'a> {
     labels: BTreeMap<u32, Vec<&'a str>>,
     /// What the text of a bundle shows in place of each access, by bundle and access.
     stream_names: BTreeMap<(usize, usize), String>,
+    /// By bundle and access, the strides of the loops entered so far, from the outside in.
+    outer_strides: BTreeMap<(usize, usize), Vec<Expr>>,
 }
 
 impl<'a> Builder<'a> {
@@ -186,6 +191,11 @@ impl<'a> Builder<'a> {
             LoopKind::Repeat(count) => ("rpt", count.into(), start - 1),
             LoopKind::CountDown(counter) => ("brnzdec", &Expr::from(Operand::Register(counter)) + &1.into(), end - 1),
         };
+        for stream in &found.nested {
+            if let Walk::Strided(addresses) = &stream.walk {
+                self.outer_strides.entry((stream.bundle, stream.access)).or_default().push(addresses.stride.clone());
+            }
+        }
         LoopNode {
             form,
             source: self.source(self.program.bundles[counting].origin()),
@@ -220,6 +230,13 @@ impl<'a> Builder<'a> {
                 Walk::Gather(base) => WalkNode::Gather { base: base.clone() },
                 Walk::Irregular => WalkNode::Irregular,
             },
+            outer_strides: self
+                .outer_strides
+                .remove(&(stream.bundle, stream.access))
+                .into_iter()
+                .flatten()
+                .rev()
+                .collect(),
         }
     }
 
@@ -268,9 +285,9 @@ impl<'a> Builder<'a> {
         Lane { assembly: &instruction.text, source: self.source(instruction.origin), op: &instruction.op }
     }
 
-    fn source(&self, id: OriginId) -> Source<'a> {
+    fn source(&self, id: OriginId) -> SourceLine<'a> {
         let origin = self.program.sources.origin(id);
-        Source { file: &self.program.sources.file(origin).name, line: origin.line }
+        SourceLine { file: &self.program.sources.file(origin).name, line: origin.line }
     }
 }
 

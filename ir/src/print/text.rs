@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::counted;
-use super::outline::{BundleNode, LoopNode, Node, Outline, ProgressionNode, Source, StreamNode, WalkNode};
+use super::outline::{BundleNode, LoopNode, Node, Outline, ProgressionNode, SourceLine, StreamNode, WalkNode};
 
 /// The width of a bundle's address and the gap after it.
 const MARGIN: usize = 9;
@@ -50,7 +50,7 @@ fn write_bundle(f: &mut Formatter<'_>, bundle: &BundleNode<'_>, indent: usize) -
     write_sourced(f, &format!("{:<#MARGIN$x}{:indent$}{}", bundle.address, "", bundle.text), &bundle.source)
 }
 
-fn write_sourced(f: &mut Formatter<'_>, code: &str, source: &Source<'_>) -> fmt::Result {
+fn write_sourced(f: &mut Formatter<'_>, code: &str, source: &SourceLine<'_>) -> fmt::Result {
     writeln!(f, "{code:SOURCE_COLUMN$} ; {source}")
 }
 
@@ -85,7 +85,10 @@ impl Display for StreamNode {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "stream {}: {} {}", self.name, self.direction, counted(self.width, "byte"))?;
         match &self.walk {
-            WalkNode::Strided(addresses) => write!(f, " at {addresses}"),
+            WalkNode::Strided(addresses) => {
+                write!(f, " at {addresses}")?;
+                self.outer_strides.iter().try_for_each(|stride| write!(f, ", then {stride}"))
+            }
             WalkNode::Gather { base } => write!(f, ", gathered from {base}"),
             WalkNode::Irregular => f.write_str(", irregular"),
         }
@@ -98,7 +101,7 @@ impl Display for ProgressionNode {
     }
 }
 
-impl Display for Source<'_> {
+impl Display for SourceLine<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }

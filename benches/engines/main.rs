@@ -4,6 +4,7 @@
 
 #![cfg_attr(target_arch = "x86_64", expect(unsafe_code, reason = "tuned code can only be entered through `unsafe`"))]
 
+mod barrier;
 mod measure;
 mod report;
 #[cfg(target_arch = "x86_64")]
@@ -31,7 +32,7 @@ fn main() -> Result<()> {
     let wanted = |text: &str| words.is_empty() || words.iter().any(|word| text.contains(word));
     let mut workloads = workloads::all();
     workloads.retain(|workload| wanted(&workload.name) || wanted(workload.group));
-    if workloads.is_empty() {
+    if workloads.is_empty() && !wanted(barrier::GROUP) {
         eprintln!("no workload's name or group contains any of {words:?}");
         std::process::exit(2);
     }
@@ -46,6 +47,11 @@ fn main() -> Result<()> {
             }
         }
     }
-    report::print(&results);
+    if !results.is_empty() {
+        report::print(&results);
+    }
+    if wanted(barrier::GROUP) {
+        barrier::print(ROUNDS)?;
+    }
     Ok(())
 }

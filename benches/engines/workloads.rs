@@ -1,4 +1,4 @@
-//! What is measured: the examples at their usual sizes, and at sizes that leave little to each loop.
+//! What is measured: the examples at their usual sizes, and at sizes that leave little to each loop or each launch.
 
 use half::f16;
 use ipujit::samples::{
@@ -10,6 +10,7 @@ use crate::measure::{Times, Tuned, measure};
 
 const LONG: &str = "long loops";
 const SHORT: &str = "short loops";
+const SMALL: &str = "small tensors";
 const BRANCHY: &str = "branchy integer code";
 const SUPERVISOR: &str = "supervisor code";
 
@@ -50,6 +51,11 @@ pub(crate) fn all() -> Vec<Workload> {
         workload(SHORT, "", Segments::default(), tuned!(segments)),
         workload(SHORT, ", 8 columns", Outer::<f32>::new(6144, 8), tuned!(outer_f32)),
         workload(SHORT, ", 8 x 16 blocks", Transpose::new(432, 8, 16), tuned!(transpose)),
+        // What one tile gets of a layer: a few KiB.
+        workload(SMALL, ", 2,048", Variance::new(2048), tuned!(variance)),
+        workload(SMALL, ", 2,048", Gather::new(512, 2048), tuned!(gather)),
+        workload(SMALL, ", 48 x 64", Outer::<f16>::new(48, 64), tuned!(outer_f16)),
+        workload(SMALL, ", 96 x 16 x 16", Matmul::new(96, 16, 16), tuned!(matmul)),
         workload(BRANCHY, "", Collatz::default(), tuned!(collatz)),
         // Each cell needs the one before, so vectors would take another algorithm.
         workload(SUPERVISOR, "", Distance::default(), None),

@@ -128,11 +128,16 @@ impl Routine<'_> {
     /// Runs what `body` writes as often as `counter` says, and changes no other register.
     pub(crate) fn counted(&mut self, counter: MReg, body: impl FnOnce(&mut Self)) {
         let [top, test, after] = [(); 3].map(|()| self.new_label());
-        let (before, again) = match self.rng.u8(..5) {
+        let (before, again) = match self.rng.u8(..7) {
             0 | 1 => (format!("bri {test}"), format!("brnzdec {counter}, {top}")),
             2 | 3 => {
                 (format!("brz {counter}, {after} \n add {counter}, {counter}, -1"), format!("brnzdec {counter}, {top}"))
             }
+            4 => (format!("bri {test}"), format!("add {counter}, {counter}, -1 \n brpos {counter}, {top}")),
+            5 => (
+                format!("brz {counter}, {after}"),
+                format!("add {counter}, {counter}, -1 \n brz {counter}, {after} \n bri {top}"),
+            ),
             _ => (format!("brz {counter}, {after}"), format!("add {counter}, {counter}, -1 \n brnz {counter}, {top}")),
         };
         self.code(&before);

@@ -8,14 +8,14 @@ use cranelift_codegen::ir::Function;
 use ipujit_ir::{Bundle, MainOp};
 use ipujit_tile::{Code, Context};
 
+use crate::extent::{Coverage, Extent};
 use crate::host::{Backend, MachineCode};
-use crate::plan::Plan;
-use crate::region::{Coverage, Region};
+use crate::plan::{CountedLoop, Counter, Plan};
 use crate::runtime::{Entry, HostFunction};
 use crate::site::Site;
 use crate::target::{Target, Treatment, Variant};
 use crate::translate::translate;
-use crate::{Error, Extension, Optimisation, Paths, Statistics};
+use crate::{Error, Extension, Paths, Statistics};
 
 /// One way into compiled code at a bundle.
 #[derive(Default)]
@@ -61,10 +61,15 @@ impl Start {
         heat
     }
 
+    #[inline]
+    pub(crate) fn is_compiled(&self) -> bool {
+        self.is_compiled.load(Ordering::Relaxed)
+    }
+
     fn coverage(&self) -> Coverage {
         match self.gates[0].entry.get() {
             Some(Some(_)) => Coverage::Entry,
-            _ if self.is_compiled.load(Ordering::Relaxed) => Coverage::Inside,
+            _ if self.is_compiled() => Coverage::Inside,
             _ => Coverage::None,
         }
     }
@@ -125,9 +130,9 @@ impl Cache {
         Ok(self.lock().backend.install(bytes)? as usize)
     }
 
-    /// Settles the entry at bundle `index`, and gives the region if it compiled one. After an error the
+    /// Settles the entry at bundle `index`, and gives the extent if it compiled one. After an error the
     /// bundle is left to the interpreter.
-    pub(crate) fn compile(&self, target: Target, index: usize, only_warm: bool) -> Result<Option<Region>, Error> {
+    pub(crate) fn compile(&self, target: Target, index: usize, only_warm: bool) -> Result<Option<Extent>, Error> {
         let (starts, mut compiler) = (self.starts(target.code, target.variant), self.lock());
         let start = &starts[index].gates[0].entry;
         if start.get().is_some() || target.treatment(index) == Treatment::Interpret {
@@ -135,15 +140,15 @@ impl Cache {
             return Ok(None);
         }
         let is_warm = |index: usize| !only_warm || starts[index].warm(0) > 0;
-        let region = Region::discover(&target, index, |index| starts[index].coverage(), is_warm);
-        let function = compiler.install(target, &region, &self.sites(&target, &region));
-        region.members.iter().for_each(|&member| starts[member].is_compiled.store(true, Ordering::Relaxed));
-        for (number, &leader) in (0..).zip(&region.leaders) {
+        let extent = Extent::discover(&target, index, |index| starts[index].coverage(), is_warm);
+        let function = compiler.install(target, &extent, &self.sites(&target, &extent));
+        extent.members.iter().for_each(|&member| starts[member].is_compiled.store(true, Ordering::Relaxed));
+        for (number, &leader) in (0..).zip(&extent.leaders) {
             starts[leader].gates[0]
                 .entry
                 .get_or_init(|| function.as_ref().ok().map(|&function| Entry { function, number }));
         }
-        function.map(|_| Some(region))
+        function.map(|_| Some(extent))
     }
 
     /// The same for a context that is in a `rpt` loop, whose body starts at `first`.
@@ -153,31 +158,31 @@ impl Cache {
             entry.get_or_init(|| None);
             return Ok(());
         }
-        let region = Region::resumed_loop(&target, first);
-        let function = compiler.install(target, &region, &self.sites(&target, &region));
+        let extent = Extent::resumed_loop(&target, first);
+        let function = compiler.install(target, &extent, &self.sites(&target, &extent));
         entry.get_or_init(|| function.as_ref().ok().map(|&function| Entry { function, number: 0 }));
         function.map(drop)
     }
 
-    /// The sites of a region's loops. Of two `brnzdec` loops with one top, only the first seen has one.
-    fn sites(&self, target: &Target, region: &Region) -> Vec<&Site> {
+    /// The sites of an extent's loops. Of two loops that branch to one top, only the first seen has one.
+    fn sites(&self, target: &Target, extent: &Extent) -> Vec<&Site> {
         let starts = self.starts(target.code, target.variant);
-        let site = |counted: &crate::plan::CountedLoop| {
-            let gate = &starts[counted.body.start].gates[usize::from(counted.counter.is_none())];
+        let site = |counted: &CountedLoop| {
+            let gate = &starts[counted.body.start].gates[usize::from(counted.counter == Counter::Repeat)];
             let new = || {
                 Plan::certain_obstacle(target, counted).is_none().then(|| Box::new(Site::new(target, counted.clone())))
             };
             gate.site.get_or_init(new).as_deref()
         };
-        region.loops.iter().filter_map(site).collect()
+        extent.loops.iter().filter_map(site).collect()
     }
 
-    pub(crate) fn clif(&self, target: Target, region: &Region) -> Function {
-        translate(self.lock().backend.isa(), target, region, &self.sites(&target, region))
+    pub(crate) fn clif(&self, target: Target, extent: &Extent) -> Function {
+        translate(self.lock().backend.isa(), target, extent, &self.sites(&target, extent))
     }
 
-    pub(crate) fn host_listing(&self, target: Target, region: &Region) -> Result<String, Error> {
-        Ok(self.lock().machine_code(target, region, &self.sites(&target, region), true)?.listing.unwrap_or_default())
+    pub(crate) fn host_listing(&self, target: Target, extent: &Extent) -> Result<String, Error> {
+        Ok(self.lock().machine_code(target, extent, &self.sites(&target, extent), true)?.listing.unwrap_or_default())
     }
 
     fn lock(&self) -> std::sync::MutexGuard<'_, Compiler> {
@@ -186,31 +191,25 @@ impl Cache {
 }
 
 impl Compiler {
-    fn install(&mut self, target: Target, region: &Region, sites: &[&Site]) -> Result<HostFunction, Error> {
+    fn install(&mut self, target: Target, extent: &Extent, sites: &[&Site]) -> Result<HostFunction, Error> {
         let began = Instant::now();
         let address =
-            self.machine_code(target, region, sites, false).and_then(|code| self.backend.install(&code.bytes));
+            self.machine_code(target, extent, sites, false).and_then(|code| self.backend.install(&code.bytes));
         self.statistics.compile_time += began.elapsed();
         let address = address.inspect_err(|_| self.statistics.failures += 1)?;
         self.statistics.functions += 1;
-        self.statistics.bundles += region.size;
+        self.statistics.bundles += extent.size;
         // SAFETY: `translate` gave the function this signature, in the host's C convention.
         Ok(unsafe { std::mem::transmute::<*const u8, HostFunction>(address) })
     }
 
     fn machine_code(
-        &mut self,
+        &self,
         target: Target,
-        region: &Region,
+        extent: &Extent,
         sites: &[&Site],
         with_listing: bool,
     ) -> Result<MachineCode, Error> {
-        let attempt = |target| self.backend.compile(translate(self.backend.isa(), target, region, sites), with_listing);
-        if let Some(code) = attempt(target)? {
-            return Ok(code);
-        }
-        let code = attempt(Target { options: target.options.without(Optimisation::PatchMarkers), ..target })?;
-        self.statistics.unpatched += 1;
-        code.ok_or_else(|| Error::compile("Cranelift emitted a marker of its own"))
+        self.backend.compile(translate(self.backend.isa(), target, extent, sites), with_listing)
     }
 }

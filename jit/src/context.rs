@@ -1,5 +1,7 @@
 //! Runs one context, passing it back and forth between compiled code and the interpreter.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
 use ipujit_ir::{Csr, MainOp, Mode};
 use ipujit_tile::{Context, Core, Stop, interp};
@@ -18,9 +20,9 @@ const HANDOVER_STEPS: u64 = 10;
 /// So that a loop which declines on every trip costs no more than interpreting it.
 const STEPS_AFTER_DECLINE: u64 = 64;
 
-/// So few bundles at the end of a `rpt` loop are not worth a function of their own, even to an eager policy,
+/// A window often ends in the middle of a block, or so few bundles from the end of a `rpt` loop.
 const SHORT_REMAINDER: u32 = 24;
-/// until they have cost so many steps.
+/// Even an eager policy gives such a remainder a function of its own only once it has cost so many steps.
 const HOT_REMAINDERS: u32 = 10_000;
 
 /// Who else may be running.
@@ -65,37 +67,21 @@ impl<'j> Driver<'j, '_> {
         company: Company,
         mut is_refused: bool,
     ) -> Pause<'j> {
-        while core.context.now() < deadline {
-            let (jit, context, before) = (self.jit, &*core.context, core.context.steps);
-            let variant = Variant::new(core.code, context.id.mode(), context.fpu.mode, company != Company::None);
-            let starts = jit.cache.starts(core.code, variant);
-            let (gate, mut refused) = (starts[context.pc as usize].gate(context), None);
-            if let Some(site) = gate.and_then(Gate::site).filter(|site| site.is_worth_a_plan(context)) {
-                match (!is_refused).then(|| site.plan_for(jit, context, &core.shared.memory)).flatten() {
-                    Some(planned) => return Pause::AtLoop(planned),
-                    None => refused = Some(context.pc),
-                }
-            }
-            is_refused = false;
-            let entry = gate.and_then(|gate| gate.entry.get().copied().or_else(|| self.compile(variant, core)));
-            let exit = entry.flatten().map(|entry| {
-                let mut fuel = turns_until(deadline, core.context).min(Entry::MOST_FUEL);
-                if company == Company::Departed {
-                    self.space.journal.restart(&core.shared.memory);
-                    fuel = fuel.min(LONGEST_WINDOW);
-                }
-                // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
-                unsafe { entry.run(core, fuel, variant.keeps_journal.then_some(&mut self.space.journal), refused) }
-            });
+        let last_turn = core.context.turns() + turns_until(deadline, core.context);
+        while core.context.turns() < last_turn {
+            let (mode, before) = (core.context.id.mode(), core.context.steps);
+            let variant = Variant::new(core.code, mode, core.context.fpu.mode, company != Company::None);
+            let starts = self.jit.cache.starts(core.code, variant);
+            let exit = self.run_compiled(core, (variant, starts), last_turn, company, std::mem::take(&mut is_refused));
             self.paths[Path::Compiled] += core.context.steps - before;
             let before = core.context.steps;
             let pause = match exit {
-                Some(Exit::Continue) => None,
-                Some(Exit::Interpret) => self.interpret(core, deadline, company, |_, _| true),
-                Some(Exit::Spent | Exit::Decline) | None => {
-                    let patience = before + if exit == Some(Exit::Decline) { STEPS_AFTER_DECLINE } else { 0 };
+                Break(planned) => return Pause::AtLoop(planned),
+                Continue(Exit::Interpret) => self.interpret(core, last_turn, company, |_, _| true),
+                Continue(exit) => {
+                    let patience = before + if exit == Exit::Decline { STEPS_AFTER_DECLINE } else { 0 };
                     let (policy, mut last) = (self.policy, before);
-                    self.interpret(core, deadline, company, |core, from| {
+                    self.interpret(core, last_turn, company, |core, from| {
                         let context = &core.context;
                         let is_landmark = context.pc != from + 1 || starts[context.pc as usize].is_repeat;
                         is_landmark && context.steps >= patience && {
@@ -115,17 +101,51 @@ impl<'j> Driver<'j, '_> {
         Pause::Deadline
     }
 
+    /// Goes from one compiled function to the next, until a plan or the interpreter must take over.
+    #[inline]
+    fn run_compiled(
+        &mut self,
+        core: &mut Core,
+        (variant, starts): (Variant, &'j [Start]),
+        last_turn: u64,
+        company: Company,
+        mut is_refused: bool,
+    ) -> ControlFlow<&'j Planned, Exit> {
+        while let mut fuel @ 1.. = last_turn.saturating_sub(core.context.turns()).min(Entry::MOST_FUEL)
+            && let Some(gate) = starts[core.context.pc as usize].gate(core.context)
+        {
+            let site = gate.site().filter(|site| site.is_worth_a_plan(core.context));
+            let wanted = site.filter(|_| !is_refused);
+            if let Some(planned) = wanted.and_then(|site| site.plan_for(self.jit, core.context, &core.shared.memory)) {
+                return Break(planned);
+            }
+            is_refused = false;
+            let Some(Some(entry)) = gate.entry.get().copied().or_else(|| self.compile(variant, core)) else { break };
+            if company == Company::Departed {
+                self.space.journal.restart(&core.shared.memory);
+                fuel = fuel.min(LONGEST_WINDOW);
+            }
+            let (journal, refused) =
+                (variant.keeps_journal.then_some(&mut self.space.journal), site.map(|_| core.context.pc));
+            // SAFETY: the entry was compiled for this variant of `core.code`, and lives as long as the `Jit`.
+            match unsafe { entry.run(core, fuel, journal, refused) } {
+                Exit::Continue => {}
+                exit => return Continue(exit),
+            }
+        }
+        Continue(Exit::Spent)
+    }
+
     /// Interprets until `leave`, which hears of each bundle that has run, says yes.
     #[inline]
     fn interpret(
         &mut self,
         core: &mut Core,
-        deadline: u64,
+        last_turn: u64,
         company: Company,
         mut leave: impl FnMut(&Core, u32) -> bool,
     ) -> Option<Pause<'j>> {
         let bundles = &core.code.program().bundles;
-        let last_turn = core.context.turns() + turns_until(deadline, core.context);
         while core.context.turns() < last_turn {
             let pc = core.context.pc;
             if company == Company::InWindow {
@@ -178,7 +198,7 @@ fn is_due(policy: Policy, starts: &[Start], core: &Core, spent: u64) -> bool {
     let hot = match policy {
         _ if gate.entry.get().is_some() => return true,
         Policy::WhenHot(hot) => hot,
-        Policy::Eager if is_short_remainder() => HOT_REMAINDERS,
+        Policy::Eager if is_short_remainder() || (repeat.remaining == 0 && start.is_compiled()) => HOT_REMAINDERS,
         Policy::Eager => return true,
     };
     let coming = match *core.code.program().bundles[index].main_op() {

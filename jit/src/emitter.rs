@@ -8,8 +8,6 @@ use cranelift_codegen::ir::{
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, Variable};
 
-use crate::host::Extras;
-
 /// Flags for every access. Addresses have been checked by then, and nothing promises host alignment.
 pub(crate) const CHECKED: MemFlagsData = MemFlagsData::new().with_notrap().with_endianness(Endianness::Little);
 
@@ -22,7 +20,6 @@ pub(crate) struct Emitter<'a> {
     pub(crate) memory: Value,
     /// The [`Frame`](crate::runtime::Frame) of this call.
     pub(crate) frame: Value,
-    pub(crate) extras: Extras,
     /// The main registers from block to block, unless they are read from the context.
     pub(crate) registers: Vec<Variable>,
     /// Cranelift merges equal shuffles only if their masks have one id.
@@ -30,8 +27,8 @@ pub(crate) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub(crate) fn new(builder: FunctionBuilder<'a>, [context, memory, frame]: [Value; 3], extras: Extras) -> Self {
-        Self { builder, context, memory, frame, extras, registers: Vec::new(), masks: HashMap::new() }
+    pub(crate) fn new(builder: FunctionBuilder<'a>, [context, memory, frame]: [Value; 3]) -> Self {
+        Self { builder, context, memory, frame, registers: Vec::new(), masks: HashMap::new() }
     }
 
     pub(crate) fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {

@@ -96,16 +96,16 @@ impl Driver<'_, '_> {
         let company = if has_had_company { Company::Departed } else { Company::None };
         let (deadline, mut is_refused) = (run.tile.context(id).now() + turns * id.cycles_per_turn(), false);
         loop {
-            let at = match self.run_context(&mut run.core(id), deadline, company, is_refused) {
+            let mut at = match self.run_context(&mut run.core(id), deadline, company, is_refused) {
                 Pause::Deadline | Pause::OutOfTurn => return Ok(()),
                 Pause::Stopped(stop) => return run.act_on(stop, id, &mut Interpreter),
                 Pause::AtLoop(planned) => [AtLoop::new(planned, run.tile.context(id))],
             };
-            let proved = prove(&at, run.tile, &self.space.journal, 0, deadline.min(at[0].end));
-            is_refused = proved.is_none();
-            if let Some(trips) = proved {
+            let until = deadline.min(at[0].end);
+            is_refused = !prove(&mut at, run.tile, &self.space.journal, 0, until);
+            if !is_refused {
                 // SAFETY: these trips have just been proved.
-                unsafe { self.run_trips(run.tile, &at, &trips) };
+                unsafe { self.run_trips(run.tile, &at) };
             }
         }
     }

@@ -6,7 +6,7 @@ use ipujit_ir::reachable;
 use ipujit_tile::{Context, ContextId, FpMode, Memory};
 
 use crate::plan::print::{self, Place};
-use crate::plan::{CountedLoop, Plan};
+use crate::plan::{CountedLoop, Counter, Plan};
 use crate::site::Version;
 use crate::target::{Target, Variant};
 use crate::{Error, Jit};
@@ -21,16 +21,20 @@ impl Jit {
             let target = self.target(Variant::new(&self.code, program.bundles[index].mode, FpMode::default(), false));
             loops.extend(CountedLoop::of(&target, index).map(|counted| (target, counted)));
         }
-        loops.sort_by_key(|(_, counted)| (counted.body.start, counted.counter.is_none()));
+        loops.sort_by_key(|(_, counted)| (counted.body.start, counted.counter == Counter::Repeat));
         let mut text = String::new();
         for (target, counted) in &loops {
             self.explain_loop(&mut text, target, counted).expect("a string takes any text");
         }
-        Ok(if loops.is_empty() { "there is no `rpt` or `brnzdec` loop\n".to_owned() } else { text })
+        Ok(if loops.is_empty() { "there is no loop\n".to_owned() } else { text })
     }
 
     fn explain_loop(&self, text: &mut String, target: &Target, counted: &CountedLoop) -> std::fmt::Result {
-        let kind = counted.counter.map_or("rpt".to_owned(), |counter| format!("brnzdec {counter}"));
+        let kind = match counted.counter {
+            Counter::Repeat => "rpt".to_owned(),
+            Counter::Register(counter) => format!("brnzdec {counter}"),
+            Counter::Tests => format!("back from {}", Place(target, counted.body.end - 1)),
+        };
         writeln!(text, "loop {kind} at {}", Place(target, counted.body.start))?;
         if let Some(obstacle) = Plan::certain_obstacle(target, counted) {
             return print::obstacle(text, target, obstacle);

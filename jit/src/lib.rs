@@ -13,6 +13,7 @@ mod context;
 mod emitter;
 mod engine;
 mod explain;
+mod extent;
 mod host;
 mod lanes;
 mod options;
@@ -20,7 +21,6 @@ mod order;
 mod paths;
 mod plan;
 mod reachable;
-mod region;
 mod routine;
 mod runtime;
 mod site;
@@ -91,8 +91,6 @@ pub struct Statistics {
     pub functions: usize,
     /// The bundles in them.
     pub bundles: usize,
-    /// Functions that call helpers for f16 conversions because their markers could not be patched.
-    pub unpatched: usize,
     /// Functions that Cranelift refused, and that the interpreter runs instead.
     pub failures: usize,
     /// How guest code has been run.

@@ -17,7 +17,7 @@ pub enum Optimisation {
     LazyNans,
     /// Do floating-point arithmetic in host instructions instead of calling the tile's meanings.
     InlineFloat,
-    /// Patch in the instructions that Cranelift lacks, instead of calling helpers.
+    /// Has no effect. Users may still name it.
     PatchMarkers,
     /// Look up exponentials, logarithms, tanh and sigmoid of halves in tables.
     HalfTables,

@@ -6,7 +6,7 @@ use ipujit_ir::layout::WORKERS;
 
 use crate::lanes::Graph;
 use crate::plan::fuse_workers::Spacing;
-use crate::plan::{Base, DICE, DRAW_BYTES, Kernel, MOST_POINTERS, Pass, Plan};
+use crate::plan::{Base, DICE, DRAW_BYTES, DRAWS_IN_A_ROW, Kernel, MOST_POINTERS, Pass, Plan};
 use crate::target::Target;
 use crate::wide::{self, Rules};
 use crate::{Jit, Optimisation};
@@ -44,7 +44,7 @@ impl Routines {
         };
         let routine = |pass: Pass| {
             let mut steps = [0; MOST_POINTERS];
-            steps[DICE] = (plan.draws * DRAW_BYTES) as i32;
+            steps[DICE] = (plan.draws * DRAWS_IN_A_ROW * DRAW_BYTES) as i32;
             for (step, stream) in steps.iter_mut().zip(&plan.streams).filter(|(_, stream)| stream.needs_pointer()) {
                 *step = stream.start.stride;
             }

@@ -58,10 +58,13 @@ impl Site {
         let found = versions.find(|version| version.guards.iter().all(|guard| guard.holds(context, memory)));
         let before = self.least_trips.load(Ordering::Relaxed);
         let (planned, least_trips) = match found.map(|version| &version.outcome) {
-            Some(Ok(planned)) => (Some(planned), planned.least_trips),
+            Some(Ok(planned)) if planned.plan.most_trips(context) >= planned.least_trips => {
+                (Some(planned), planned.least_trips)
+            }
             Some(Err(Obstacle::TooLong)) => (None, before),
             Some(Err(_)) => (None, u64::MAX),
-            None => (None, before.saturating_mul(2)),
+            // A loop that disappoints time after time is no longer offered.
+            Some(Ok(_)) | None => (None, before.saturating_mul(2)),
         };
         if least_trips != before {
             self.least_trips.store(least_trips, Ordering::Relaxed);

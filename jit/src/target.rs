@@ -3,7 +3,7 @@
 use ipujit_ir::{AuxOp, Bundle, Condition, Csr, Format, MainOp, Mode, Operand};
 use ipujit_tile::{Code, FpMode};
 
-use crate::host::{Extras, Features};
+use crate::host::Features;
 use crate::lanes::{Need, need};
 use crate::{Optimisation, Options};
 
@@ -75,14 +75,6 @@ impl<'a> Target<'a> {
 
     pub(crate) fn index_of(&self, address: u32) -> Option<usize> {
         self.code.index_of(address).map(|index| index as usize)
-    }
-
-    pub(crate) fn extras(&self) -> Extras {
-        if self.features.halves && self.options.has(Optimisation::PatchMarkers) {
-            Extras::Patched
-        } else {
-            Extras::Unpatched
-        }
     }
 
     pub(crate) fn treatment(&self, index: usize) -> Treatment {

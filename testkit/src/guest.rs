@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use ipujit_frontend::{Options, Source, assemble};
 use ipujit_ir::layout::INTERLEAVED_BASE;
 use ipujit_ir::{Arch, Program};
-use ipujit_jit::{Jit, Policy};
+use ipujit_jit::{Jit, Path, Paths, Policy};
 use ipujit_tile::{Code, Context, ContextId, Fault, Interpreter, Launch, Tile, VertexKind};
 
 /// Free memory, in the interleaved region. It is also where a guest's vertex state starts out.
@@ -119,6 +119,17 @@ impl Guest {
     #[track_caller]
     pub fn fault(&mut self) -> Fault {
         self.try_run().expect_err("the vertex should fault")
+    }
+
+    /// How the JIT has run it so far.
+    pub fn paths(&self) -> Paths {
+        self.jit.statistics().paths
+    }
+
+    /// Asserts that the JIT has run at least so many `steps` on a path that needs a plan.
+    #[track_caller]
+    pub fn assert_planned(&self, path: Path, steps: u64) {
+        assert!(self.paths()[path] >= steps || !host_makes_plans(), "little took {path:?}: {:?}", self.paths());
     }
 
     /// The line of the test's own text that is to blame, counted from 1.

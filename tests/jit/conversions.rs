@@ -1,7 +1,7 @@
-//! f16 conversions, through patched markers and through helpers, against a software conversion.
+//! f16 conversions, in plans and in general code, against a software conversion.
 
 use half::f16;
-use ipujit_jit::{Jit, Optimisation, Options, Policy};
+use ipujit_jit::{Jit, Optimisation, Options, Path, Policy};
 use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::guess::{NAN_F16, NAN_F32};
 
@@ -12,7 +12,7 @@ const BATCH: usize = 0x8000;
 fn both_ways(steps: [&str; 3]) -> [Guest; 2] {
     let [load, convert, store] = steps;
     let body = format!("{{rpt $m2, 2; fnop}}\n{{{load}; fnop}}\n{{nop; {convert}}}\n{{{store}; fnop}}\nexitz $mzero");
-    [Options::default(), Options::default().without(Optimisation::PatchMarkers)].map(|options| {
+    [Options::default(), Options::default().without(Optimisation::WideVectors)].map(|options| {
         let mut guest = Guest::worker(&body);
         guest.jit = Jit::new(guest.code.clone(), options).unwrap();
         guest
@@ -42,7 +42,7 @@ fn every_half_widens() {
             let widened = |half: &f16| if half.is_nan() { NAN_F32 } else { half.to_f32_const().to_bits() };
             assert!(guest.memory::<u32>(OUT, BATCH) == batch.iter().map(widened).collect::<Vec<_>>());
         }
-        assert_eq!(guest.jit.statistics().unpatched, 0);
+        assert_eq!(guest.paths()[Path::Interpreted] / 1000, 0);
     }
 }
 
@@ -55,7 +55,7 @@ fn every_kind_of_single_narrows() {
             guest = loaded(guest, batch).run();
             assert!(guest.memory::<u16>(OUT, BATCH) == batch.iter().copied().map(narrowed).collect::<Vec<_>>());
         }
-        assert_eq!(guest.jit.statistics().unpatched, 0);
+        assert_eq!(guest.paths()[Path::Interpreted] / 1000, 0);
     }
 }
 

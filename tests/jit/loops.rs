@@ -1,4 +1,4 @@
-//! Fused trips, hoisted checks and speculation, where each must give way.
+//! Fused trips and hoisted checks, where each must give way.
 
 use half::f16;
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_END};

@@ -3,4 +3,7 @@
 mod cache;
 mod conversions;
 mod loops;
+mod order;
+mod passes;
+mod planned;
 mod rounding;

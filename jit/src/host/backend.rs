@@ -9,7 +9,6 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 
-use super::markers;
 use crate::{Error, Extension};
 
 /// A cache line, so that a loop's speed does not depend on what was compiled before it.
@@ -55,21 +54,15 @@ impl Backend {
         &*self.isa
     }
 
-    /// Compiles `function`. It gives `None` if the markers could not all be patched.
-    pub(crate) fn compile(&self, function: Function, with_listing: bool) -> Result<Option<MachineCode>, Error> {
+    pub(crate) fn compile(&self, function: Function, with_listing: bool) -> Result<MachineCode, Error> {
         let mut context = cranelift_codegen::Context::for_function(function);
-        let control = &mut ControlPlane::default();
-        context.optimize(self.isa(), control).map_err(Error::compile)?;
-        let markers = markers::number(&mut context.func);
-        let function = &context.func;
+        context.set_disasm(with_listing);
         let code =
-            self.isa.compile_function(function, &context.domtree, &mut Default::default(), with_listing, control);
-        let mut code = code.map_err(Error::compile)?.apply_params(&function.params);
+            context.compile(&*self.isa, &mut ControlPlane::default()).map_err(|error| Error::compile(error.inner))?;
         if !code.buffer.relocs().is_empty() {
             return Err(Error::compile("the host lacks an instruction, and would need a library call"));
         }
-        let listing = code.vcode.take().map(|listing| markers::annotate(&listing));
-        Ok(markers::patch(&code, &markers).map(|bytes| MachineCode { bytes, listing }))
+        Ok(MachineCode { bytes: code.code_buffer().to_vec(), listing: code.vcode.clone() })
     }
 
     /// Makes `code` executable, and returns its address.

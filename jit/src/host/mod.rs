@@ -3,10 +3,8 @@
 mod backend;
 mod extras;
 pub(crate) mod float_mode;
-mod markers;
 
 pub(crate) use backend::{Backend, MachineCode};
-pub(crate) use extras::Extras;
 
 use crate::Extension;
 

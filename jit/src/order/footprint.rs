@@ -30,14 +30,20 @@ impl Footprint {
     /// Whether the two certainly share no byte: they lie side by side, or they take turns within some period.
     #[inline]
     pub(super) fn is_apart_from(&self, other: &Self) -> bool {
+        self.end <= other.start || other.end <= self.start || self.takes_turns_with(other)
+    }
+
+    fn takes_turns_with(&self, other: &Self) -> bool {
         let take_turns = |&(period, reach): &(u32, u32)| {
             reach != 0 && {
                 let (ours, theirs) = (self.width_within(period), other.width_within(period));
-                let distance = (other.start as i32 - self.start as i32).rem_euclid(period as i32) as u32;
+                let ahead = other.start as i32 - self.start as i32;
+                // Neighbours are mostly within one period, which saves a division.
+                let distance = if (ahead as u32) < period { ahead } else { ahead.rem_euclid(period as i32) } as u32;
                 ours <= distance && distance + theirs <= period
             }
         };
-        self.end <= other.start || other.end <= self.start || self.repeats.iter().chain(&other.repeats).any(take_turns)
+        [self.repeats[1], self.repeats[0], other.repeats[1], other.repeats[0]].iter().any(take_turns)
     }
 
     /// How far it reaches when addresses are taken modulo `period`.

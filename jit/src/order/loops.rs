@@ -19,31 +19,39 @@ pub(crate) struct AtLoop<'j> {
     /// The cycle of its first bundle after the loop, or after as many trips as run at once.
     pub(crate) end: u64,
     pub(super) trips_left: u64,
+    most_trips: u32,
     trip_cycles: u64,
-    /// The address at which each stream begins.
+    /// Once [proved](prove): the trips that it may make,
+    pub(super) trips: u32,
+    /// and the address at which each stream begins.
     pub(super) starts: [u32; MOST_STREAMS],
 }
 
 impl<'j> AtLoop<'j> {
     #[inline]
     pub(crate) fn new(planned: &'j Planned, context: &Context) -> Self {
-        let mut starts = [0; MOST_STREAMS];
-        starts
-            .iter_mut()
-            .zip(&planned.plan.streams)
-            .for_each(|(start, stream)| *start = stream.start.first.at(context));
         let (now, trips_left, trip_cycles) =
             (context.now(), planned.counted.trips_left(context), ROUND * planned.plan.turns());
-        let end = now + trips_left.min(planned.plan.most_trips) * trip_cycles;
-        Self { planned, worker: context.id, now, end, trips_left, trip_cycles, starts }
+        let most_trips = trips_left.min(planned.plan.most_trips(context)) as u32;
+        let end = now + u64::from(most_trips) * trip_cycles;
+        Self {
+            planned,
+            worker: context.id,
+            now,
+            end,
+            trips_left,
+            most_trips,
+            trip_cycles,
+            trips: 0,
+            starts: [0; MOST_STREAMS],
+        }
     }
 
     /// The trips that issue wholly before `cycle`, and those that issue any bundle before it.
     fn trips_before(&self, cycle: u64) -> (u32, u32) {
         let cycles = cycle.saturating_sub(self.now);
         if cycle + ROUND > self.end {
-            let all = self.trips_left.min(self.planned.plan.most_trips) as u32;
-            return (all, all);
+            return (self.most_trips, self.most_trips);
         }
         (((cycles + ROUND - 1) / self.trip_cycles) as u32, cycles.div_ceil(self.trip_cycles) as u32)
     }
@@ -57,86 +65,97 @@ struct Claim {
     since: u64,
 }
 
-#[derive(Default)]
 struct Claims {
+    /// The bounds of all writes.
+    written: (u32, u32),
     reads: ArrayVec<Claim, { WORKERS * MOST_POINTERS }>,
     writes: ArrayVec<Claim, { WORKERS * MOST_POINTERS }>,
 }
 
-/// The trips that each of `loops` may make, if any may.
+/// Finds the trips that each of `loops` may make, and says whether any may.
 ///
 /// No context may do anything else before the cycle `until`. All that `journal` holds came before the cycle `frontier`.
 /// The proof covers every trip that starts before some cycle between the two, also those that are left for later.
-pub(crate) fn prove(
-    loops: &[AtLoop],
-    tile: &Tile,
-    journal: &Journal,
-    frontier: u64,
-    until: u64,
-) -> Option<ArrayVec<u32, WORKERS>> {
-    let start = loops.iter().map(|at| at.now).min()?;
-    let longest = loops.iter().map(|at| at.trip_cycles).max()?;
+pub(crate) fn prove(loops: &mut [AtLoop], tile: &Tile, journal: &Journal, frontier: u64, until: u64) -> bool {
+    let start = loops.iter().map(|at| at.now).fold(until, u64::min);
+    let (length, longest) = (until - start, loops.iter().map(|at| at.trip_cycles).fold(0, u64::max));
     // A pipelined loop reads past its end, into what may be another's. Without its last trips it often does not.
-    let length = until.checked_sub(start)?;
-    let lengths = [length, length.saturating_sub(2 * longest), length / 2, length / 8];
-    let ends = lengths.into_iter().map(|length| start + length).filter(|&end| end >= frontier);
-    ends.take_while(|&end| loops.iter().any(|at| at.trips_before(end).0 > 0)).find_map(|end| {
-        let (mut claims, mut trips) = (Claims::default(), ArrayVec::new());
-        for at in loops {
-            let (whole, begun) = at.trips_before(end);
-            trips.push(whole);
-            (begun == 0 || claims.add(at, begun, tile)).then_some(())?;
+    for end in [length, length.saturating_sub(2 * longest), length / 2, length / 8].map(|length| start + length) {
+        let mut claims = Claims { written: (u32::MAX, 0), reads: ArrayVec::new(), writes: ArrayVec::new() };
+        let (mut is_sound, mut moves_on) = (end >= frontier, false);
+        for at in &mut *loops {
+            let begun;
+            (at.trips, begun) = at.trips_before(end);
+            moves_on |= at.trips > 0;
+            is_sound = is_sound && (begun == 0 || claims.add(at, begun, tile));
         }
-        (claims.are_apart() && (frontier <= start || claims.follow(journal))).then_some(trips)
-    })
+        if moves_on && is_sound && claims.are_apart() && (frontier <= start || claims.follow(journal)) {
+            return true;
+        }
+    }
+    false
 }
 
 impl Claims {
     /// Adds the footprints of so many `trips`, and says whether they are free of faults.
-    fn add(&mut self, at: &AtLoop, trips: u32, tile: &Tile) -> bool {
+    fn add(&mut self, at: &mut AtLoop, trips: u32, tile: &Tile) -> bool {
         let (plan, context) = (&at.planned.plan, tile.context(at.worker));
-        let streams = || (0..).zip(plan.streams.iter().zip(at.starts));
         // Since the plan was chosen, other contexts have run.
         let are_constant = plan.constants.iter().all(|guard| guard.holds(context, &tile.shared.memory));
-        if !are_constant
-            || !plan.motion.holds(context, trips)
-            || !streams().all(|(_, (stream, start))| is_valid(stream, start, trips))
-        {
+        if !are_constant || !plan.motion.holds(context, trips) {
             return false;
         }
-        let claim = |stream, footprint| Claim { footprint, worker: at.worker, stream, since: at.now };
-        let mut offsets = Offsets::default();
-        for (number, (stream, start)) in streams() {
-            let footprint = |pattern| Footprint::of(pattern, start, stream.start.stride, trips);
-            self.writes.extend(stream.writes.iter().map(|pattern| claim(number, footprint(pattern))));
-            self.reads.extend(stream.reads.iter().map(|pattern| claim(number, footprint(pattern))));
-            match &stream.reads {
-                // Offsets must stay as they are when they are checked.
-                Some(_) if stream.holds_offsets && stream.writes.is_some() => return false,
-                Some(pattern) if stream.holds_offsets => offsets.include_all(&tile.shared.memory, &footprint(pattern)),
-                _ => {}
+        let (worker, since) = (at.worker, at.now);
+        let claim = |stream: usize, footprint| Claim { footprint, worker, stream: stream as u8, since };
+        let (mut offsets, mut gathers) = (Offsets::default(), false);
+        for (number, (stream, noted)) in plan.streams.iter().zip(&mut at.starts).enumerate() {
+            let start = stream.start.first.at(context);
+            *noted = start;
+            // Offsets must stay as they are when they are checked.
+            if !is_valid(stream, start, trips) || (stream.holds_offsets && stream.writes.is_some()) {
+                return false;
             }
+            if let Some(pattern) = &stream.writes {
+                let footprint = Footprint::of(pattern, start, stream.start.stride, trips);
+                self.written = (self.written.0.min(footprint.start), self.written.1.max(footprint.end));
+                self.writes.push(claim(number, footprint));
+            }
+            if let Some(pattern) = &stream.reads {
+                let footprint = Footprint::of(pattern, start, stream.start.stride, trips);
+                self.reads.push(claim(number, footprint));
+                if stream.holds_offsets {
+                    offsets.include_all(&tile.shared.memory, &footprint);
+                }
+            }
+            gathers |= stream.is_table;
         }
-        streams().filter(|(_, (stream, _))| stream.is_table).all(|(number, (table, start))| {
-            let mut offsets = offsets;
-            for &register in &table.carried_offsets {
-                offsets.include(&bytemuck::cast::<_, [u16; 2]>(context.get(register)));
-            }
-            let reached = Footprint::dense(start, u32::from(offsets.greatest) + table.span);
-            self.reads.push(claim(number, reached));
-            reached.end <= MEMORY_END && u32::from(offsets.any_bits) % table.alignment.1 == 0
-        })
+        let mut tables = plan.streams.iter().zip(&at.starts).enumerate().filter(|(_, (stream, _))| stream.is_table);
+        !gathers
+            || tables.all(|(number, (table, &start))| {
+                let mut offsets = offsets;
+                for &register in &table.carried_offsets {
+                    offsets.include(&bytemuck::cast::<_, [u16; 2]>(context.get(register)));
+                }
+                let reached = Footprint::dense(start, u32::from(offsets.greatest) + table.span);
+                self.reads.push(claim(number, reached));
+                reached.end <= MEMORY_END && u32::from(offsets.any_bits) % table.alignment.1 == 0
+            })
     }
 
     /// Whether nothing that is written is touched by another worker or through another stream.
     fn are_apart(&self) -> bool {
-        self.writes.iter().enumerate().all(|(position, write)| {
-            let is_apart = |other: &Claim| {
-                (other.worker, other.stream) == (write.worker, write.stream)
-                    || write.footprint.is_apart_from(&other.footprint)
-            };
-            self.writes[..position].iter().all(is_apart) && self.reads.iter().all(is_apart)
-        })
+        let meets = |one: &Claim, other: &Claim| {
+            (one.worker, one.stream) != (other.worker, other.stream) && !one.footprint.is_apart_from(&other.footprint)
+        };
+        let mut reads = self.reads.iter().filter(|read| self.may_write(&read.footprint));
+        !reads.any(|read| self.writes.iter().any(|write| meets(write, read)))
+            && !(1..self.writes.len())
+                .any(|later| self.writes[..later].iter().any(|write| meets(write, &self.writes[later])))
+    }
+
+    #[inline]
+    fn may_write(&self, footprint: &Footprint) -> bool {
+        footprint.start < self.written.1 && self.written.0 < footprint.end
     }
 
     /// Whether each access that has been run either comes before a loop or does not meet it.
@@ -148,7 +167,8 @@ impl Claims {
                     Footprint::dense(MEMORY_BASE + 4 * journal.first_word(access) as u32, 4 * access.words() as u32),
                 );
                 let is_harmless = |claim: &Claim| cycle < claim.since || claim.footprint.is_apart_from(&touched);
-                self.writes.iter().all(is_harmless) && (!writes || self.reads.iter().all(is_harmless))
+                (!self.may_write(&touched) || self.writes.iter().all(is_harmless))
+                    && (!writes || self.reads.iter().all(is_harmless))
             })
         })
     }

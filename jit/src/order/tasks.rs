@@ -8,7 +8,7 @@ use ipujit_tile::{Context, Tile};
 
 use super::loops::AtLoop;
 use crate::engine::Driver;
-use crate::plan::{DICE, DRAW_BYTES, MOST_DRAWS, MOST_POINTERS, fuse_workers};
+use crate::plan::{Counter, DICE, DRAW_BYTES, DRAWS_IN_A_ROW, Stream, fuse_workers};
 use crate::routine::{Routine, Routines};
 use crate::wide::{self, Scratch, Task};
 use crate::{Jit, Optimisation, Path, Paths};
@@ -31,26 +31,29 @@ struct Dispatcher<'j, 'a> {
 }
 
 impl<'j> Driver<'j, '_> {
-    /// Runs so many `trips` of each loop, and moves the workers on.
+    /// Runs the trips of each loop, and moves the workers on.
     ///
     /// # Safety
     /// [`prove`](super::loops::prove) must have allowed these trips, for the tile as it is.
-    pub(crate) unsafe fn run_trips(&mut self, tile: &mut Tile, loops: &[AtLoop<'j>], trips: &[u32]) {
+    pub(crate) unsafe fn run_trips(&mut self, tile: &mut Tile, loops: &[AtLoop<'j>]) {
         let (jit, scratch) = (self.jit, &mut self.space.scratch);
         tile.shared.weights.wide();
-        for (at, &trips) in loops.iter().zip(trips).filter(|(at, _)| at.planned.plan.draws > 0) {
-            self.space.dice.throw(&mut tile.contexts[at.worker.index()], trips as usize * at.planned.plan.draws);
+        let mut dice = std::ptr::null_mut();
+        if loops.iter().any(|at| at.planned.plan.draws > 0) {
+            let mut draws = [0; WORKERS];
+            loops.iter().for_each(|at| draws[at.worker.index()] = at.trips as usize * at.planned.plan.draws);
+            dice = self.space.dice.throw(&mut tile.contexts, draws);
         }
-        let dice = self.space.dice.start();
         let (contexts, memory) = (tile.contexts.as_mut_ptr(), tile.shared.memory.bytes_mut().as_mut_ptr());
         let mut dispatcher =
             Dispatcher { jit, tasks: ArrayVec::new(), scratch, contexts, memory, dice, paths: self.paths };
-        let common = trips.iter().copied().min().unwrap_or(0);
-        let fused = fused_kernel(jit, loops).filter(|kernel| kernel.steady.is_some() && common >= kernel.least_trips);
+        let common = loops.iter().map(|at| at.trips).min().unwrap_or(0);
+        let fused = (common > 0).then(|| fused_kernel(jit, loops)).flatten();
+        let fused = fused.filter(|kernel| kernel.steady.is_some() && common >= kernel.least_trips);
         fused.into_iter().for_each(|kernel| dispatcher.add(kernel, loops, 0..common));
         let done = if fused.is_some() { common } else { 0 };
-        for (at, &trips) in loops.iter().zip(trips).filter(|(_, trips)| **trips > done) {
-            dispatcher.add(fused.unwrap_or_else(|| at.planned.kernel(jit)), std::slice::from_ref(at), done..trips);
+        for at in loops.iter().filter(|at| at.trips > done) {
+            dispatcher.add(fused.unwrap_or_else(|| at.planned.kernel(jit)), std::slice::from_ref(at), done..at.trips);
         }
         let mut tasks = &mut dispatcher.tasks[..];
         loop {
@@ -63,8 +66,8 @@ impl<'j> Driver<'j, '_> {
             dispatcher.scratch.reserve(code.scratch_bytes);
             dispatcher.paths[Path::Retries] += 1;
         }
-        for (at, &trips) in loops.iter().zip(trips).filter(|(_, trips)| **trips > 0) {
-            move_on(at, &mut tile.contexts[at.worker.index()], trips);
+        for at in loops.iter().filter(|at| at.trips > 0) {
+            move_on(at, &mut tile.contexts[at.worker.index()]);
         }
     }
 }
@@ -130,15 +133,11 @@ impl<'j> Dispatcher<'j, '_> {
     /// How many trips after `trip` the first store of `steady` starts a host vector, if that is soon.
     fn trips_to_alignment(&self, at: &AtLoop, trip: u32, kernel: &Routines, steady: &Routine) -> u32 {
         let Some((stream, offset)) = kernel.first_store else { return 0 };
-        let place = |shift: &u32| self.pointer(at, stream, trip + shift).wrapping_offset(offset as isize);
+        let place = |shift: &u32| {
+            host_address(self.memory, at.starts[stream], &at.planned.plan.streams[stream], trip + shift)
+                .wrapping_offset(offset as isize)
+        };
         (0..steady.trips).find(|shift| place(shift).addr() % wide::VECTOR_BYTES == 0).unwrap_or(0)
-    }
-
-    #[inline]
-    fn pointer(&self, at: &AtLoop, stream: usize, trip: u32) -> *mut u8 {
-        let address =
-            at.starts[stream].wrapping_add(trip.wrapping_mul(at.planned.plan.streams[stream].start.stride as u32));
-        self.memory.wrapping_add(address.wrapping_sub(MEMORY_BASE) as usize)
     }
 
     #[inline]
@@ -147,7 +146,7 @@ impl<'j> Dispatcher<'j, '_> {
             return;
         }
         let context = self.contexts.wrapping_add(at.worker.index());
-        let (code, task) = (routine.code(self.jit), self.tasks.len());
+        let code = routine.code(self.jit);
         self.scratch.reserve(code.scratch_bytes);
         self.tasks.push(Task {
             code: code.address,
@@ -156,26 +155,35 @@ impl<'j> Dispatcher<'j, '_> {
             streams: Default::default(),
             routine,
         });
-        for stream in 0..at.planned.plan.streams.len().min(MOST_POINTERS) {
-            self.tasks[task].streams[stream] = self.pointer(at, stream, first_trip);
+        let (pointers, plan) = (&mut self.tasks.last_mut().expect("it has just been added").streams, &at.planned.plan);
+        for ((pointer, stream), &start) in pointers.iter_mut().zip(&plan.streams).zip(&at.starts) {
+            *pointer = host_address(self.memory, start, stream, first_trip);
         }
-        if let draws @ 1.. = at.planned.plan.draws {
-            let draw = at.worker.index() * MOST_DRAWS + first_trip as usize * draws;
-            self.tasks[task].streams[DICE] = self.dice.wrapping_add(draw * DRAW_BYTES);
+        if plan.draws > 0 {
+            let draw = at.worker.index() + first_trip as usize * plan.draws * DRAWS_IN_A_ROW;
+            pointers[DICE] = self.dice.wrapping_add(draw * DRAW_BYTES);
         }
     }
 }
 
+/// Where a stream that began at `start` is on `trip`.
+#[inline]
+fn host_address(memory: *mut u8, start: u32, stream: &Stream, trip: u32) -> *mut u8 {
+    let address = start.wrapping_add(trip.wrapping_mul(stream.start.stride as u32));
+    memory.wrapping_add(address.wrapping_sub(MEMORY_BASE) as usize)
+}
+
 /// Does all that the routines leave out: addresses, counts, the clock and `pc`.
-fn move_on(at: &AtLoop, context: &mut Context, trips: u32) {
-    let (plan, counted) = (&at.planned.plan, &at.planned.counted);
+fn move_on(at: &AtLoop, context: &mut Context) {
+    let (plan, counted, trips) = (&at.planned.plan, &at.planned.counted, at.trips);
     plan.motion.apply(context, trips);
     context.steps += u64::from(trips) * plan.steps;
     context.stalls += u64::from(trips) * plan.stalls;
     let left = at.trips_left - u64::from(trips);
     match counted.counter {
-        Some(counter) => context.set(counter, left.saturating_sub(1) as u32),
-        None => context.repeat.remaining = left as u32,
+        Counter::Register(counter) => context.set(counter, left.saturating_sub(1) as u32),
+        Counter::Repeat => context.repeat.remaining = left as u32,
+        Counter::Tests => {}
     }
     if left == 0 {
         context.pc = counted.body.end as u32;

@@ -103,7 +103,7 @@ impl<'j> Driver<'j, '_> {
 
     fn attempt(&mut self, run: &mut Run, horizon: u64, limit: u64) -> Outcome {
         let mut progress = Progress { horizon, wants_plans: true, ..Progress::default() };
-        let proved = loop {
+        let is_proved = loop {
             self.run_workers(run, &mut progress);
             let (first_end, first) = progress.loops.iter().map(|at| at.end).zip(0..).min().unwrap_or((u64::MAX, 0));
             if self.run_supervisor(run, &mut progress, first_end) {
@@ -111,7 +111,7 @@ impl<'j> Driver<'j, '_> {
             }
             let Progress { loops, duties, frontier, horizon, .. } = &mut progress;
             if loops.is_empty() || frontier > horizon {
-                break None;
+                break false;
             }
             if *frontier > first_end {
                 // Another context has gone beyond this loop, and so what follows it must be run in the window too.
@@ -121,19 +121,20 @@ impl<'j> Driver<'j, '_> {
             let others = run.active_workers().filter(|worker| duties[worker.index()] != Duty::Wait);
             let turns =
                 others.map(|worker| run.tile.context(worker).now()).chain(run.supervisor_turn().map(|turn| turn.cycle));
-            match prove(loops, run.tile, &self.space.journal, *frontier, turns.fold(limit.min(first_end), u64::min)) {
-                None => loops.drain(..).for_each(|at| duties[at.worker.index()] = Duty::RunUnplanned),
-                trips => break trips,
+            let until = turns.fold(limit.min(first_end), u64::min);
+            if prove(loops, run.tile, &self.space.journal, *frontier, until) {
+                break true;
             }
+            loops.drain(..).for_each(|at| duties[at.worker.index()] = Duty::RunUnplanned);
             progress.wants_plans = false;
         };
         let overrun = (progress.frontier > progress.horizon).then_some(progress.horizon);
         if let Some(cycle) = self.space.journal.first_conflict().into_iter().chain(overrun).min() {
             return Outcome::RolledBack(cycle);
         }
-        if let Some(trips) = proved {
+        if is_proved {
             // SAFETY: these trips have just been proved.
-            unsafe { self.run_trips(run.tile, &progress.loops, &trips) };
+            unsafe { self.run_trips(run.tile, &progress.loops) };
             return Outcome::Done;
         }
         if progress.is_blocked { Outcome::Blocked } else { Outcome::Done }

@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 use ipujit_ir::Place;
 use ipujit_tile::{Context, number};
 
-use super::Guard;
+use super::{Guard, Reading};
 
 /// `constant + factor * place + ...`, wrapping at 32 bits. The terms are sorted, so equal sums compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,12 +48,17 @@ impl Linear {
 
     /// Its value for `context`, which becomes one of the `guards`.
     pub(super) fn pin(&self, context: &Context, guards: &mut Vec<Guard>) -> u32 {
+        self.pin_bits(u32::MAX, context, guards)
+    }
+
+    /// The same for only its lowest bits, those of `mask`.
+    pub(super) fn pin_bits(&self, mask: u32, context: &Context, guards: &mut Vec<Guard>) -> u32 {
         let expression = Self { terms: self.terms.clone(), constant: 0 };
-        let guard = Guard { value: expression.at(context), width: None, expression };
+        let guard = Guard { value: expression.at(context) & mask, reading: Reading::Bits(mask), expression };
         if self.as_constant().is_none() && !guards.contains(&guard) {
             guards.push(guard);
         }
-        self.at(context)
+        self.at(context) & mask
     }
 
     /// Its value for a context that stands at the top of a trip.
@@ -63,9 +68,11 @@ impl Linear {
             Place::Register(register) => context.get(register),
             Place::Slot(pair, slot) => number::slot(context.pair(pair), slot),
         };
-        self.terms
-            .iter()
-            .fold(self.constant, |sum, &(place, factor)| sum.wrapping_add(value(place).wrapping_mul(factor)))
+        let term = |&(place, factor): &(Place, u32)| value(place).wrapping_mul(factor);
+        match &self.terms[..] {
+            [only] => self.constant.wrapping_add(term(only)),
+            terms => terms.iter().map(term).fold(self.constant, u32::wrapping_add),
+        }
     }
 }
 

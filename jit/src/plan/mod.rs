@@ -7,9 +7,11 @@
 //!
 //! The passes, in order: [`flatten`], [`streams`], [`fuse_workers`], [`fuse_trips`] and [`unpipeline`].
 
+mod counted;
 mod flatten;
 mod fuse_trips;
 pub(crate) mod fuse_workers;
+mod guard;
 mod kernel;
 mod linear;
 mod motion;
@@ -20,10 +22,12 @@ mod replay;
 mod streams;
 mod unpipeline;
 
-use std::ops::Range;
-
 use arrayvec::ArrayVec;
-use ipujit_ir::{AuxOp, Condition, MReg, MainOp, Operand, Transfer, repeat_body};
+use counted::{Bound, Test};
+pub(crate) use counted::{CountedLoop, Counter};
+pub(crate) use guard::Guard;
+use guard::{Reading, load};
+use ipujit_ir::{AuxOp, MReg, MainOp, Transfer};
 use ipujit_tile::{Context, Memory};
 pub(crate) use kernel::{Kernel, Pass};
 pub(crate) use linear::Linear;
@@ -37,65 +41,10 @@ use crate::target::Target;
 /// The pointer through which a loop reads the random bits that were drawn for it.
 pub(crate) const DICE: usize = MOST_POINTERS - 1;
 pub(crate) const DRAW_BYTES: usize = 16;
+/// Each worker's next draw lies in one row, which is padded to whole vectors.
+pub(crate) const DRAWS_IN_A_ROW: usize = 8;
 /// The most draws that are made for one worker at once.
 pub(crate) const MOST_DRAWS: usize = 1200;
-
-/// A counted loop.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct CountedLoop {
-    /// Its bundles: without a `rpt`, but with a `brnzdec`.
-    pub(crate) body: Range<usize>,
-    /// The register of its `brnzdec`, unless it is a `rpt`.
-    pub(crate) counter: Option<MReg>,
-}
-
-impl CountedLoop {
-    /// The loop that the bundle at `index` opens with a `rpt` or closes with a `brnzdec`.
-    pub(crate) fn of(target: &Target, index: usize) -> Option<Self> {
-        match *target.bundle(index).main_op() {
-            MainOp::Repeat { .. } => {
-                Some(Self { body: repeat_body(&target.code.program().bundles, index)?, counter: None })
-            }
-            MainOp::Branch { when: Condition::CountDown(counter), target: Operand::Constant(top) } => {
-                let top = target.index_of(top).filter(|&top| top <= index && counter.is_writable())?;
-                Some(Self { body: top..index + 1, counter: Some(counter) })
-            }
-            _ => None,
-        }
-    }
-
-    /// The trips that a context at the top of the body has still to make.
-    #[inline]
-    pub(crate) fn trips_left(&self, context: &Context) -> u64 {
-        match self.counter {
-            Some(counter) => u64::from(context.get(counter)) + 1,
-            None => context.repeat.remaining.into(),
-        }
-    }
-}
-
-/// A value that was taken as constant. The plan holds only for contexts in which it is the same.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Guard {
-    expression: Linear,
-    /// With a width, the expression is an address, and the value is what lies there.
-    width: Option<u8>,
-    value: u32,
-}
-
-impl Guard {
-    #[inline]
-    pub(crate) fn holds(&self, context: &Context, memory: &Memory) -> bool {
-        let number = self.expression.at(context);
-        self.width.map_or(Some(number), |width| load(memory, number, width)) == Some(self.value)
-    }
-}
-
-/// The half or the word at `address`.
-#[inline]
-fn load(memory: &Memory, address: u32, width: u8) -> Option<u32> {
-    Some(memory.get(address, width.into())?.iter().rfold(0, |high, &byte| high << 8 | u32::from(byte)))
-}
 
 /// One trip of a loop, inner loops included.
 #[derive(Debug)]
@@ -113,7 +62,8 @@ pub(crate) struct Plan {
     /// The instructions of a trip that take random bits.
     pub(crate) draws: usize,
     /// The most trips that run at once.
-    pub(crate) most_trips: u64,
+    most_trips: u64,
+    bounds: Vec<Bound>,
     /// Its guards on memory.
     pub(crate) constants: Vec<Guard>,
     /// Whether inner loops were flattened into it.
@@ -168,6 +118,12 @@ impl Plan {
     /// What stands in the way of any plan for the loop, whatever the registers hold.
     pub(crate) fn certain_obstacle(target: &Target, counted: &CountedLoop) -> Option<Obstacle> {
         obstacle::find(target, counted)
+    }
+
+    /// The trips that it can run at once for `context`, if the loop's counter allows them.
+    #[inline]
+    pub(crate) fn most_trips(&self, context: &Context) -> u64 {
+        self.bounds.iter().map(|bound| bound.trips(context)).fold(self.most_trips, u64::min)
     }
 
     #[inline]

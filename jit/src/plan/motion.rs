@@ -7,7 +7,7 @@ use ipujit_ir::layout::PACKED_ADDRESS_MASK;
 use ipujit_ir::{MPair, MReg, Place};
 use ipujit_tile::{Context, number};
 
-use super::registers::{Content, Origin, Registers};
+use super::registers::{Content, Origin, Packed, Registers};
 use super::{Guard, Linear, Obstacle};
 
 /// `first + trip * stride`, with trips counted from 0.
@@ -24,12 +24,21 @@ impl Moving {
     }
 }
 
+/// Packed addresses.
+#[derive(Debug)]
+struct MovingPair {
+    pair: MPair,
+    slots: [Moving; 3],
+    keeps_top_bit: bool,
+    /// Whether the low and the high register still hold them.
+    are_held: [bool; 2],
+}
+
 /// The main lane's state at the end of a trip.
 #[derive(Debug, Default)]
 pub(crate) struct Motion {
     registers: Vec<(MReg, Moving)>,
-    /// Each with whether its top bit stays.
-    pairs: Vec<(MPair, [Moving; 3], bool)>,
+    pairs: Vec<MovingPair>,
     /// The registers that lanes write.
     pub(super) data: Vec<MReg>,
     /// Packed addresses that must stay within 21 bits.
@@ -51,16 +60,17 @@ impl Motion {
     /// Moves addresses and counts on by `trips` trips, at least one.
     #[inline]
     pub(crate) fn apply(&self, context: &mut Context, trips: u32) {
-        let mut after = context.m;
+        let mut after = ArrayVec::<(MReg, u32), 16>::new();
         for (register, value) in &self.registers {
-            after[register.index()] = value.at(context, trips - 1);
+            after.push((*register, value.at(context, trips - 1)));
         }
-        for (pair, slots, keeps_top_bit) in &self.pairs {
+        for MovingPair { pair, slots, keeps_top_bit, are_held } in &self.pairs {
             let [low, high] = number::pack(slots.each_ref().map(|slot| slot.at(context, trips - 1)));
             let top_bit = if *keeps_top_bit { context.get(pair.high()) & 1 << 31 } else { 0 };
-            (after[pair.low().index()], after[pair.high().index()]) = (low, high | top_bit);
+            after.extend(are_held[0].then_some((pair.low(), low)));
+            after.extend(are_held[1].then_some((pair.high(), high | top_bit)));
         }
-        context.m = after;
+        after.iter().for_each(|&(register, value)| context.m[register.index()] = value);
         if let Some(body) = &self.last_repeat {
             (context.repeat.first, context.repeat.end) = (body.start as u32, body.end as u32);
         }
@@ -103,22 +113,25 @@ impl Strides {
         for register in registers.written.main_registers().filter(|register| register.is_writable()) {
             match &registers.plain[register.index()] {
                 Content::Linear(value) => motion.registers.push((register, self.moving(value)?)),
-                Content::Data(Origin::Carried) => {}
+                Content::Data(Origin::Carried) | Content::Packed => {}
                 Content::Data(_) => motion.data.push(register),
-                Content::Packed if registers.packed[register.index() / 2].is_some() => {}
-                // Its partner has been overwritten, and it is left with a third of an address in its top bits.
-                Content::Packed => return Err(Obstacle::Irregular),
+                Content::Test(_) => return Err(Obstacle::Varies),
             }
         }
-        for (pair, packed) in pairs(registers) {
-            let [first, second, third] = packed.slots.each_ref().map(|slot| self.moving(slot));
-            motion.pairs.push((pair, [first?, second?, third?], packed.keeps_top_bit));
+        for (number, plain) in registers.plain.as_chunks::<2>().0.iter().enumerate() {
+            let are_held = plain.each_ref().map(|content| *content == Content::Packed);
+            let packed = registers.packed[number].as_ref().or(registers.broken[number].as_ref());
+            if let Some(&Packed { ref slots, keeps_top_bit }) = packed.filter(|_| are_held != [false; 2]) {
+                let [first, second, third] = slots.each_ref().map(|slot| self.moving(slot));
+                let (pair, slots) = (MPair(MReg(2 * number as u8)), [first?, second?, third?]);
+                motion.pairs.push(MovingPair { pair, slots, keeps_top_bit, are_held });
+            }
         }
         motion.uncarried = uncarried.iter().map(|address| self.moving(address)).collect::<Result<_, _>>()?;
         Ok(motion)
     }
 }
 
-fn pairs(registers: &Registers) -> impl Iterator<Item = (MPair, &super::registers::Packed)> {
+fn pairs(registers: &Registers) -> impl Iterator<Item = (MPair, &Packed)> {
     (0..).step_by(2).zip(&registers.packed).filter_map(|(low, packed)| Some((MPair(MReg(low)), packed.as_ref()?)))
 }

@@ -1,6 +1,6 @@
 //! Why a loop has no plan.
 
-use ipujit_ir::{Access, Address, Condition, MainOp, Mode, Operand, Pattern, Transfer};
+use ipujit_ir::{Access, Address, MainOp, Mode, Operand, Pattern, Transfer};
 
 use super::CountedLoop;
 use super::flatten::MOST_STEPS;
@@ -21,7 +21,7 @@ pub(crate) enum Obstacle {
     Flags,
     #[error("this instruction has no vector form")]
     Instruction(usize),
-    #[error("this branch can leave the loop")]
+    #[error("this leaves the loop")]
     Leaves(usize),
     #[error("an address, a count or a branch here depends on loaded data")]
     DependsOnData(usize),
@@ -29,6 +29,8 @@ pub(crate) enum Obstacle {
     Packing(usize),
     #[error("a stride, an inner count, a branch or an operand depends on the trip")]
     Varies,
+    #[error("nothing that moves from trip to trip ends it")]
+    Uncounted,
     #[error("an address does not move by the same amount on every trip")]
     Irregular,
     #[error("its accesses cannot all be aligned")]
@@ -75,12 +77,13 @@ fn in_bundle(target: &Target, counted: &CountedLoop, index: usize) -> Option<Obs
         is_off.then_some(Obstacle::SwitchedOff(Optimisation::FlattenNests))
     };
     match *bundle.main_op() {
-        MainOp::Branch { when: Condition::CountDown(_), .. } if index + 1 == counted.body.end => None,
+        MainOp::Branch { .. } if index + 1 == counted.body.end => None,
         MainOp::Branch { target: Operand::Constant(address), .. }
             if target.index_of(address).is_some_and(|to| counted.body.contains(&to)) =>
         {
             nested()
         }
+        MainOp::Branch { target: Operand::Constant(_), .. } => None,
         MainOp::Repeat { bundles, .. } if index + usize::from(bundles) < counted.body.end => nested(),
         MainOp::Branch { .. } | MainOp::Call { .. } | MainOp::Repeat { .. } => Some(Obstacle::Leaves(index)),
         MainOp::Memory(ref accesses) if accesses.iter().all(has_lanes) => None,

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
+use ipujit_ir::IntOp;
+
 use super::fuse_workers::Spacing;
-use super::{Guard, Kernel, Obstacle, Pass, Pattern, Plan, Stream};
+use super::{Bound, Guard, Kernel, Obstacle, Pass, Pattern, Plan, Reading, Stream};
 use crate::Optimisation;
 use crate::target::Target;
 
@@ -27,10 +29,11 @@ pub(crate) fn obstacle(text: &mut String, target: &Target, obstacle: Obstacle) -
     writeln!(text, "    {}: {}", Place(target, index), lanes.into_iter().flatten().collect::<Vec<_>>().join(" ; "))
 }
 
-fn condition(Guard { expression, width, value }: &Guard) -> String {
-    match width {
-        None => format!("{expression} = {}", *value as i32),
-        Some(_) => format!("[{expression}] = {value:#x}"),
+fn condition(Guard { expression, reading, value }: &Guard) -> String {
+    match reading {
+        Reading::Bits(u32::MAX) => format!("{expression} = {}", *value as i32),
+        Reading::Bits(mask) => format!("({expression}) & {mask:#x} = {value}"),
+        Reading::Load(_) => format!("[{expression}] = {value:#x}"),
     }
 }
 
@@ -56,6 +59,14 @@ pub(crate) fn plan(text: &mut String, target: &Target, plan: &Plan, spacing: Opt
             stream.start.stride,
             purposes(stream)
         )?;
+    }
+    for Bound { op, x, y, holds } in &plan.bounds {
+        let relations = match op {
+            IntOp::Equal => ["!=", "="],
+            IntOp::NotEqual => ["=", "!="],
+            _ => [">=", "<"],
+        };
+        writeln!(text, "    while {} {} {}", x.first, relations[usize::from(*holds)], y.first)?;
     }
     let kernel = Kernel::new(plan, spacing, target.options);
     let steady = kernel.steady.as_ref().unwrap_or(&kernel.single);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ipujit_ir::{MPair, MReg, MainOp, Place, StateSet};
 
-use super::{CountedLoop, Linear};
+use super::{CountedLoop, Linear, Test};
 use crate::target::Target;
 
 /// The content of one register.
@@ -14,6 +14,8 @@ pub(super) enum Content {
     Linear(Linear),
     /// Something that lanes compute.
     Data(Origin),
+    /// Whether a comparison of moving values holds, which only a branch out of the loop may ask.
+    Test(Box<Test<Linear>>),
     /// Part of a packed pair.
     Packed,
 }
@@ -39,6 +41,8 @@ pub(super) struct Packed {
 pub(super) struct Registers {
     pub(super) plain: [Content; 16],
     pub(super) packed: [Option<Packed>; 8],
+    /// What each pair held when one of its registers was overwritten. The other keeps its part of that.
+    pub(super) broken: [Option<Packed>; 8],
     /// What any bundle of the loop writes.
     pub(super) written: StateSet,
     /// The body of the last inner `rpt` that made any trip.
@@ -57,7 +61,8 @@ impl Registers {
             register if register.is_writable() && data >> index & 1 != 0 => Content::Data(Origin::Carried),
             register => Content::Linear(Linear::of(Place::Register(register))),
         });
-        let mut registers = Self { plain, packed: Default::default(), written, last_repeat: None };
+        let mut registers =
+            Self { plain, packed: Default::default(), broken: Default::default(), written, last_repeat: None };
         let mut is_settled = [false; 8];
         for (pair, is_stepped) in ops().flat_map(pairs_used) {
             if !std::mem::replace(&mut is_settled[pair.low().index() / 2], true) && is_stepped {
@@ -70,7 +75,9 @@ impl Registers {
 
     pub(super) fn write(&mut self, register: MReg, content: Content) {
         if register.is_writable() {
-            self.packed[register.index() / 2] = None;
+            if let Some(packed) = self.packed[register.index() / 2].take() {
+                self.broken[register.index() / 2] = Some(packed);
+            }
             self.plain[register.index()] = content;
         }
     }

@@ -7,7 +7,7 @@ use ipujit_ir::{BitOp, IntOp, MReg, MainOp, Operand, Pattern, Transfer};
 use ipujit_tile::Context;
 use rustc_hash::FxHashMap;
 
-use super::{Action, DRAW_BYTES, MOST_DRAWS, MOST_POINTERS, MainAction, Move, Plan};
+use super::{Action, DRAW_BYTES, DRAWS_IN_A_ROW, MOST_POINTERS, MainAction, Move, Plan};
 use crate::lanes::{AuxFile, Graph, Half, Handle, LaneOp, Load, Lowering, Word, constant};
 
 /// What an address in a kernel counts from.
@@ -123,7 +123,7 @@ impl<'a> Replay<'a> {
     }
 
     fn draw(&mut self) -> [Half; 8] {
-        let offset = (DRAW_BYTES * (usize::from(self.worker) * MOST_DRAWS + self.draws)) as i32;
+        let offset = (DRAW_BYTES * (usize::from(self.worker) + self.draws * DRAWS_IN_A_ROW)) as i32;
         self.draws += 1;
         let load = Load { pointer: Base::Dice.into(), offset, width: DRAW_BYTES as u8 };
         std::array::from_fn(|lane| Half::Loaded { load, lane: lane as u8 })

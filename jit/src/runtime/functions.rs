@@ -48,16 +48,16 @@ fn apply(
     domain: impl Fn(f32) -> bool,
     series: impl Fn(f64) -> f64,
 ) {
-    let (x, mut low, mut doubts) = (*lanes, [0.0; LANES], [0u32; LANES]);
+    let (x, mut low, mut are_unsure) = (*lanes, [0.0; LANES], [0u32; LANES]);
     for lane in 0..LANES {
         let near = series(x[lane].into());
         low[lane] = (near * (1.0 - TOLERANCE)) as f32;
         let is_sure = domain(x[lane]) & (low[lane] == (near * (1.0 + TOLERANCE)) as f32) & is_whole(low[lane]);
-        doubts[lane] = u32::from(!is_sure & (lane < count));
+        are_unsure[lane] = u32::from(!is_sure & (lane < count));
     }
     *lanes = low;
-    if doubts != [0; LANES] {
-        *lanes = from_fn(|lane| if doubts[lane] == 0 { low[lane] } else { exactly(op, x[lane]) });
+    if are_unsure != [0; LANES] {
+        *lanes = from_fn(|lane| if are_unsure[lane] == 0 { low[lane] } else { exactly(op, x[lane]) });
     }
 }
 

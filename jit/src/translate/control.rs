@@ -17,12 +17,13 @@ const GUESSED_RETURNS: usize = 8;
 impl Translator<'_> {
     /// Compiles from `leader` to the next one, through any branches that are not taken.
     pub(super) fn block(&mut self, leader: usize) {
+        self.leader = leader;
         let fuel = self.emit.enter(self.blocks[&leader])[0];
         let mut state = State::new(&self.emit, fuel);
-        if self.region.is_resumed_loop {
+        if self.extent.is_resumed_loop {
             return self.resume_repeat(state, leader - 1);
         }
-        self.offer_count_down(&mut state, leader);
+        self.offer_loop(&mut state, leader);
         if let Some(counted) = self.count_down_at(leader) {
             return self.count_down(state, counted);
         }
@@ -54,7 +55,7 @@ impl Translator<'_> {
     }
 
     fn is_in_block(&self, leader: usize, index: usize) -> bool {
-        index == leader || (self.region.members.contains(&index) && !self.blocks.contains_key(&index))
+        index == leader || (self.extent.members.contains(&index) && !self.blocks.contains_key(&index))
     }
 
     /// The most turns that the block of `leader` can take.
@@ -132,7 +133,7 @@ impl Translator<'_> {
     fn computed_branch(&mut self, mut state: State, index: usize, register: MReg) {
         state.flush(&mut self.emit);
         let address = state.main.read(&mut self.emit, register);
-        for &to in self.region.returns.iter().take(GUESSED_RETURNS) {
+        for &to in self.extent.returns.iter().take(GUESSED_RETURNS) {
             let guess = self.target.bundle(to).address();
             let is_right = self.emit.ins().icmp_imm_u(IntCC::Equal, address, i64::from(guess));
             self.when(is_right, |translator| {
@@ -161,6 +162,7 @@ impl Translator<'_> {
     pub(super) fn go_on(&mut self, mut state: State, index: usize) {
         let Some(&block) = self.blocks.get(&index) else { return self.leave(state, index, Exit::Continue) };
         state.flush(&mut self.emit);
+        self.forget_refusal(index);
         self.emit.jump(block, &[state.fuel]);
     }
 }

@@ -1,4 +1,4 @@
-//! The way into and out of the two kinds of counted loop.
+//! The way into and out of counted loops.
 
 use std::mem::offset_of;
 
@@ -13,6 +13,7 @@ use super::Translator;
 use super::state::State;
 use crate::Optimisation;
 use crate::emitter::CHECKED;
+use crate::plan::{CountedLoop, Counter};
 use crate::runtime::{Exit, Frame};
 use crate::site::Site;
 use crate::target::Treatment;
@@ -23,7 +24,7 @@ pub(super) struct CountDown {
     counter: MReg,
 }
 
-impl Translator<'_> {
+impl<'a> Translator<'a> {
     /// Compiles the loop of the `rpt` at `index`, whose own bundle has run.
     pub(super) fn repeat(&mut self, mut state: State, index: usize, count: Operand) {
         let facts = self.facts(index).expect("a legal rpt is a loop");
@@ -38,7 +39,9 @@ impl Translator<'_> {
         state.repeat = Some((trips, body.clone()));
         // The engine takes up a loop that is worth a plan, or too long for the fuel.
         let hand_over = self.exit(&state, body.start, Exit::Continue);
-        if let Some(site) = self.sites.iter().find(|site| site.counted.body == body && site.counted.counter.is_none()) {
+        if let Some(site) =
+            self.sites.iter().find(|site| site.counted.body == body && site.counted.counter == Counter::Repeat)
+        {
             let is_long = self.is_worth_a_plan(site, trips);
             self.emit.jump_if(is_long, hand_over, &[]);
         }
@@ -71,23 +74,45 @@ impl Translator<'_> {
         self.leave(state, body.end, Exit::Continue);
     }
 
-    /// Leaves a `brnzdec` loop that starts at `leader` to the engine if it is worth a plan, and has not just had none.
-    pub(super) fn offer_count_down(&mut self, state: &mut State, leader: usize) {
-        let starts_here = |site: &&&Site| site.counted.body.start == leader;
-        let Some((site, counter)) =
-            self.sites.iter().filter(starts_here).find_map(|site| Some((site, site.counted.counter?)))
-        else {
-            return;
+    /// Leaves a loop that branches back to `leader` to the engine if it is worth a plan, and has not just had none.
+    pub(super) fn offer_loop(&mut self, state: &mut State, leader: usize) {
+        let Some(site) = self.branching_sites().find(|site| site.counted.body.start == leader) else { return };
+        let trips = if let Counter::Register(counter) = site.counted.counter {
+            let count = state.main.read(&mut self.emit, counter);
+            let count = self.emit.ins().uextend(I64, count);
+            self.emit.ins().iadd_imm_s(count, 1)
+        } else {
+            self.emit.long(CountedLoop::MANY_TRIPS as i64)
         };
-        let count = state.main.read(&mut self.emit, counter);
-        let count = self.emit.ins().uextend(I64, count);
-        let trips = self.emit.ins().iadd_imm_s(count, 1);
         let is_long = self.is_worth_a_plan(site, trips);
         let frame = self.emit.frame;
         let refused = self.emit.ins().load(I32, CHECKED, frame, offset_of!(Frame, refused) as i32);
         let is_new = self.emit.ins().icmp_imm_u(IntCC::NotEqual, refused, leader as i64);
         let (is_wanted, hand_over) = (self.emit.ins().band(is_long, is_new), self.exit(state, leader, Exit::Continue));
         self.emit.jump_if(is_wanted, hand_over, &[]);
+    }
+
+    /// A loop that only tests end is refused on its last trip. So it is offered again once it has been entered anew, as by
+    /// a jump from the block at hand to bundle `index`.
+    pub(super) fn forget_refusal(&mut self, index: usize) {
+        let from = self.leader;
+        let is_entered = |counted: &&CountedLoop| counted.body.contains(&index) && !counted.body.contains(&from);
+        for counted in self
+            .branching_sites()
+            .map(|site| &site.counted)
+            .filter(is_entered)
+            .filter(|counted| counted.counter == Counter::Tests)
+        {
+            let (frame, none) = (self.emit.frame, self.emit.word(u32::MAX));
+            let refused = self.emit.ins().load(I32, CHECKED, frame, offset_of!(Frame, refused) as i32);
+            let is_this = self.emit.ins().icmp_imm_u(IntCC::Equal, refused, counted.body.start as i64);
+            let refused = self.emit.ins().select(is_this, none, refused);
+            self.emit.ins().store(CHECKED, refused, frame, offset_of!(Frame, refused) as i32);
+        }
+    }
+
+    fn branching_sites(&self) -> impl Iterator<Item = &'a Site> + use<'a> {
+        self.sites.iter().copied().filter(|site| site.counted.counter != Counter::Repeat)
     }
 
     fn is_worth_a_plan(&mut self, site: &Site, trips: Value) -> Value {
@@ -97,11 +122,14 @@ impl Translator<'_> {
     }
 
     pub(super) fn count_down_at(&self, leader: usize) -> Option<CountDown> {
-        self.region.loops.iter().find(|counted| counted.body.start == leader && counted.counter.is_some())?;
+        self.extent
+            .loops
+            .iter()
+            .find(|counted| counted.body.start == leader && matches!(counted.counter, Counter::Register(_)))?;
         let facts = self.facts(leader)?;
         let LoopKind::CountDown(counter) = facts.kind else { return None };
         let is_ours =
-            |index| self.region.members.contains(&index) && self.target.treatment(index) != Treatment::Interpret;
+            |index| self.extent.members.contains(&index) && self.target.treatment(index) != Treatment::Interpret;
         let has_control =
             facts.body.clone().rev().skip(1).any(|index| self.target.bundle(index).main_op().is_control());
         (facts.body.clone().all(is_ours) && !has_control).then_some(CountDown { facts, counter })

@@ -1,4 +1,4 @@
-//! Translates a region of the IR into one Cranelift function.
+//! Translates an extent of the IR into one Cranelift function.
 //!
 //! Compiled code never faults. Where a bundle might, it *declines*: it leaves the context exactly as it was a
 //! few bundles earlier, and the interpreter goes on from there. Main registers are SSA values throughout, and are
@@ -33,7 +33,7 @@ use self::journal::Cursors;
 use self::state::State;
 use crate::Optimisation;
 use crate::emitter::{CHECKED, Emitter};
-use crate::region::Region;
+use crate::extent::Extent;
 use crate::runtime::{Exit, Frame};
 use crate::site::Site;
 use crate::target::Target;
@@ -41,21 +41,23 @@ use crate::target::Target;
 struct Translator<'a> {
     emit: Emitter<'a>,
     target: Target<'a>,
-    region: &'a Region,
+    extent: &'a Extent,
     /// The loops that may have plans.
     sites: &'a [&'a Site],
     /// If accesses are noted, where.
     cursors: Option<Cursors>,
     /// The block of each leader. Its parameter is the fuel.
     blocks: BTreeMap<usize, Block>,
+    /// The leader of the block at hand.
+    leader: usize,
     /// Cold blocks still to be filled, each with the state and bundle at which it leaves.
     exits: Vec<(Block, State, usize, Exit)>,
     /// Returns. Its parameters are the fuel, the next bundle and the reason.
     epilogue: Block,
 }
 
-/// A function of the type [`HostFunction`](crate::runtime::HostFunction), whose entries are the region's leaders.
-pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region, sites: &[&Site]) -> Function {
+/// A function of the type [`HostFunction`](crate::runtime::HostFunction), whose entries are the extent's leaders.
+pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, extent: &Extent, sites: &[&Site]) -> Function {
     let mut signature = Signature::new(isa.default_call_conv());
     signature.params.extend([I64, I64, I64, I32, I64].map(AbiParam::new));
     signature.returns.push(AbiParam::new(I64));
@@ -67,17 +69,18 @@ pub(crate) fn translate(isa: &dyn TargetIsa, target: Target, region: &Region, si
     builder.append_block_params_for_function_params(start);
     builder.switch_to_block(start);
     let [context, memory, frame, entry, fuel] = std::array::from_fn(|index| builder.block_params(start)[index]);
-    let mut emit = Emitter::new(builder, [context, memory, frame], target.extras());
+    let mut emit = Emitter::new(builder, [context, memory, frame]);
     if target.options.has(Optimisation::KeepRegisters) {
         main_file::load_all(&mut emit);
     }
     let cursors = target.variant.keeps_journal.then(|| Cursors::load(&mut emit));
-    let blocks = region.leaders.iter().map(|&leader| (leader, emit.block(&[I64]))).collect();
+    let blocks = extent.leaders.iter().map(|&leader| (leader, emit.block(&[I64]))).collect();
     let epilogue = emit.block(&[I64, I32, I32]);
-    let mut translator = Translator { emit, target, region, sites, cursors, blocks, exits: Vec::new(), epilogue };
+    let mut translator =
+        Translator { emit, target, extent, sites, cursors, blocks, leader: 0, exits: Vec::new(), epilogue };
 
     translator.dispatch(entry, fuel);
-    region.leaders.iter().for_each(|&leader| translator.block(leader));
+    extent.leaders.iter().for_each(|&leader| translator.block(leader));
     translator.finish(isa);
     function
 }

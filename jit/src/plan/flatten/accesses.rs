@@ -7,7 +7,7 @@ use ipujit_ir::{Access, Address, MPair, MReg, Operand, Stride, Transfer};
 use super::{Outcome, Tracer};
 use crate::plan::registers::{Content, Origin};
 use crate::plan::streams::{Purpose, Touch};
-use crate::plan::{Guard, Linear, Move, Obstacle, load};
+use crate::plan::{Guard, Linear, Move, Obstacle, Reading, load};
 
 impl Tracer<'_> {
     /// Follows the accesses of one bundle, and gives those that move data.
@@ -49,7 +49,7 @@ impl Tracer<'_> {
         let memory =
             self.constants.filter(|_| touch.purpose == Purpose::Read && self.registers.is_fixed(&touch.address))?;
         let value = load(memory, touch.address.at(self.context), touch.width)?;
-        let guard = Guard { expression: touch.address.clone(), width: Some(touch.width), value };
+        let guard = Guard { expression: touch.address.clone(), reading: Reading::Load(touch.width), value };
         if !self.guards.contains(&guard) {
             self.guards.push(guard);
         }

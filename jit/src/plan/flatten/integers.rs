@@ -5,7 +5,7 @@ use ipujit_tile::number;
 
 use super::{Outcome, Tracer};
 use crate::plan::registers::{Content, Origin, Packed};
-use crate::plan::{Linear, Obstacle};
+use crate::plan::{Linear, Obstacle, Test};
 
 impl Tracer<'_> {
     /// Follows `op`, and says whether lanes must compute it.
@@ -30,6 +30,16 @@ impl Tracer<'_> {
             {
                 let distance = self.number(y)?;
                 self.move_packed(dst, if op == IntOp::Add { distance } else { distance.wrapping_neg() });
+                return Ok(false);
+            }
+            MainOp::Int {
+                op: op @ (IntOp::Equal | IntOp::NotEqual | IntOp::LessSigned | IntOp::LessUnsigned),
+                dst,
+                x,
+                y,
+            } => {
+                let content = self.compare(op, self.linear(x)?, self.linear(y)?);
+                self.registers.write(dst, content);
                 return Ok(false);
             }
             MainOp::Int { op, dst, x, y } => (dst, self.binary(op, dst, x, y)?),
@@ -58,6 +68,18 @@ impl Tracer<'_> {
         self.number(Operand::Register(register))
     }
 
+    fn compare(&mut self, op: IntOp, mut x: Linear, mut y: Linear) -> Content {
+        // An inner loop's pointer and its end may both move, and still meet on the same inner trip.
+        if let (IntOp::Equal | IntOp::NotEqual, Some(distance)) = (op, x.plus_times(&y, u32::MAX)) {
+            (x, y) = (distance, Linear::constant(0));
+        }
+        if !self.registers.is_fixed(&x) || !self.registers.is_fixed(&y) {
+            return Content::Test(Box::new(Test { op, x, y, holds: true }));
+        }
+        let [x, y] = [x, y].map(|operand| operand.pin(self.context, self.guards));
+        Content::Linear(Linear::constant(number::int(op, x, y)))
+    }
+
     fn binary(&mut self, op: IntOp, dst: MReg, x: Operand, y: Operand) -> Outcome<Linear> {
         let (left, right) = (self.linear(x)?, self.linear(y)?);
         let zero = Linear::constant(0);
@@ -73,6 +95,11 @@ impl Tracer<'_> {
             }
             IntOp::Add => left.plus_times(&right, 1),
             IntOp::Sub => left.plus_times(&right, u32::MAX),
+            // A test of alignment gives the same on every trip, though the pointer moves.
+            IntOp::And if let Some(mask) = right.as_constant() => {
+                let low_bits = u32::MAX.unbounded_shr(mask.leading_zeros());
+                Some(Linear::constant(left.pin_bits(low_bits, self.context, self.guards) & mask))
+            }
             IntOp::Or if right == zero => Some(left),
             IntOp::Or if left == zero => Some(right),
             IntOp::Mul if self.registers.is_fixed(&right) => zero.plus_times(&left, self.number(y)?),

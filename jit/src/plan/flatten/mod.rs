@@ -4,6 +4,7 @@
 //! or a branch, it is taken from the context at hand and becomes a guard.
 
 mod accesses;
+mod branches;
 mod dead_loads;
 mod integers;
 
@@ -14,7 +15,10 @@ use ipujit_tile::{Context, Memory};
 use super::motion::Strides;
 use super::registers::{Content, Origin, Registers};
 use super::streams::{self, Touch};
-use super::{Action, CountedLoop, DICE, Guard, Linear, MOST_DRAWS, MainAction, Obstacle, Plan, Stream};
+use super::{
+    Action, Bound, CountedLoop, Counter, DICE, Guard, Linear, MOST_DRAWS, MainAction, Obstacle, Plan, Reading, Stream,
+    Test,
+};
 use crate::lanes::draws;
 use crate::target::Target;
 
@@ -43,6 +47,8 @@ struct Tracer<'a> {
     carried: Vec<MReg>,
     /// The access of each gather, with the register that holds its offset and where that came from.
     gathers: Vec<(usize, MReg, Origin)>,
+    /// What keeps the loop going, besides its counter.
+    tests: Vec<Test<Linear>>,
     steps: u64,
     stalls: u64,
 }
@@ -66,13 +72,14 @@ pub(super) fn flatten(
         uncarried: Vec::new(),
         carried: Vec::new(),
         gathers: Vec::new(),
+        tests: Vec::new(),
         steps: 0,
         stalls: 0,
     };
     tracer.follow(counted)?;
     tracer.note_offsets()?;
     dead_loads::discard(&mut tracer.actions, &mut tracer.touches);
-    let Tracer { guards, registers, actions, touches, uncarried, carried, steps, stalls, .. } = tracer;
+    let Tracer { guards, registers, actions, touches, uncarried, carried, tests, steps, stalls, .. } = tracer;
     if carried.iter().any(|register| !matches!(registers.plain[register.index()], Content::Data(_))) {
         return Err(Obstacle::Varies);
     }
@@ -80,19 +87,24 @@ pub(super) fn flatten(
     let motion = strides.motion(&registers, uncarried)?;
     let (streams, places) = streams::group(&touches, &strides, context, guards)?;
     let counts_down = |counter| strides.stride(&Linear::of(ipujit_ir::Place::Register(counter))) == Some(u32::MAX);
-    if guards.iter().any(|guard| strides.stride(&guard.expression) != Some(0))
-        || !counted.counter.is_none_or(counts_down)
+    if guards.iter().any(|guard| !strides.stride(&guard.expression).is_some_and(|stride| guard.lasts(stride)))
+        || matches!(counted.counter, Counter::Register(counter) if !counts_down(counter))
     {
         return Err(Obstacle::Varies);
+    }
+    let bound = |Test { op, x, y, holds }| Ok(Bound { op, x: strides.moving(&x)?, y: strides.moving(&y)?, holds });
+    let bounds: Vec<Bound> = tests.into_iter().map(bound).collect::<Outcome<_>>()?;
+    if counted.counter == Counter::Tests && bounds.is_empty() {
+        return Err(Obstacle::Uncounted);
     }
     let draws = actions.iter().filter(|action| action.draws).count();
     if draws > 0 && streams.get(DICE).is_some_and(Stream::needs_pointer) {
         return Err(Obstacle::TooManyStreams);
     }
     let most_trips = MOST_DRAWS.checked_div(draws).map_or(MOST_TRIPS, |trips| trips as u64);
-    let constants = guards.iter().filter(|guard| guard.width.is_some()).cloned().collect();
+    let constants = guards.iter().filter(|guard| matches!(guard.reading, Reading::Load(_))).cloned().collect();
     let is_nest = steps > counted.body.len() as u64;
-    Ok(Plan { actions, places, streams, motion, steps, stalls, draws, most_trips, constants, is_nest })
+    Ok(Plan { actions, places, streams, motion, steps, stalls, draws, most_trips, bounds, constants, is_nest })
 }
 
 impl Tracer<'_> {
@@ -106,8 +118,13 @@ impl Tracer<'_> {
                     self.count_down(counter)?;
                     return Ok(());
                 }
-                MainOp::Branch { when, target: Operand::Constant(address) } if self.holds(when)? => {
-                    self.index = self.target.index_of(address).ok_or(Obstacle::Leaves(index))?;
+                MainOp::Branch { when, .. } if index + 1 == counted.body.end => return self.stay(when, true),
+                MainOp::Branch { when, target: Operand::Constant(address) } => {
+                    self.index = match self.target.index_of(address).filter(|to| counted.body.contains(to)) {
+                        Some(to) if self.holds(when)? => to,
+                        Some(_) => index + 1,
+                        None => self.stay(when, false).map(|()| index + 1)?,
+                    };
                 }
                 MainOp::Repeat { count, bundles } => {
                     let (trips, end) = (self.number(count)? & REPEAT_COUNT_MASK, index + 1 + usize::from(bundles));
@@ -125,7 +142,7 @@ impl Tracer<'_> {
                 _ => self.index += 1,
             }
         }
-        if counted.counter.is_some() { Err(Obstacle::Leaves(self.index - 1)) } else { Ok(()) }
+        if counted.counter == Counter::Repeat { Ok(()) } else { Err(Obstacle::Leaves(self.index - 1)) }
     }
 
     /// All of the bundle at `index` but where it goes next.
@@ -150,28 +167,6 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    fn holds(&mut self, when: Condition) -> Outcome<bool> {
-        let mut value = |register| self.number(Operand::Register(register)).map(|value| value as i32);
-        Ok(match when {
-            Condition::Always => true,
-            Condition::Zero(register) => value(register)? == 0,
-            Condition::NonZero(register) => value(register)? != 0,
-            Condition::Negative(register) => value(register)? < 0,
-            Condition::NonNegative(register) => value(register)? >= 0,
-            Condition::CountDown(counter) => {
-                let count = value(counter)? as u32;
-                self.registers.write(counter, Content::Linear(Linear::constant(count.saturating_sub(1))));
-                count != 0
-            }
-        })
-    }
-
-    fn count_down(&mut self, counter: MReg) -> Outcome {
-        let count = self.linear(Operand::Register(counter))?;
-        self.registers.write(counter, Content::Linear(count.plus(u32::MAX)));
-        Ok(())
-    }
-
     /// An operand that is an address or a count.
     fn linear(&self, operand: Operand) -> Outcome<Linear> {
         match operand {
@@ -179,6 +174,7 @@ impl Tracer<'_> {
             Operand::Register(register) => match &self.registers.plain[register.index()] {
                 Content::Linear(linear) => Ok(linear.clone()),
                 Content::Data(_) => Err(Obstacle::DependsOnData(self.index)),
+                Content::Test(_) => Err(Obstacle::Varies),
                 Content::Packed => Err(Obstacle::Packing(self.index)),
             },
         }
@@ -195,7 +191,7 @@ impl Tracer<'_> {
             Content::Data(Origin::Carried) => self.carried.push(register),
             Content::Data(_) => {}
             Content::Linear(_) if !register.is_writable() || !self.registers.written.contains(register) => {}
-            Content::Linear(_) | Content::Packed => {
+            Content::Linear(_) | Content::Test(_) | Content::Packed => {
                 let (x, y) = (Operand::Constant(self.number(Operand::Register(register))?), Operand::Constant(0));
                 let main = MainAction::Compute(MainOp::Int { op: IntOp::Or, dst: register, x, y });
                 self.actions.push(Action { main, aux: AuxOp::Nop, draws: false });

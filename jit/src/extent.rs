@@ -8,12 +8,12 @@ use crate::plan::CountedLoop;
 use crate::target::{Target, Treatment};
 
 // These two keep compile time linear in the size of a program.
-/// The most bundles in a region.
+/// The most bundles in an extent.
 const BUDGET: usize = 400;
-/// The most of them that other regions have already.
+/// The most of them that other extents have already.
 const COPY_BUDGET: usize = 48;
 
-/// How a bundle figures in the regions so far.
+/// How a bundle figures in the extents so far.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Coverage {
     None,
@@ -23,7 +23,7 @@ pub(crate) enum Coverage {
 
 /// Bundles that can be reached from one entry.
 #[derive(Default)]
-pub(crate) struct Region {
+pub(crate) struct Extent {
     /// Where control can arrive other than by falling through. Each is also an entry from outside.
     pub(crate) leaders: BTreeSet<usize>,
     /// All bundles but the bodies of `rpt` loops, which come with their `rpt`.
@@ -38,7 +38,7 @@ pub(crate) struct Region {
     pub(crate) is_resumed_loop: bool,
 }
 
-impl Region {
+impl Extent {
     /// The rest of the `rpt` loop whose body starts at `first`.
     pub(crate) fn resumed_loop(target: &Target, first: usize) -> Self {
         let loops = Vec::from_iter(CountedLoop::of(target, first - 1));
@@ -54,7 +54,7 @@ impl Region {
         coverage: impl Fn(usize) -> Coverage,
         is_warm: impl Fn(usize) -> bool,
     ) -> Self {
-        let (mut region, mut copies) = (Self::default(), 0);
+        let (mut extent, mut copies) = (Self::default(), 0);
         // Each leader, and whether a call leads to it. The nearest go first, so that the budget buys whole loops.
         let mut waiting = BTreeSet::from([(entry, false)]);
         while let Some((leader, is_called)) = waiting.range((entry, false)..).next().or(waiting.last()).copied() {
@@ -66,21 +66,21 @@ impl Region {
                     Coverage::Inside => copies < COPY_BUDGET,
                     Coverage::Entry => is_called && copies < COPY_BUDGET,
                 };
-                if !is_wanted || region.size >= BUDGET || !region.members.insert(index) {
+                if !is_wanted || extent.size >= BUDGET || !extent.members.insert(index) {
                     break;
                 }
                 copies += usize::from(coverage(index) != Coverage::None);
                 let mut leaders = Vec::new();
-                next = region.follow(target, index, &mut leaders, &is_warm);
+                next = extent.follow(target, index, &mut leaders, &is_warm);
                 let calls = matches!(target.bundle(index).main_op(), MainOp::Call { .. });
                 waiting.extend(leaders.into_iter().map(|to| (to, is_called || (calls && to != index + 1))));
             }
-            if region.members.contains(&leader) {
-                region.leaders.insert(leader);
+            if extent.members.contains(&leader) {
+                extent.leaders.insert(leader);
             }
         }
-        region.returns.retain(|index| region.leaders.contains(index));
-        region
+        extent.returns.retain(|index| extent.leaders.contains(index));
+        extent
     }
 
     /// Notes the leaders that bundle `index` leads to, and returns the bundle that it falls into.

@@ -57,7 +57,7 @@ class Program:
         self,
         entry: str | None = None,
         *,
-        stage: Literal["asm", "ir", "clif", "host"] = "ir",
+        stage: Literal["asm", "ir", "plan", "clif", "host"] = "ir",
         format: Literal["text", "json", "dot"] = "text",
     ) -> str: ...
 

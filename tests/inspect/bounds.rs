@@ -62,6 +62,20 @@ fn a_whole_word_outside_has_no_excuse() {
 }
 
 #[test]
+fn a_supervisor_vertex_may_put_back_the_rest_of_64_bits() {
+    let case = |worker: &str| {
+        Case::supervisor(&format!(
+            "setzi $m2, work\n setzi $m3, TMEM_REGION0_BASE_ADDR\n sub $m3, $m0, $m3\n run $m2, $m3, 0\n sync 2\n br $lr
+             .worker\n work: ld32 $m0, $mvertex_base, 0\n{worker}\n exitz $mzero"
+        ))
+        .x(&[1u32])
+    };
+    case("ld64 $a0:1, $m0, 0\n st64 $a0:1, $m0, 0").stays_quiet();
+    case("st64 $azeros, $m0, 0 //! out-of-bounds-write").check();
+    case("ld32 $a0, $m0, 2\n st32 $a0, $m0, 2 //! out-of-bounds-write").check();
+}
+
+#[test]
 fn a_load_may_go_24_bytes_beyond_a_tensor() {
     Case::worker("ld64 $a0:1, $m0, 6\n ldz8 $m2, $m0, 55\n add $m0, $m0, -24\n ld32 $m2, $m0, 0").stays_quiet();
     let finding = Case::worker("ldz8 $m2, $m0, 56 //! out-of-bounds-read").finding();

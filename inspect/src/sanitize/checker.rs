@@ -69,6 +69,8 @@ pub(super) struct Checker<'a> {
     pub has_stored_raced: bool,
     /// Whether any load has raced.
     pub has_loaded_raced: bool,
+    /// Whether a supervisor vertex is running, beside which no other vertex can.
+    pub has_tile_to_itself: bool,
     /// For each context, the innermost call that it is inside.
     pub callers: [Option<OriginId>; ContextId::COUNT],
     report: Report<'a>,
@@ -85,6 +87,7 @@ impl<'a> Checker<'a> {
             foreseen: LateStores::default(),
             has_stored_raced: false,
             has_loaded_raced: false,
+            has_tile_to_itself: false,
             callers: [None; _],
             report: Report::new(sources),
         }

@@ -166,6 +166,7 @@ impl<'a> Sanitizer<'a> {
         let has_company = !self.is_idle();
         if !has_company {
             self.entry = Some(Site { origin: first.origin(), who: context.id });
+            self.checker.has_tile_to_itself = context.id == ContextId::SUPERVISOR;
         }
         if let Some(worker) = context.id.as_worker() {
             self.checker.order.launch(worker, has_company);

@@ -74,6 +74,11 @@ impl Checker<'_> {
     fn store_outside(&mut self, address: u32, old: u32, value: u32, shadow: &Shadow) {
         let (writable, old_shadow) = (self.memory.word(address).writable, self.memory.shadow(address));
         if writable == 0 {
+            // The other half of a 64-bit store may be put back, if no other vertex can be using it.
+            let is_put_back = value == old && shadow.is_copy_of(&old_shadow, u32::MAX);
+            if is_put_back && self.has_tile_to_itself && self.memory.word(address ^ 4).writable != 0 {
+                return;
+            }
             return self.report(FindingKind::OutOfBoundsWrite, |names| {
                 Detail::new(format!("a store writes {}", names.map.describe(address))).at(address)
             });

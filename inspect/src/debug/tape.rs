@@ -70,7 +70,7 @@ impl Recorder {
         }
         let snapshot = Snapshot::new(run.tile, window.openings.back().map(|latest| &latest.snapshot));
         window.bytes += snapshot.cost();
-        window.openings.push_back(Opening { snapshot, schedule: run.schedule.clone() });
+        window.openings.push_back(Opening { snapshot, schedule: run.schedule });
         match self.wanted {
             None => self.is_full = window.bytes > FIRST_WINDOW_BYTES,
             Some(wanted) if index >= wanted => self.is_full = window.bytes > WINDOW_BYTES,

@@ -66,7 +66,7 @@ pub(super) struct Timeline {
 
 impl Timeline {
     pub(super) fn new(code: Arc<Code>, tape: Tape) -> Self {
-        let (tile, schedule) = (tape.first.snapshot.restore(), tape.first.schedule.clone());
+        let (tile, schedule) = (tape.first.snapshot.restore(), tape.first.schedule);
         let marks = code.program().bundles.iter().map(Mark::new).collect();
         let (checkpoints, trail) = Default::default();
         Self { code, marks, tape, checkpoints, spacing: LEAST_SPACING, step: 0, launch: 0, tile, schedule, trail }
@@ -78,7 +78,7 @@ impl Timeline {
 
     /// The launch in progress, from which to ask who issues next.
     pub(super) fn run(&mut self) -> Run<'_> {
-        Run { code: &self.code, tile: &mut self.tile, schedule: self.schedule.clone() }
+        Run { code: &self.code, tile: &mut self.tile, schedule: self.schedule }
     }
 
     pub(super) fn go_to(&mut self, step: u64) -> Result<(), Refusal> {
@@ -126,10 +126,10 @@ impl Timeline {
     fn restore(&mut self, step: u64) -> Result<(), Refusal> {
         let launch = self.tape.launch_at(step);
         (self.tile, self.schedule, self.trail) = match self.checkpoints.get(&step) {
-            Some(saved) => (saved.snapshot.restore(), saved.schedule.clone(), saved.trail.clone()),
+            Some(saved) => (saved.snapshot.restore(), saved.schedule, saved.trail.clone()),
             None => {
                 let opening = self.tape.opening(launch)?;
-                (opening.snapshot.restore(), opening.schedule.clone(), Trail::default())
+                (opening.snapshot.restore(), opening.schedule, Trail::default())
             }
         };
         (self.step, self.launch) = (step, launch);
@@ -165,7 +165,7 @@ impl Timeline {
         probe: &mut impl Probe,
         halts: &mut impl FnMut(Hit) -> bool,
     ) -> Result<bool, Refusal> {
-        let mut run = Run { code: &self.code, tile: &mut self.tile, schedule: self.schedule.clone() };
+        let mut run = Run { code: &self.code, tile: &mut self.tile, schedule: self.schedule };
         let mut scanner = Scanner { marks: &self.marks, trail: &mut self.trail, step: self.step, probe, halts };
         let outcome = run.step(&mut scanner, goal - self.step);
         (self.step, self.schedule) = (scanner.step, run.schedule);
@@ -185,7 +185,7 @@ impl Timeline {
                 Ok(opening) => opening,
                 Err(refusal) => return Err(self.fall_back(refusal)),
             };
-            (self.launch, self.schedule, self.trail) = (self.launch + 1, opening.schedule.clone(), Trail::default());
+            (self.launch, self.schedule, self.trail) = (self.launch + 1, opening.schedule, Trail::default());
             opening.snapshot.restore()
         };
         let old = std::mem::replace(&mut self.tile, next);
@@ -195,7 +195,7 @@ impl Timeline {
     /// The state between two launches is no step's, so a crossing that fails must not stay there.
     fn fall_back(&mut self, refusal: Refusal) -> Refusal {
         let first = &self.tape.first;
-        (self.tile, self.schedule, self.trail) = (first.snapshot.restore(), first.schedule.clone(), Trail::default());
+        (self.tile, self.schedule, self.trail) = (first.snapshot.restore(), first.schedule, Trail::default());
         (self.step, self.launch) = (0, 0);
         refusal
     }
@@ -206,8 +206,7 @@ impl Timeline {
         }
         let earlier = self.checkpoints.range(..self.step).next_back().map(|(_, saved)| &saved.snapshot);
         let snapshot = Snapshot::new(&self.tile, earlier);
-        self.checkpoints
-            .insert(self.step, Checkpoint { snapshot, schedule: self.schedule.clone(), trail: self.trail.clone() });
+        self.checkpoints.insert(self.step, Checkpoint { snapshot, schedule: self.schedule, trail: self.trail.clone() });
         if self.checkpoints.len() > MOST_CHECKPOINTS {
             self.spacing *= 2;
             self.checkpoints.retain(|step, _| step.is_multiple_of(self.spacing));

@@ -77,6 +77,8 @@ impl<'j> Driver<'j, '_> {
             let before = core.context.steps;
             let pause = match exit {
                 Break(planned) => return Pause::AtLoop(planned),
+                Continue(Exit::ExitedTrue) => return Pause::Stopped(Stop::Exit(true)),
+                Continue(Exit::ExitedFalse) => return Pause::Stopped(Stop::Exit(false)),
                 Continue(Exit::Interpret) => self.interpret(core, last_turn, company, |_, _| true),
                 Continue(exit) => {
                     let patience = before + if exit == Exit::Decline { STEPS_AFTER_DECLINE } else { 0 };

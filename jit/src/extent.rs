@@ -104,7 +104,7 @@ impl Extent {
                 leaders.extend(matches!(when, Condition::CountDown(_)).then_some(index + 1));
                 (when != Condition::Always).then_some(index + 1)
             }
-            MainOp::Branch { .. } => None,
+            MainOp::Branch { .. } | MainOp::Exit { .. } => None,
             MainOp::Call { target: address, .. } => {
                 branch(address);
                 leaders.push(index + 1);

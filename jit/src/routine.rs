@@ -16,9 +16,9 @@ pub(crate) struct Routines {
     pub(crate) single: Routine,
     pub(crate) steady: Option<Routine>,
     pub(crate) settle: Option<Routine>,
-    /// How many workers `steady` runs at once.
+    /// How many workers they run at once.
     pub(crate) workers: usize,
-    /// The trips that it needs.
+    /// The trips that `steady` needs.
     pub(crate) least_trips: u32,
     /// The stream and offset of its lowest store.
     pub(crate) first_store: Option<(usize, i32)>,

@@ -106,13 +106,11 @@ impl<'a> Target<'a> {
             }
             MainOp::GetCsr { csr, .. } => is_worker && csr == Csr::WSR,
             MainOp::PutCsr { csr, .. } => !is_worker && csr == Csr::CCCSLOAD,
-            MainOp::Exit { .. }
-            | MainOp::Run { .. }
-            | MainOp::RunAll { .. }
-            | MainOp::Sync { .. }
-            | MainOp::Host(_)
-            | MainOp::Fail(_) => false,
+            MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } | MainOp::Host(_) | MainOp::Fail(_) => {
+                false
+            }
             MainOp::Nop
+            | MainOp::Exit { .. }
             | MainOp::Int { .. }
             | MainOp::IntUnary { .. }
             | MainOp::Permute { .. }

@@ -43,7 +43,7 @@ impl Footprint {
                 ours <= distance && distance + theirs <= period
             }
         };
-        [self.repeats[1], self.repeats[0], other.repeats[1], other.repeats[0]].iter().any(take_turns)
+        take_turns(&self.repeats[1]) || [self.repeats[0], other.repeats[1], other.repeats[0]].iter().any(take_turns)
     }
 
     /// How far it reaches when addresses are taken modulo `period`.
@@ -51,7 +51,7 @@ impl Footprint {
     fn width_within(&self, period: u32) -> u32 {
         let reach =
             |&(step, reach): &(u32, u32)| if reach == 0 || step == period || step % period == 0 { 0 } else { reach };
-        self.bytes + self.repeats.iter().map(reach).sum::<u32>()
+        self.bytes + reach(&self.repeats[0]) + reach(&self.repeats[1])
     }
 }
 

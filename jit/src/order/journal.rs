@@ -89,19 +89,18 @@ impl Journal {
         self.base = (memory.bytes().as_ptr().addr() as u32) << Access::ADDRESS_SHIFT;
     }
 
-    /// Says whose entries follow, and from which cycle their stamps count back.
+    /// Gives the entries since the last stretch to `context`, whose fuel would have been spent at the cycle `deadline`.
     #[inline]
-    pub(crate) fn begin(&mut self, context: ContextId, deadline: u64) {
-        let (reads, writes) = (self.reads.len(), self.writes.len());
-        self.stretches.push(Stretch { context, deadline, reads: reads..reads, writes: writes..writes });
-    }
-
-    /// Ends what [`Journal::begin`] began.
-    #[inline]
-    pub(crate) fn end(&mut self) {
-        let Some(stretch) = self.stretches.last_mut() else { return };
-        (stretch.reads.end, stretch.writes.end) = (self.reads.len(), self.writes.len());
-        self.stretches.pop_if(|stretch| stretch.reads.is_empty() && stretch.writes.is_empty());
+    pub(crate) fn end_stretch(&mut self, context: ContextId, deadline: u64) {
+        let (reads, writes) = self.stretches.last().map_or((0, 0), |last| (last.reads.end, last.writes.end));
+        if (reads, writes) != (self.reads.len(), self.writes.len()) {
+            self.stretches.push(Stretch {
+                context,
+                deadline,
+                reads: reads..self.reads.len(),
+                writes: writes..self.writes.len(),
+            });
+        }
     }
 
     /// Where compiled code can append the entries of so many `turns`.

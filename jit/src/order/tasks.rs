@@ -16,13 +16,13 @@ use crate::{Jit, Optimisation, Path, Paths};
 /// From so many passes, aligned stores repay one more.
 const ALIGNING_PASSES: u32 = 16;
 
-/// The most calls for one worker's trips.
+/// The most calls for one worker's trips, or for those of all six.
 const MOST_CALLS: usize = 5;
 
 /// Makes the list of calls.
 struct Dispatcher<'j, 'a> {
     jit: &'j Jit,
-    tasks: ArrayVec<Task<&'j Routine>, { WORKERS * MOST_CALLS }>,
+    tasks: ArrayVec<Task<&'j Routine>, { (WORKERS + 1) * MOST_CALLS }>,
     scratch: &'a mut Scratch,
     contexts: *mut Context,
     memory: *mut u8,
@@ -49,11 +49,11 @@ impl<'j> Driver<'j, '_> {
             Dispatcher { jit, tasks: ArrayVec::new(), scratch, contexts, memory, dice, paths: self.paths };
         let common = loops.iter().map(|at| at.trips).min().unwrap_or(0);
         let fused = (common > 0).then(|| fused_kernel(jit, loops)).flatten();
-        let fused = fused.filter(|kernel| kernel.steady.is_some() && common >= kernel.least_trips);
-        fused.into_iter().for_each(|kernel| dispatcher.add(kernel, loops, 0..common));
+        let fused = fused.filter(|kernel| common >= kernel.least_trips);
+        fused.into_iter().for_each(|kernel| dispatcher.add(kernel, &loops[0], 0..common));
         let done = if fused.is_some() { common } else { 0 };
         for at in loops.iter().filter(|at| at.trips > done) {
-            dispatcher.add(fused.unwrap_or_else(|| at.planned.kernel(jit)), std::slice::from_ref(at), done..at.trips);
+            dispatcher.add(at.planned.kernel(jit), at, done..at.trips);
         }
         let mut tasks = &mut dispatcher.tasks[..];
         loop {
@@ -85,48 +85,47 @@ fn fused_kernel<'j>(jit: &Jit, loops: &[AtLoop<'j>]) -> Option<&'j Routines> {
 }
 
 impl<'j> Dispatcher<'j, '_> {
-    /// Only if `workers` are as many as `kernel` was made for do they get more than its single trips.
-    fn add(&mut self, kernel: &'j Routines, workers: &[AtLoop], Range { start, end }: Range<u32>) {
-        let (plan, trips) = (&workers[0].planned.plan, end - start);
-        let steps = |trips: u32| u64::from(trips) * plan.steps * workers.len() as u64;
-        self.count(
-            [(Path::Planned, true), (Path::Nests, plan.is_nest), (Path::Matrix, kernel.has_matrix_steps)],
-            steps(trips),
-        );
-        let Some(steady) =
-            kernel.steady.as_ref().filter(|_| workers.len() == kernel.workers && trips >= kernel.least_trips)
-        else {
-            return workers.iter().for_each(|at| self.call(&kernel.single, at, start, trips));
+    /// `at` is the first of the workers that `kernel` runs.
+    fn add(&mut self, kernel: &'j Routines, at: &AtLoop, Range { start, end }: Range<u32>) {
+        let (plan, trips) = (&at.planned.plan, end - start);
+        let steps = |trips: u32| u64::from(trips) * plan.steps * kernel.workers as u64;
+        let paths = [
+            (Path::Nests, plan.is_nest),
+            (Path::Matrix, kernel.has_matrix_steps),
+            (Path::FusedWorkers, kernel.workers > 1),
+        ];
+        self.count(paths, steps(trips));
+        self.paths[Path::Planned] += steps(trips);
+        let Some(steady) = kernel.steady.as_ref().filter(|_| trips >= kernel.least_trips) else {
+            return self.call(&kernel.single, at, start, trips);
         };
         let depth = kernel.settle.as_ref().map_or(0, |settle| settle.trips);
         let (passes, rest) = steady.divide(trips - depth);
-        let paths = [
-            (Path::FusedTrips, steady.trips > 1),
-            (Path::FusedWorkers, workers.len() > 1),
-            (Path::Unpipelined, depth > 0),
-        ];
-        self.count(paths, steps(passes * steady.trips));
+        self.count(
+            [(Path::FusedTrips, steady.trips > 1), (Path::Unpipelined, depth > 0)],
+            steps(passes * steady.trips),
+        );
         let Some(settle) = &kernel.settle else {
-            self.call(steady, &workers[0], start, passes);
-            return workers.iter().for_each(|at| self.call(&kernel.single, at, end - rest, rest));
+            self.call(steady, at, start, passes);
+            return self.call(&kernel.single, at, end - rest, rest);
         };
-        let head = depth + if kernel.is_in_place { rest } else { 0 };
-        workers.iter().for_each(|at| self.call(&kernel.single, at, start, head));
-        workers.iter().for_each(|at| self.call(settle, at, end - depth, 1));
-        if kernel.is_in_place {
-            return self.call(steady, &workers[0], start + rest, passes);
+        let repeats = !kernel.is_in_place && (passes >= ALIGNING_PASSES || 4 * rest > steady.trips);
+        self.call(&kernel.single, at, start, depth + if repeats { 0 } else { rest });
+        self.call(settle, at, end - depth, 1);
+        if !repeats {
+            return self.call(steady, at, start + rest, passes);
         }
-        // Here trips can be repeated. So one more pass brings the stores into line with the host's, and one does the rest.
-        let shift =
-            if passes < ALIGNING_PASSES { 0 } else { self.trips_to_alignment(&workers[0], start, kernel, steady) };
+        // Trips that leave their input alone can be repeated. So one more pass brings the stores into line with the host's,
+        // and one does the rest.
+        let shift = if passes < ALIGNING_PASSES { 0 } else { self.trips_to_alignment(at, start, kernel, steady) };
         let (passes, rest) = steady.divide(trips - depth - shift);
-        self.call(steady, &workers[0], start, (shift > 0).into());
-        self.call(steady, &workers[0], start + shift, passes);
-        self.call(steady, &workers[0], end - depth - steady.trips, (rest > 0).into());
+        self.call(steady, at, start, (shift > 0).into());
+        self.call(steady, at, start + shift, passes);
+        self.call(steady, at, end - depth - steady.trips, (rest > 0).into());
     }
 
     #[inline]
-    fn count(&mut self, paths: [(Path, bool); 3], steps: u64) {
+    fn count<const N: usize>(&mut self, paths: [(Path, bool); N], steps: u64) {
         paths.into_iter().filter(|(_, applies)| *applies).for_each(|(path, _)| self.paths[path] += steps);
     }
 

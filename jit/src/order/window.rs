@@ -148,7 +148,6 @@ impl<'j> Driver<'j, '_> {
                 continue;
             }
             let deadline = before + (progress.horizon - before).next_multiple_of(ROUND);
-            self.space.journal.begin(worker, deadline);
             let mut is_refused = std::mem::take(&mut progress.duties[number]) == Duty::RunUnplanned;
             let pause = loop {
                 match self.run_context(&mut run.core(worker), deadline, Company::InWindow, is_refused) {
@@ -156,7 +155,7 @@ impl<'j> Driver<'j, '_> {
                     pause => break pause,
                 }
             };
-            self.space.journal.end();
+            self.space.journal.end_stretch(worker, deadline);
             let context = run.tile.context(worker);
             let now = context.now();
             if now > before {
@@ -186,9 +185,8 @@ impl<'j> Driver<'j, '_> {
             let mut core = run.core(id);
             core.context.wait_until(turn.cycle);
             // Stamps are too short to count its cycles, so each of its bundles is a stretch.
-            self.space.journal.begin(id, turn.cycle);
             self.space.journal.note(&core, op, 0);
-            self.space.journal.end();
+            self.space.journal.end_stretch(id, turn.cycle);
             match (!must_wait_its_turn(op, id.mode())).then(|| interp::step(&mut core)) {
                 None | Some(Some(Stop::Fault(_))) => progress.block_at(turn.cycle),
                 Some(stop) => {

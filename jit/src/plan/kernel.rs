@@ -26,14 +26,14 @@ impl Pass {
     }
 }
 
-/// The passes that run a loop, over one graph of lanes.
+/// The passes that run a loop for one worker or for all six, over one graph of lanes.
 pub(crate) struct Kernel {
     pub(crate) graph: Graph,
-    /// One trip of one worker.
+    /// One trip.
     pub(crate) single: Pass,
-    /// Several trips or workers at once.
+    /// Several trips at once, or one of six workers.
     pub(crate) steady: Option<Pass>,
-    /// If the loop is unpipelined, `steady` writes no register, and this gives one worker's from its last trips. Both
+    /// If the loop is unpipelined, `steady` writes no register, and this gives them from the last trips. Both
     /// start [`Pass::trips`] of this one back, and that many must have been run singly first.
     pub(crate) settle: Option<Pass>,
 }
@@ -56,9 +56,7 @@ impl Kernel {
         };
         let everything = |replay: &Replay| [replay.stores.clone(), replay.state()].concat();
 
-        let mut first = Replay::new(plan, 0, spacing);
-        first.trip(&mut graph);
-        let single = Pass::new(everything(&first), 1);
+        let single = Pass::new(replays(&mut graph, 0, 1).iter().flat_map(everything).collect(), 1);
         let trips = if options.has(Optimisation::FuseTrips) { fuse_trips::trips(plan, workers) } else { 1 };
         if trips * workers == 1 {
             return Self { graph, single, steady: None, settle: None };
@@ -70,7 +68,8 @@ impl Kernel {
             let has_reloaded = all.iter().any(|replay| replay.has_reloaded);
             if !has_reloaded && unpipeline::loads_can_move(plan, &graph, &all[0].stores, warmed.trips) {
                 let steady = Pass::new(all.into_iter().flat_map(|replay| replay.stores).collect(), trips);
-                let settle = Pass::new(warmed.state(), warmed.trips as usize);
+                let states = replays(&mut graph, warmed.trips, 0).iter().flat_map(Replay::state).collect();
+                let settle = Pass::new(states, warmed.trips as usize);
                 return Self { graph, single, steady: Some(steady), settle: Some(settle) };
             }
         }

@@ -85,7 +85,9 @@ fn in_bundle(target: &Target, counted: &CountedLoop, index: usize) -> Option<Obs
         }
         MainOp::Branch { target: Operand::Constant(_), .. } => None,
         MainOp::Repeat { bundles, .. } if index + usize::from(bundles) < counted.body.end => nested(),
-        MainOp::Branch { .. } | MainOp::Call { .. } | MainOp::Repeat { .. } => Some(Obstacle::Leaves(index)),
+        MainOp::Branch { .. } | MainOp::Call { .. } | MainOp::Repeat { .. } | MainOp::Exit { .. } => {
+            Some(Obstacle::Leaves(index))
+        }
         MainOp::Memory(ref accesses) if accesses.iter().all(has_lanes) => None,
         MainOp::Nop
         | MainOp::Int { .. }

@@ -23,6 +23,9 @@ pub(crate) enum Exit {
     Interpret,
     /// A check failed, at this bundle or soon after.
     Decline,
+    /// The worker has exited with this status.
+    ExitedTrue,
+    ExitedFalse,
 }
 
 /// What a call of compiled code needs only now and then.

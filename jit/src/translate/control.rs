@@ -89,6 +89,13 @@ impl Translator<'_> {
                 self.repeat(state, index, count);
                 return None;
             }
+            MainOp::Exit { status } => {
+                let holds = self.test(&mut state, status).unwrap_or_else(|| self.emit.word(1));
+                state.flush(&mut self.emit);
+                self.when(holds, |translator| translator.leave(state.clone(), index + 1, Exit::ExitedTrue));
+                self.leave(state, index + 1, Exit::ExitedFalse);
+                return None;
+            }
             _ => return Some(state),
         };
         let to = self.target.index_of(address).expect("other targets are interpreted");

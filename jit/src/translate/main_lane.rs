@@ -29,13 +29,8 @@ impl Transaction<'_, '_> {
             | MainOp::GetCsr { .. }
             | MainOp::Call { .. }
             | MainOp::Branch { .. } => self.compute(op, step),
-            MainOp::Nop | MainOp::Repeat { .. } => {}
-            MainOp::Exit { .. }
-            | MainOp::Run { .. }
-            | MainOp::RunAll { .. }
-            | MainOp::Sync { .. }
-            | MainOp::Host(_)
-            | MainOp::Fail(_) => {
+            MainOp::Nop | MainOp::Repeat { .. } | MainOp::Exit { .. } => {}
+            MainOp::Run { .. } | MainOp::RunAll { .. } | MainOp::Sync { .. } | MainOp::Host(_) | MainOp::Fail(_) => {
                 unreachable!("{op:?} is interpreted")
             }
         }

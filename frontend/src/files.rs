@@ -172,6 +172,9 @@ impl Files {
         let above = self.path(from.file).into_iter().flat_map(|path| path.ancestors().skip(1));
         let mut likely = above.flat_map(|folder| [folder.to_path_buf(), folder.join("include")]);
         match likely.find(|folder| folder.join(name).is_file()) {
+            Some(folder) if folder.as_os_str().is_empty() => {
+                error.help("it is in `.`: add that to the include folders")
+            }
             Some(folder) => error.help(format!("it is in `{}`: add that to the include folders", folder.display())),
             None => {
                 error.suggest(name, sdk::header_names()).help("add its folder with `-I`, or with `include` in a job")

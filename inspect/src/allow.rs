@@ -7,8 +7,8 @@ use ipujit_ir::{OriginId, SourceMap};
 
 use crate::{FindingKind, Lines};
 
-/// What starts an allowance in a comment. The kinds follow, with commas between them.
-const MARKER: &str = "ipujit: allow";
+/// What starts an allowance in a comment. `allow` and the kinds follow, with commas between them.
+const MARKER: &str = "ipujit:";
 
 /// A kind of finding that is accepted at one line.
 #[derive(Debug)]
@@ -93,25 +93,35 @@ pub struct Comment<'a> {
     pub span: std::ops::Range<usize>,
     /// Their text, which may be misspelt.
     pub kind: &'a str,
-    /// Its own line or, if that holds only the comment, the next one.
+    /// Its own line or, if that holds only the comment, the next one that has code.
     pub line: u32,
+}
+
+fn has_code(line: &str) -> bool {
+    let line =
+        line.rsplit_once("*/").filter(|_| line.trim_start().starts_with(['/', '*'])).map_or(line, |(_, rest)| rest);
+    let line = line.trim_start();
+    !line.is_empty() && !line.starts_with(['/', '*', '#'])
 }
 
 /// The allowances in the comments of `sources`, as in `// ipujit: allow race, undefined-value`.
 pub fn allowing_comments(sources: &SourceMap) -> Vec<Comment<'_>> {
     let (mut comments, mut seen) = (vec![], HashSet::new());
     for (file, source) in sources.files.iter().enumerate().filter(|&(_, source)| seen.insert(&source.name)) {
-        for (number, text) in (1..).zip(source.text.lines()) {
-            let Some((code, mut rest)) = text.split_once(MARKER) else { continue };
-            let line = number + u32::from(code.trim_matches([' ', '\t', '/', '*', '#']).is_empty());
-            loop {
-                rest = rest.trim_start_matches([' ', '\t', '(']);
-                let kind = &rest[..rest.len()
-                    - rest.trim_start_matches(|each: char| each.is_alphanumeric() || "-_".contains(each)).len()];
+        let mut first_waiting = comments.len();
+        for (line, text) in (1..).zip(source.text.lines()) {
+            let mut rest = text.split_once(MARKER).and_then(|(_, rest)| rest.trim_start().strip_prefix("allow"));
+            while let Some(list) = rest {
+                let list = list.trim_start_matches([' ', '\t', '(']);
+                let kind = &list[..list.len()
+                    - list.trim_start_matches(|each: char| each.is_alphanumeric() || "-_".contains(each)).len()];
                 let start = kind.as_ptr().addr() - source.text.as_ptr().addr();
                 comments.push(Comment { file, span: start..start + kind.len(), kind, line });
-                let Some(more) = rest[kind.len()..].trim_start().strip_prefix(',') else { break };
-                rest = more;
+                rest = list[kind.len()..].trim_start().strip_prefix(',');
+            }
+            if has_code(text) {
+                comments[first_waiting..].iter_mut().for_each(|comment| comment.line = line);
+                first_waiting = comments.len();
             }
         }
     }

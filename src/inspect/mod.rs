@@ -1,6 +1,7 @@
 //! Runs jobs under the sanitizer, the profiler, the tracer and the debugger.
 
 mod allowances;
+mod copies;
 mod debug;
 mod explain;
 mod profile;

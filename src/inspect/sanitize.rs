@@ -148,7 +148,11 @@ impl Machine {
             }
         }
         for found in of_steps {
-            if seen.admits_identity((FindingKind::UndefinedValue, found.line.unwrap_or(0), found.message.clone())) {
+            let (file, line) = (found.file.as_deref().unwrap_or_default(), found.line.unwrap_or(0));
+            if setup.job.sanitizer.allow.iter().any(|allow| allow.accepts(&found.kind, file, line)) {
+                continue;
+            }
+            if seen.admits_identity((FindingKind::UndefinedValue, line, found.message.clone())) {
                 findings.push(found);
             }
         }

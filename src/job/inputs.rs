@@ -9,13 +9,13 @@ use crate::tensor::holds_exactly;
 use crate::{DType, Error, Job, Result};
 
 /// What a file is to a job.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Role {
     Job,
     Source,
     Expected,
-    /// The first state of a tensor of this type.
-    Data(DType),
+    /// The first state of the tensor of this name and type.
+    Data(String, DType),
 }
 
 #[derive(Clone, Debug)]
@@ -30,8 +30,8 @@ impl Input {
         Self { path: std::path::absolute(&path).unwrap_or(path), role }
     }
 
-    fn loses_nothing_to_a_tensor(&self) -> bool {
-        matches!(self.role, Role::Data(dtype) if File::open(&self.path).is_ok_and(|mut file| holds_exactly(&mut file, dtype)))
+    fn is_kept_exactly_as(&self, dtype: DType) -> bool {
+        File::open(&self.path).is_ok_and(|mut file| holds_exactly(&mut file, dtype))
     }
 }
 
@@ -61,7 +61,7 @@ impl Job {
         self.check_replacing(&[path.to_owned()], false)
     }
 
-    /// The state of a tensor may replace an input that was read as it is.
+    /// The state of a tensor may replace its own input, if that was read as it is.
     pub(crate) fn check_replacing(&self, outputs: &[PathBuf], are_tensors: bool) -> Result<()> {
         let existing: std::collections::HashMap<_, _> =
             outputs.iter().filter_map(|path| Some((identity(path)?, path))).collect();
@@ -72,13 +72,16 @@ impl Job {
             self.program.ir().sources.files.iter().map(|file| Input::new(file.name.clone().into(), Role::Source));
         for input in self.inputs.iter().cloned().chain(sources) {
             let Some(output) = identity(&input.path).and_then(|identity| existing.get(&identity)) else { continue };
-            let what = match input.role {
-                _ if are_tensors && input.loses_nothing_to_a_tensor() => continue,
+            let what = match &input.role {
+                Role::Data(name, _) if are_tensors && !output.ends_with(format!("{name}.npy")) => {
+                    "it is another tensor's input"
+                }
+                Role::Data(_, dtype) if are_tensors && input.is_kept_exactly_as(*dtype) => continue,
                 Role::Job => "it is the job",
                 Role::Source => "it is a source",
                 Role::Expected => "it holds what a tensor expects",
-                Role::Data(_) if are_tensors => "it is an input of another type, which the job converts",
-                Role::Data(_) => "it is an input",
+                Role::Data(..) if are_tensors => "it is an input of another type, which the job converts",
+                Role::Data(..) => "it is an input",
             };
             return Err(Error::io("replace", output, what).help("write the output somewhere else"));
         }

@@ -266,6 +266,30 @@ fn a_wrong_result_names_its_last_store_or_says_that_there_was_none() {
 }
 
 #[test]
+fn a_wrong_result_is_followed_back_through_copies() {
+    let report = |steps: &[&str]| {
+        let steps = steps.iter().map(|&step| match step.split_once(" to ") {
+            Some((from, to)) => format!("{{ copy = [{{ from = '{from}', to = '{to}' }}] }}"),
+            None => format!("{{ execute = [{{ entry = 'increment', kind = 'worker', tiles = [1], state = [{{ ptr = '{step}' }}] }}] }}"),
+        });
+        let job = format!(
+            "sources = ['toolbox.S']\ntiles = 2\ntensors.x = {{ dtype = 'u32', values = [4], tiles = [1] }}
+             tensors.k = {{ dtype = 'u32', values = [5], tiles = [1] }}
+             tensors.y = {{ dtype = 'u32', values = [0], expect = [9], tiles = [0] }}\nstep = [{}]",
+            steps.collect::<Vec<_>>().join(", ")
+        );
+        Folder::with_job(&job).ipujit("run job.toml", 1).stderr
+    };
+    let (copied, stored) = ("y[0] was last written by a copy from tile 1's x[0]", "last stored tile 1's x[0] here");
+    assert_mentions(report(&["x", "x to y"]), &[copied, stored]);
+    assert_mentions(report(&["x to y", "x"]), &[copied, "no instruction stored to tile 1's x[0]"]);
+    // The copy from `k` changes nothing.
+    let hidden = report(&["x", "k to x", "x to y"]);
+    assert!(!hidden.contains(stored), "{hidden}");
+    assert_mentions(hidden, &[copied, "by a copy from tile 1's k[0]"]);
+}
+
+#[test]
 fn a_store_that_only_puts_a_half_back_is_told_from_the_one_that_changed_it() {
     let source = ".globl f\nf: ld32 $m0, $mvertex_base, 0\n setzi $m1, 7\n st32 $m1, $m0, 0
         ldconst $m1, 0x10007\n st32 $m1, $m0, 0\n exitz $mzero";

@@ -34,6 +34,14 @@ fn a_tensor_may_replace_the_file_that_it_was_read_from() {
 }
 
 #[test]
+fn a_tensor_does_not_replace_the_input_of_another() {
+    let job = "sources = []\ntensors.a.file = 'n.npy'\ntensors.n = { dtype = 'u32', values = [2] }\nvertex = []";
+    let folder = Folder::with_job(job);
+    folder.write("n.npy", Tensor::from_slice(&[1u32]).to_npy());
+    assert_mentions(folder.ipujit("run job.toml --out .", 2).stderr, &["another tensor's input"]);
+}
+
+#[test]
 fn a_page_replaces_no_input_under_any_name() {
     let folder = with_tensor("file = 'y.npy'");
     folder.write("toolbox.S", "#include \"spin.h\"").write("spin.h", ".globl spin\nspin: bri spin");

@@ -23,6 +23,8 @@ fn a_comment_allows_its_kinds_on_its_line_or_the_next() {
         ("ld32 $m2, $m0, 12 // ipujit: allow out-of-bounds-read", true),
         ("ld32 $m2, $m0, 12 /* ipujit: allow(race, out-of-bounds-read) since it is a prefetch */", true),
         ("  // ipujit: allow out-of-bounds-read\r\n ld32 $m2, $m0, 12", true),
+        ("// ipujit: allow out-of-bounds-read\n// ipujit: allow race\n\n// why\n ld32 $m2, $m0, 12", true),
+        ("/* A prefetch. ipujit:allow out-of-bounds-read */\n ld32 $m2, $m0, 12", true),
         ("nop // ipujit: allow out-of-bounds-read\n ld32 $m2, $m0, 12", false),
         ("ld32 $m2, $m0, 12 // ipujit: allow race", false),
     ] {

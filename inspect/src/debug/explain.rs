@@ -71,9 +71,9 @@ fn store_changes(core: &Core, bytes: &Range<u32>) -> bool {
 }
 
 impl Debugger {
-    /// Who last stored to `bytes`, or with `must_change` who last changed them.
-    pub fn last_store(&mut self, bytes: Range<u32>, must_change: bool) -> Result<LastStore, Refusal> {
-        let end = self.timeline.tape.end;
+    /// Who last stored to `bytes` in the first `steps`, or with `must_change` who last changed them.
+    pub fn last_store(&mut self, bytes: Range<u32>, steps: u64, must_change: bool) -> Result<LastStore, Refusal> {
+        let end = self.timeline.tape.end.min(steps);
         if self.is_too_long() {
             return Ok(LastStore::NotWithin(0));
         }

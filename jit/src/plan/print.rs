@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use ipujit_ir::IntOp;
+use ipujit_ir::{IntOp, counted};
 
 use super::fuse_workers::Spacing;
 use super::{Bound, Guard, Kernel, Obstacle, Pass, Pattern, Plan, Reading, Stream};
@@ -120,8 +120,4 @@ fn lanes(kernel: &Kernel, pass: &Pass) -> String {
     }
     let all: Vec<_> = counts.iter().map(|(name, count)| format!("{count} {name}")).collect();
     if all.is_empty() { "none, it only moves data".to_owned() } else { all.join(", ") }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
+from ._values import Description
+
 if TYPE_CHECKING:
     from ._job import Vertex
 
 
-@dataclass(frozen=True)
-class Execute:
+@dataclass(frozen=True, eq=False)
+class Execute(Description):
     """A compute set. The worker vertices of a tile run side by side."""
 
     vertices: Sequence[Vertex]
@@ -19,8 +21,8 @@ class Execute:
     name: str | None = None
 
 
-@dataclass(frozen=True)
-class Copy:
+@dataclass(frozen=True, eq=False)
+class Copy(Description):
     """Copies from the first of each pair to the second. All reads come before all writes."""
 
     pairs: Sequence[tuple[str, str]]
@@ -29,16 +31,16 @@ class Copy:
     name: str | None = None
 
 
-@dataclass(frozen=True)
-class Repeat:
+@dataclass(frozen=True, eq=False)
+class Repeat(Description):
     """Goes through `steps` so many `times`."""
 
     times: int
     steps: Sequence[Step]
 
 
-@dataclass(frozen=True)
-class If:
+@dataclass(frozen=True, eq=False)
+class If(Description):
     """Runs `steps` unless the `condition`, one integer or Boolean element such as `"flags[2]"`, is zero."""
 
     condition: str
@@ -48,8 +50,8 @@ class If:
     name: str | None = None
 
 
-@dataclass(frozen=True)
-class While:
+@dataclass(frozen=True, eq=False)
+class While(Description):
     """Runs `before`, ends if the `condition` is zero, runs `steps`, and starts again."""
 
     condition: str

@@ -19,12 +19,19 @@ def same(left: object, right: object) -> bool:
         return True
     if isinstance(left, np.ndarray | np.generic) or isinstance(right, np.ndarray | np.generic):
         x, y = np.asarray(left), np.asarray(right)
-        return (x.dtype, x.shape) == (y.dtype, y.shape) and x.tobytes() == y.tobytes()
+        masks = (np.ma.getmaskarray(each if np.ma.isMaskedArray(each) else x) for each in (left, right))
+        return (x.dtype, x.shape) == (y.dtype, y.shape) and x.tobytes() == y.tobytes() and np.array_equal(*masks)
     if isinstance(left, Mapping) and isinstance(right, Mapping):
         return same(list(left.items()), list(right.items()))
     if isinstance(left, Sequence) and isinstance(right, Sequence) and not isinstance(left, str | bytes):
         return len(left) == len(right) and all(map(same, left, right))
     return bool(left == right)
+
+
+def _part(description: object, name: str) -> object:
+    """The order of tensors decides their addresses, but that of registers or of fields means nothing."""
+    part = getattr(description, name)
+    return sorted(part.items(), key=lambda item: item[0]) if isinstance(part, Mapping) and name != "tensors" else part
 
 
 class Description:
@@ -34,7 +41,7 @@ class Description:
         described = fields(self)
         if type(other) is not type(self):
             return NotImplemented
-        return all(same(getattr(self, each.name), getattr(other, each.name)) for each in described)
+        return all(same(_part(self, each.name), _part(other, each.name)) for each in described)
 
     def __hash__(self: Any) -> int:
         # Lists and arrays can change, so only the names take part.

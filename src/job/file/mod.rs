@@ -141,7 +141,7 @@ fn inputs(path: &Path, root: Node, files: &Files, job: &Job) -> Result<Vec<Input
     );
     for (name, buffer) in &job.tensors {
         let value = |key| root.get("tensors")?.get(name)?.get(key).filter(|node| node.is_text());
-        named.extend(value("file").map(|node| (node, Role::Data(buffer.form.dtype))));
+        named.extend(value("file").map(|node| (node, Role::Data(name.clone(), buffer.form.dtype))));
         named.extend(value("expect").map(|node| (node, Role::Expected)));
     }
     let named = named.into_iter().map(|(node, role)| Ok(Input::new(files.path(node.text()?), role)));

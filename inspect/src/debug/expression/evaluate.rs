@@ -155,7 +155,7 @@ fn apply(operator: &str, left: Scalar, right: Scalar) -> Result<Scalar, Refusal>
             "&" => x & y,
             "|" => x | y,
             "^" => x ^ y,
-            "<<" => x << y.clamp(0, 63),
+            "<<" => x.unbounded_shl(y.clamp(0, 64) as u32),
             _ => x >> y.clamp(0, 63),
         }),
         _ => {

@@ -201,6 +201,9 @@ fn number(word: &str) -> Option<Scalar> {
     let integer = match word.split_at_checked(2) {
         Some(("0x", digits)) => i64::from_str_radix(digits, 16),
         Some(("0b", digits)) => i64::from_str_radix(digits, 2),
+        _ if word.starts_with('0') && word.bytes().all(|each| each.is_ascii_digit()) => {
+            return i64::from_str_radix(word, 8).ok().map(Scalar::Integer);
+        }
         _ => word.parse(),
     };
     integer.map(Scalar::Integer).ok().or_else(|| Some(Scalar::Float(word.parse().ok()?, 8)))

@@ -62,7 +62,7 @@ fn a_whole_word_outside_has_no_excuse() {
 }
 
 #[test]
-fn a_supervisor_vertex_may_put_back_the_rest_of_64_bits() {
+fn a_vertex_with_the_tile_to_itself_may_put_back_the_rest_of_64_bits() {
     let case = |worker: &str| {
         Case::supervisor(&format!(
             "setzi $m2, work\n setzi $m3, TMEM_REGION0_BASE_ADDR\n sub $m3, $m0, $m3\n run $m2, $m3, 0\n sync 2\n br $lr
@@ -71,6 +71,7 @@ fn a_supervisor_vertex_may_put_back_the_rest_of_64_bits() {
         .x(&[1u32])
     };
     case("ld64 $a0:1, $m0, 0\n st64 $a0:1, $m0, 0").stays_quiet();
+    Case::multi("brnz $m2, 1f\n ld64 $a0:1, $m0, 0\n st64 $a0:1, $m0, 0\n 1:").x(&[1u32]).stays_quiet();
     case("st64 $azeros, $m0, 0 //! out-of-bounds-write").check();
     case("ld32 $a0, $m0, 2\n st32 $a0, $m0, 2 //! out-of-bounds-write").check();
 }

@@ -69,7 +69,7 @@ pub(super) struct Checker<'a> {
     pub has_stored_raced: bool,
     /// Whether any load has raced.
     pub has_loaded_raced: bool,
-    /// Whether a supervisor vertex is running, beside which no other vertex can.
+    /// Whether a supervisor or multi vertex is running, beside which no other vertex can.
     pub has_tile_to_itself: bool,
     /// For each context, the innermost call that it is inside.
     pub callers: [Option<OriginId>; ContextId::COUNT],

@@ -74,6 +74,8 @@ pub struct Sanitizer<'a> {
     /// In a second pass, the findings of the first.
     first_pass: Option<Vec<Finding>>,
     is_done: bool,
+    /// Whether all the contexts of this launch belong to one vertex.
+    is_one_vertex: bool,
     overlaps: Option<Box<Overlaps>>,
 }
 
@@ -109,6 +111,7 @@ impl<'a> Sanitizer<'a> {
             entry: None,
             first_pass: None,
             is_done: false,
+            is_one_vertex: true,
             overlaps: None,
         }
     }
@@ -166,8 +169,8 @@ impl<'a> Sanitizer<'a> {
         let has_company = !self.is_idle();
         if !has_company {
             self.entry = Some(Site { origin: first.origin(), who: context.id });
-            self.checker.has_tile_to_itself = context.id == ContextId::SUPERVISOR;
         }
+        self.checker.has_tile_to_itself = context.id == ContextId::SUPERVISOR || has_company && self.is_one_vertex;
         if let Some(worker) = context.id.as_worker() {
             self.checker.order.launch(worker, has_company);
             self.contexts[worker].are_traps_off = self.contexts[ContextId::SUPERVISOR.index()].are_traps_off;

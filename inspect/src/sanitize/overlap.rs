@@ -29,6 +29,7 @@ impl Sanitizer<'_> {
 
     /// The next launch is of so many vertices. If there are several, each has one worker.
     pub fn begin_launch(&mut self, vertices: usize) {
+        self.is_one_vertex = vertices == 1;
         if let Some(overlaps) = &mut self.overlaps {
             (overlaps.first, overlaps.count) = (overlaps.first + overlaps.count, vertices);
         }

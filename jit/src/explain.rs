@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use ipujit_ir::reachable;
+use ipujit_ir::layout::INTERLEAVED_BASE;
+use ipujit_ir::{MReg, reachable};
 use ipujit_tile::{Context, ContextId, FpMode, Memory};
 
 use crate::plan::print::{self, Place};
@@ -22,14 +23,20 @@ impl Jit {
             loops.extend(CountedLoop::of(&target, index).map(|counted| (target, counted)));
         }
         loops.sort_by_key(|(_, counted)| (counted.body.start, counted.counter == Counter::Repeat));
-        let mut text = String::new();
+        let (mut text, all): (_, Vec<_>) = (String::new(), loops.iter().map(|(_, counted)| counted).collect());
         for (target, counted) in &loops {
-            self.explain_loop(&mut text, target, counted).expect("a string takes any text");
+            self.explain_loop(&mut text, target, counted, &all).expect("a string takes any text");
         }
         Ok(if loops.is_empty() { "there is no loop\n".to_owned() } else { text })
     }
 
-    fn explain_loop(&self, text: &mut String, target: &Target, counted: &CountedLoop) -> std::fmt::Result {
+    fn explain_loop(
+        &self,
+        text: &mut String,
+        target: &Target,
+        counted: &CountedLoop,
+        loops: &[&CountedLoop],
+    ) -> std::fmt::Result {
         let kind = match counted.counter {
             Counter::Repeat => "rpt".to_owned(),
             Counter::Register(counter) => format!("brnzdec {counter}"),
@@ -39,15 +46,21 @@ impl Jit {
         if let Some(obstacle) = Plan::certain_obstacle(target, counted) {
             return print::obstacle(text, target, obstacle);
         }
-        let sites = self.cache.sites_at(counted.body.start).filter(|site| site.counted == *counted);
-        let mut versions: Vec<&Version> = sites.flat_map(|site| site.versions()).collect();
-        // Where no run has shown the registers, ones stand in for them: every stride and inner count is then one.
-        let mut context = Context::new(ContextId::worker(0), 0);
-        context.m[..ipujit_ir::MReg::WRITABLE].fill(1);
-        let example = Version::new(target, counted, &context, &Memory::default());
+        let mut versions: Vec<&Version> = self.versions(counted).collect();
+        let example = example(target, counted);
         if versions.is_empty() {
+            let encloses =
+                |outer: &CountedLoop| outer.body.start < counted.body.start && counted.body.end <= outer.body.end;
+            if loops
+                .iter()
+                .filter(|outer| encloses(outer))
+                .flat_map(|outer| self.versions(outer))
+                .any(|version| version.outcome.is_ok())
+            {
+                return writeln!(text, "  flattened into the plan of a loop around it");
+            }
             if !example.guards.is_empty() {
-                writeln!(text, "  an example: dump a job that runs this loop to see its own values")?;
+                writeln!(text, "  an example, since no run has needed a plan for it")?;
             }
             versions.push(&example);
         }
@@ -59,4 +72,25 @@ impl Jit {
             }
         })
     }
+
+    /// Those that runs have made.
+    fn versions(&self, counted: &CountedLoop) -> impl Iterator<Item = &Version> {
+        self.cache
+            .sites_at(counted.body.start)
+            .filter(move |site| site.counted == *counted)
+            .flat_map(|site| site.versions())
+    }
+}
+
+/// A version for made-up registers. Those that the plan takes as constant hold one, and the others point far apart.
+fn example(target: &Target, counted: &CountedLoop) -> Version {
+    let (mut context, memory) = (Context::new(ContextId::worker(0), 0), Memory::default());
+    context.m[..MReg::WRITABLE].fill(1);
+    let guards = Version::new(target, counted, &context, &memory).guards;
+    for register in
+        (0..MReg::WRITABLE as u8).map(MReg).filter(|&register| !guards.iter().any(|guard| guard.fixes(register)))
+    {
+        context.set(register, INTERLEAVED_BASE + 0x4000 * u32::from(register.0));
+    }
+    Version::new(target, counted, &context, &memory)
 }

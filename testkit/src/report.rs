@@ -29,7 +29,8 @@ pub fn assert_passes(case: Case, check: impl Check) {
 /// Compares one setting of the JIT with the interpreter, and returns how the code was run.
 pub fn jit_matches_interpreter(guest: &Guest, options: Options, policy: Policy) -> Result<Paths, String> {
     let jit = Jit::new(guest.code.clone(), options).map_err(|error| error.to_string())?;
-    let (launches, mut steps) = (if policy == Policy::Eager { 1 } else { WARM_UP_LAUNCHES }, 0);
+    let (launches, mut steps) =
+        (if matches!(policy, Policy::Eager | Policy::WhenHot(u32::MAX)) { 1 } else { WARM_UP_LAUNCHES }, 0);
     for _ in 0..launches {
         let outcome = subject::run(guest, &mut jit.engine(policy));
         matches_interpreter(guest, &outcome).map_err(|what| format!("{what}\n{options:?}, {policy:?}"))?;

@@ -13,6 +13,9 @@ use crate::coverage;
 /// Random programs are short, and should pass from one engine to the other on the way.
 const SOON_HOT: Policy = Policy::WhenHot(200);
 
+/// Windows are then interpreted, as at the start of a run on `auto`.
+const NEVER_HOT: Policy = Policy::WhenHot(u32::MAX);
+
 const PLANNED: [Path; 7] =
     [Path::Planned, Path::Nests, Path::Matrix, Path::FusedTrips, Path::FusedWorkers, Path::Unpipelined, Path::Retries];
 
@@ -135,6 +138,13 @@ fn engines_agree_when_only_hot_code_is_compiled() {
     assert!(tally.compiled >= 25, "little became hot: {tally:?}");
 }
 
+#[test]
+fn engines_agree_when_windows_are_interpreted() {
+    let tally = compare(Options::default(), NEVER_HOT, (600_000..600_020).flat_map(of_each_family));
+    assert_eq!(tally.compiled, 0);
+    tally.assert_took(&[Path::Windows, Path::Rollbacks], 15);
+}
+
 /// The seed decides the setting, so `FAMILIES=racing SEEDS=7..8` repeats a failure of racing seed 7.
 #[test]
 #[ignore = "takes minutes"]
@@ -143,7 +153,7 @@ fn engines_agree_in_a_long_run() {
     let mut settings = vec![(all_on, Policy::Eager); Optimisation::ALL.len()];
     settings.extend(Optimisation::ALL.map(|optimisation| (all_on.without(optimisation), Policy::Eager)));
     settings.extend([Extension::Avx2, Extension::Avx512].map(|extension| (all_on.masking(extension), Policy::Eager)));
-    settings.extend([(all_off(), Policy::Eager), (all_on, SOON_HOT)]);
+    settings.extend([(all_off(), Policy::Eager), (all_on, SOON_HOT), (all_on, NEVER_HOT)]);
     let mut tally = Tally::default();
     for case in subject::long_run_cases() {
         let (options, policy) = settings[(case.seed % settings.len() as u64) as usize];

@@ -6,4 +6,5 @@ mod loops;
 mod order;
 mod passes;
 mod planned;
+mod proofs;
 mod rounding;

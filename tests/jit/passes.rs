@@ -129,22 +129,17 @@ fn a_nest_is_flattened_for_its_inner_count() {
     check(
         Guest::worker(body).with_m(0, &[DATA, OUT, 3, 99, 16]),
         expect![[r#"
-        loop brnzdec $m3 at test.S:7
-          when $m2 = 3, $m4 = 16
-          plan: 6 bundles in a trip, with its inner loops flattened
-            stream $m1, +64 a trip: writes 3 runs of 8 bytes, 16 apart
-            fuse-workers: no, unless six workers run it together and take turns in one buffer
-            fuse-trips: 4 trips run as one
-            unpipeline: after 1 trip, nothing passes from trip to trip
-            lanes: none, it only moves data
-        loop rpt at test.S:8
-          plan: 1 bundle in a trip
-            stream $m1, +16 a trip: writes 8 bytes
-            fuse-workers: no, unless six workers run it together and take turns in one buffer
-            fuse-trips: 16 trips run as one
-            unpipeline: after 1 trip, nothing passes from trip to trip
-            lanes: none, it only moves data
-    "#]],
+            loop brnzdec $m3 at test.S:7
+              when $m2 = 3, $m4 = 16
+              plan: 6 bundles in a trip, with its inner loops flattened
+                stream $m1, +64 a trip: writes 3 runs of 8 bytes, 16 apart
+                fuse-workers: no, unless six workers run it together and take turns in one buffer
+                fuse-trips: 4 trips run as one
+                unpipeline: after 1 trip, nothing passes from trip to trip
+                lanes: none, it does no arithmetic
+            loop rpt at test.S:8
+              flattened into the plan of a loop around it
+        "#]],
     );
 }
 
@@ -159,17 +154,17 @@ fn a_pointer_that_each_trip_loads_again_is_a_constant_and_a_comparison_is_a_boun
     check(
         Guest::worker(body).with_memory(DATA, &[OUT]).with_m(2, &[200]),
         expect![[r#"
-        loop back from test.S:11 at test.S:7
-          when [$mvertex_base] = 0x90000
-          plan: 5 bundles in a trip
-            stream $mvertex_base, +0 a trip: reads 4 bytes
-            stream 4 * $m3 + 589824, +4 a trip: writes 4 bytes
-            while $m3 + 1 < $m2
-            fuse-workers: no, unless six workers run it together and take turns in one buffer
-            fuse-trips: 32 trips run as one
-            unpipeline: after 1 trip, nothing passes from trip to trip
-            lanes: none, it only moves data
-    "#]],
+            loop back from test.S:11 at test.S:7
+              when [$mvertex_base] = 0x90000
+              plan: 5 bundles in a trip
+                stream $mvertex_base, +0 a trip: reads 4 bytes
+                stream 4 * $m3 + 589824, +4 a trip: writes 4 bytes
+                while $m3 + 1 < $m2
+                fuse-workers: no, unless six workers run it together and take turns in one buffer
+                fuse-trips: 32 trips run as one
+                unpipeline: after 1 trip, nothing passes from trip to trip
+                lanes: none, it does no arithmetic
+        "#]],
     );
 }
 
@@ -183,16 +178,16 @@ fn a_load_that_nothing_reads_is_only_checked() {
     check(
         Guest::worker(body).with_m(0, &[DATA, OUT, 100, OUT + 0x8000]),
         expect![[r#"
-        loop rpt at test.S:8
-          plan: 3 bundles in a trip
-            stream $m0, +8 a trip: reads 8 bytes
-            stream $m1, +8 a trip: writes 8 bytes
-            stream $m3, +8 a trip: only checked, since what it loads is discarded
-            fuse-workers: no, unless six workers run it together and take turns in one buffer
-            fuse-trips: 16 trips run as one
-            unpipeline: after 1 trip, nothing passes from trip to trip
-            lanes: none, it only moves data
-    "#]],
+            loop rpt at test.S:8
+              plan: 3 bundles in a trip
+                stream $m0, +8 a trip: reads 8 bytes
+                stream $m1, +8 a trip: writes 8 bytes
+                stream $m3, +8 a trip: only checked, since what it loads is discarded
+                fuse-workers: no, unless six workers run it together and take turns in one buffer
+                fuse-trips: 16 trips run as one
+                unpipeline: after 1 trip, nothing passes from trip to trip
+                lanes: none, it does no arithmetic
+        "#]],
     );
 }
 

@@ -128,8 +128,9 @@ impl Journal {
     pub(crate) fn note(&mut self, core: &Core, op: &MainOp, fuel: u64) {
         let MainOp::Memory(accesses) = op else { return };
         for (access, address) in accesses.iter().zip(interp::addresses(core)) {
-            // An access outside memory faults, and changes nothing.
-            let Some(bytes) = core.shared.memory.get(address, access.width.into()) else { continue };
+            // An access that is misaligned or outside memory faults, and changes nothing.
+            let bytes = core.shared.memory.get(address, access.width.into());
+            let Some(bytes) = bytes.filter(|_| address.is_multiple_of(access.width.into())) else { continue };
             let entry = |skip: usize, width: usize| {
                 let place =
                     self.base.wrapping_add(((address - MEMORY_BASE + skip as u32) & !3) << Access::ADDRESS_SHIFT);

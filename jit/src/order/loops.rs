@@ -61,14 +61,15 @@ impl<'j> AtLoop<'j> {
 struct Claim {
     footprint: Footprint,
     worker: ContextId,
-    stream: u8,
+    /// Unless its own worker will keep it in order.
+    stream: Option<u8>,
     since: u64,
 }
 
 struct Claims {
     /// The bounds of all writes.
     written: (u32, u32),
-    reads: ArrayVec<Claim, { WORKERS * MOST_POINTERS }>,
+    reads: ArrayVec<Claim, { WORKERS * (MOST_POINTERS + MOST_STREAMS) }>,
     writes: ArrayVec<Claim, { WORKERS * MOST_POINTERS }>,
 }
 
@@ -106,7 +107,7 @@ impl Claims {
             return false;
         }
         let (worker, since) = (at.worker, at.now);
-        let claim = |stream: usize, footprint| Claim { footprint, worker, stream: stream as u8, since };
+        let claim = |stream: usize, footprint| Claim { footprint, worker, stream: Some(stream as u8), since };
         let (mut offsets, mut gathers) = (Offsets::default(), false);
         for (number, (stream, noted)) in plan.streams.iter().zip(&mut at.starts).enumerate() {
             let start = stream.start.first.at(context);
@@ -127,6 +128,12 @@ impl Claims {
                     offsets.include_all(&tile.shared.memory, &footprint);
                 }
             }
+            // A trip that is left for later makes its dead loads, and a fault could show them.
+            if let Some(pattern) = stream.dead_reads.as_ref().filter(|_| trips > at.trips) {
+                let footprint =
+                    Footprint::of(pattern, start.wrapping_add_signed(at.trips as i32 * stream.start.stride), 0, 1);
+                self.reads.push(Claim { stream: None, ..claim(number, footprint) });
+            }
             gathers |= stream.is_table;
         }
         let mut tables = plan.streams.iter().zip(&at.starts).enumerate().filter(|(_, (stream, _))| stream.is_table);
@@ -145,7 +152,9 @@ impl Claims {
     /// Whether nothing that is written is touched by another worker or through another stream.
     fn are_apart(&self) -> bool {
         let meets = |one: &Claim, other: &Claim| {
-            (one.worker, one.stream) != (other.worker, other.stream) && !one.footprint.is_apart_from(&other.footprint)
+            let is_in_order =
+                one.worker == other.worker && other.stream.is_none_or(|stream| one.stream == Some(stream));
+            !is_in_order && !one.footprint.is_apart_from(&other.footprint)
         };
         let mut reads = self.reads.iter().filter(|read| self.may_write(&read.footprint));
         !reads.any(|read| self.writes.iter().any(|write| meets(write, read)))
@@ -201,8 +210,9 @@ impl Offsets {
     }
 
     fn include_all(&mut self, memory: &Memory, footprint: &Footprint) {
-        let bytes =
-            memory.get(footprint.start, (footprint.end - footprint.start) as usize).expect("it has been checked");
+        // A footprint may claim more than its stream touches.
+        let length = footprint.end.min(MEMORY_END) - footprint.start;
+        let bytes = memory.get(footprint.start, length as usize).expect("the stream has been checked");
         #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
         unsafe fn widely(known: &mut Offsets, offsets: &[u16]) {
             known.include(offsets);

@@ -1,5 +1,6 @@
 //! The conditions under which a plan holds.
 
+use ipujit_ir::{MReg, Place};
 use ipujit_tile::{Context, Memory};
 
 use super::Linear;
@@ -29,6 +30,12 @@ impl Guard {
             Reading::Bits(mask) => number & mask == self.value,
             Reading::Load(width) => load(memory, number, width) == Some(self.value),
         }
+    }
+
+    /// Whether it asks for one value of `register`.
+    pub(crate) fn fixes(&self, register: MReg) -> bool {
+        self.reading == Reading::Bits(u32::MAX)
+            && matches!(self.expression.terms[..], [(place, _)] if place == Place::Register(register))
     }
 
     /// Whether it goes on holding while its expression moves by `stride`.

@@ -119,5 +119,5 @@ fn lanes(kernel: &Kernel, pass: &Pass) -> String {
         *counts.entry(name.split(' ').next().unwrap_or_default().to_lowercase()).or_default() += 1;
     }
     let all: Vec<_> = counts.iter().map(|(name, count)| format!("{count} {name}")).collect();
-    if all.is_empty() { "none, it only moves data".to_owned() } else { all.join(", ") }
+    if all.is_empty() { "none, it does no arithmetic".to_owned() } else { all.join(", ") }
 }

@@ -38,6 +38,8 @@ pub(super) enum Purpose {
     Write,
     /// A load into a zero register. It can fault, but nobody sees what it reads.
     Discard,
+    /// A load whose registers the same trip overwrites unread.
+    Dead,
     /// A gather. The address is its base.
     Table,
 }
@@ -55,6 +57,7 @@ pub(crate) struct Stream {
     pub(crate) lowest: u32,
     pub(crate) reads: Option<Pattern>,
     pub(crate) writes: Option<Pattern>,
+    pub(crate) dead_reads: Option<Pattern>,
     /// Whether it is the base of gathers.
     pub(crate) is_table: bool,
     /// For a table: the registers that hold offsets at the top of a trip.
@@ -140,7 +143,9 @@ pub(super) fn group(
         }
     }
     join_those_in_one_buffer(&mut groups, touches, context, guards)?;
-    groups.sort_by_key(|group| group.members.iter().all(|&(touch, _)| touches[touch].purpose == Purpose::Discard));
+    groups.sort_by_key(|group| {
+        group.members.iter().all(|&(touch, _)| matches!(touches[touch].purpose, Purpose::Discard | Purpose::Dead))
+    });
 
     let mut places = vec![(0, 0); touches.len()];
     let mut streams = Vec::new();
@@ -214,6 +219,7 @@ fn describe(group: &Group, touches: &[Touch]) -> Result<Stream, Obstacle> {
         lowest: lowest_address(members().any(|(touch, _)| touch.interleaved_only)),
         reads: Pattern::covering(extents(Purpose::Read)),
         writes: Pattern::covering(extents(Purpose::Write)),
+        dead_reads: Pattern::covering(extents(Purpose::Dead)),
         is_table,
         carried_offsets: members().filter_map(|(touch, _)| touch.carried_offset).collect(),
         holds_offsets: members().any(|(touch, _)| touch.holds_offsets),

@@ -1,7 +1,7 @@
 //! Finds loads whose registers are overwritten unread.
 //!
-//! Kernels make many, since one instruction steps two pointers only by loading through both. Nobody can tell what such a
-//! load saw, so it may meet anybody's stores.
+//! Kernels make many, since one instruction steps two pointers only by loading through both. Once the trip is over,
+//! nobody can tell what such a load saw, so it may meet anybody's stores.
 
 use ipujit_ir::{StateSet, Transfer};
 
@@ -19,12 +19,12 @@ pub(super) fn discard(actions: &mut [Action], touches: &mut [Touch]) {
                 match each.transfer {
                     Transfer::StoreAux(source) => read |= StateSet::from(source).aux,
                     Transfer::LoadAux(dst) if each.offset.is_none() && StateSet::from(dst).aux & live == 0 => {
-                        touches[each.access].purpose = Purpose::Discard;
+                        touches[each.access].purpose = Purpose::Dead;
                     }
                     Transfer::LoadAux(dst) => written |= StateSet::from(dst).aux,
                     Transfer::LoadMain(_) | Transfer::LoadMainSigned(_) | Transfer::StoreMain(_) => {}
                 }
-                touches[each.access].purpose != Purpose::Discard
+                touches[each.access].purpose != Purpose::Dead
             }),
         }
         live = live & !written | read;

@@ -19,10 +19,11 @@ use super::{
     Action, Bound, CountedLoop, Counter, DICE, Guard, Linear, MOST_DRAWS, MainAction, Obstacle, Plan, Reading, Stream,
     Test,
 };
-use crate::lanes::draws;
+use crate::lanes::{Need, draws, need};
 use crate::target::Target;
 
-/// The most bundles in one trip. A longer inner loop pays for being entered on its own.
+/// The most bundles in one trip, less an allowance for their arithmetic. It bounds the time to compile, and a longer
+/// inner loop pays for being entered on its own.
 pub(super) const MOST_STEPS: u64 = 1100;
 
 /// Bounds the arithmetic on trips.
@@ -51,6 +52,8 @@ struct Tracer<'a> {
     tests: Vec<Test<Linear>>,
     steps: u64,
     stalls: u64,
+    /// What compiling its lanes will cost, in bundles that only move data.
+    arithmetic: u64,
 }
 
 pub(super) fn flatten(
@@ -75,6 +78,7 @@ pub(super) fn flatten(
         tests: Vec::new(),
         steps: 0,
         stalls: 0,
+        arithmetic: 0,
     };
     tracer.follow(counted)?;
     tracer.note_offsets()?;
@@ -150,7 +154,11 @@ impl Tracer<'_> {
         let bundle = self.target.bundle(self.index);
         self.steps += 1;
         self.stalls += self.target.code.stalls(self.index as u32, Mode::Worker);
-        if self.steps > MOST_STEPS {
+        self.arithmetic += match bundle.aux_op() {
+            AuxOp::Matrix { .. } => 16,
+            op => 2 * u64::from(need(op) != Need::Bits),
+        };
+        if self.steps + self.arithmetic > MOST_STEPS {
             return Err(Obstacle::TooLong);
         }
         let main = match bundle.main_op() {

@@ -88,7 +88,8 @@ fn engines_agree_by_default() {
 
 #[test]
 fn engines_agree_on_races() {
-    let tally = compare_eagerly(Options::default(), (0..100).map(|seed| Family::Racing.case(seed)));
+    // The last meets its step limit just after a rollback.
+    let tally = compare_eagerly(Options::default(), (0..100).chain([12_507]).map(|seed| Family::Racing.case(seed)));
     tally.assert_took(&[Path::Windows, Path::Rollbacks, Path::Stepped], 30);
 }
 

@@ -97,10 +97,10 @@ fn a_store_that_faults_ahead_of_its_turn_leaves_nothing_to_undo() {
 fn a_fault_shows_a_dead_load_as_it_was_in_its_turn() {
     // Trip `t` loads word `21t + 4` in turn `42t`. Worker 1 stores word `w` in turn `2w`, eight turns later.
     let dead = "1: ld32step $a0, $mzero, $m0+=, 21\n.rept 39\nnop\n.endr\nsetzi $a0, 0\nbrnzdec $m2, 1b";
-    let fill = "1: st32step $m1, $mzero, $m1+=, 1\nbrnzdec $m2, 1b";
-    let mut guest = parts([dead, fill, &format!("{WAIT}ld32 $m0, $mzero, 0")]);
+    let fill = "1: st32step $m4, $mzero, $m1+=, 1\nbrnzdec $m2, 1b";
     for wait in 84..124 {
-        guest = guest.with_memory(OUT, &[7u32; 200]).with_m(0, &[OUT + 16, OUT, 199, 0, 0, wait]);
+        let guest = parts([dead, fill, "5: brnzdec $m5, 5b\nld32 $m0, $mzero, 0"]);
+        let mut guest = guest.with_memory(OUT, &[7u32; 200]).with_m(0, &[OUT + 16, OUT, 199, 0, 0, wait]);
         guest.fault();
         assert_eq!(guest.a::<u32>(0, 1), [if wait < 123 { 7 } else { 0 }], "{wait}");
     }

@@ -38,7 +38,7 @@ impl Driver<'_, '_> {
     /// Moves several contexts on from the cycle `start`, by at least one bundle and at most `steps`.
     pub(crate) fn run_together(&mut self, run: &mut Run, pace: &mut Pace, start: u64, steps: u64) -> Result<(), Fault> {
         // At most one bundle issues in each cycle.
-        let limit = start + steps;
+        let (limit, last_step) = (start + steps, run.tile.steps() + steps);
         let quiet_since = *pace.quiet_since.get_or_insert(start);
         let expected = self.space.meetings.next(self.jit, run, start).unwrap_or(limit..limit);
         if expected.start <= start {
@@ -68,7 +68,7 @@ impl Driver<'_, '_> {
         } else {
             (pace.window, pace.expects_meeting) = (LONGEST_WINDOW.min(quiet), true);
         }
-        self.step(run, (ROUND * pace.patience.max(LEAST_PATIENCE)).min(limit.saturating_sub(meeting)))?;
+        self.step(run, (ROUND * pace.patience.max(LEAST_PATIENCE)).min(last_step - run.tile.steps()))?;
         pace.quiet_since = run.next().map(|turn| turn.cycle);
         if let (Outcome::RolledBack(_), Some(end)) = (outcome, pace.quiet_since) {
             self.space.meetings.remember(self.jit, run, meeting..end);

@@ -9,6 +9,9 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::error::{OrRaise, bad_input, wrong_type};
 use crate::recipe::{Recipe, recipe};
 
+/// The function that remakes a program, with its recipe and fingerprint.
+type Pickled<'py> = (Bound<'py, PyAny>, (Bound<'py, PyTuple>, u64));
+
 /// Assembled and linked code. What is compiled for it is shared by all its jobs, tiles and threads.
 #[pyclass(frozen, module = "ipujit")]
 pub(crate) struct Program(pub(crate) ipujit::Program, Recipe);
@@ -51,7 +54,7 @@ impl Program {
         self.1.hash(py)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyTuple>, u64))> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Pickled<'py>> {
         Ok((py.import("ipujit._values")?.getattr("remake_program")?, (self.1.get(py), self._fingerprint())))
     }
 

@@ -79,3 +79,10 @@ def test_a_saved_job_does_the_same_from_any_folder(root, tmp_path, monkeypatch):
     save(job, "plain")
     with pytest.raises(InputError, match="exists with other contents"):
         save(scale(job.program, 5.0), "plain")
+
+
+def test_steps_registers_and_masks_compare_by_their_contents():
+    assert Copy([("a", "b")]) == Copy((("a", "b"),))
+    assert hash(If("c", [])) == hash(If("c", ()))
+    assert Vertex("f", "worker", registers={"m0": 1, "m1": 2}) == Vertex("f", "worker", registers={"m1": 2, "m0": 1})
+    assert Buffer(expect=np.ma.array([1, 2], mask=[0, 1])) != Buffer(expect=np.ma.array([1, 2], mask=[1, 0]))

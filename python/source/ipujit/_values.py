@@ -19,8 +19,8 @@ def same(left: object, right: object) -> bool:
         return True
     if isinstance(left, np.ndarray | np.generic) or isinstance(right, np.ndarray | np.generic):
         x, y = np.asarray(left), np.asarray(right)
-        masks = (np.ma.getmaskarray(each if np.ma.isMaskedArray(each) else x) for each in (left, right))
-        return (x.dtype, x.shape) == (y.dtype, y.shape) and x.tobytes() == y.tobytes() and np.array_equal(*masks)
+        masks = [np.ma.getmaskarray(np.asanyarray(each)).tobytes() for each in (left, right)]
+        return (x.dtype, x.shape, masks[0]) == (y.dtype, y.shape, masks[1]) and x.tobytes() == y.tobytes()
     if isinstance(left, Mapping) and isinstance(right, Mapping):
         return same(list(left.items()), list(right.items()))
     if isinstance(left, Sequence) and isinstance(right, Sequence) and not isinstance(left, str | bytes):

@@ -52,7 +52,7 @@ impl Assembler {
         Self::default()
     }
 
-    /// Adds a file: assembly, an ELF object, or a `.gp` file from `popc`.
+    /// Adds a file: assembly, C++, an ELF object, or a `.gp` file from `popc`.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
         self.sources.push(Source::File(path.into()));
         self
@@ -160,7 +160,8 @@ impl Assembler {
         let [source] = &self.sources[..] else {
             return Err(Error::input(format!("an object file is made from one source, not {}", self.sources.len())));
         };
-        Ok(ObjectFile { inner: ipujit_frontend::object_file(source, &self.options()).map_err(Error::assembly)? })
+        let inner = ipujit_frontend::object_file(refuse_cpp(source)?, &self.options()).map_err(Error::assembly)?;
+        Ok(ObjectFile { inner })
     }
 
     /// The text of the sources after the C preprocessor.
@@ -168,7 +169,7 @@ impl Assembler {
         let options = self.options();
         self.sources
             .iter()
-            .map(|source| ipujit_frontend::preprocess(source, &options).map_err(Error::assembly))
+            .map(|source| ipujit_frontend::preprocess(refuse_cpp(source)?, &options).map_err(Error::assembly))
             .collect()
     }
 
@@ -241,11 +242,23 @@ pub(crate) fn is_cpp(path: &Path) -> bool {
         .is_some_and(|found| ["cpp", "cc", "cxx", "c++"].iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
-fn is_cpp_source(source: &Source) -> bool {
+fn path_of(source: &Source) -> &Path {
     match source {
-        Source::File(path) => is_cpp(path),
-        Source::Text { name, .. } | Source::Bytes { name, .. } => is_cpp(Path::new(name)),
+        Source::File(path) => path,
+        Source::Text { name, .. } | Source::Bytes { name, .. } => Path::new(name),
     }
+}
+
+fn is_cpp_source(source: &Source) -> bool {
+    is_cpp(path_of(source))
+}
+
+fn refuse_cpp(source: &Source) -> Result<&Source> {
+    if is_cpp_source(source) {
+        let error = Error::input(format!("`{}` is C++, where assembly text is needed", path_of(source).display()));
+        return Err(error.help("a job can run C++ vertices by name, but only `popc` makes tile code from them"));
+    }
+    Ok(source)
 }
 
 /// Assembled and linked code.

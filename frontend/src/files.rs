@@ -207,7 +207,8 @@ fn decode(path: &Path, bytes: &[u8]) -> Result<Arc<str>, Diagnostic> {
     }
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     if text.contains('\0') {
-        return Err(refuse("is not assembly text: it holds NUL bytes").help("save sources as UTF-8"));
+        let error = refuse("is not assembly text: it holds NUL bytes").help("save sources as UTF-8");
+        return Err(error.help("if `popc` wrote it, its name must end in `.gp`"));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n").into())
 }

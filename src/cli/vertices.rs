@@ -7,7 +7,7 @@ use ipujit::Assembler;
 
 use super::Status;
 use super::options::SourceOptions;
-use super::output::{Failure, Outcome, print};
+use super::output::{Failure, Outcome, print, warn};
 
 /// List the vertices that can be called by name, with their fields
 #[derive(Args)]
@@ -28,9 +28,11 @@ pub(super) struct Vertices {
 
 impl Vertices {
     pub(super) fn execute(self) -> Outcome {
-        let vertices = self.sources.iter().fold(self.options.assembler(), Assembler::file).assemble()?.vertices();
+        let program = self.sources.iter().fold(self.options.assembler(), Assembler::file).assemble()?;
+        warn(&program);
+        let vertices = program.vertices();
         if vertices.is_empty() {
-            let hint = "a vertex is a C++ class with a `compute`, and a template needs an explicit instantiation";
+            let hint = "only C++ and `.gp` files can, and a template needs an explicit instantiation";
             return Err(Failure::Command(format!("these sources describe no vertex: {hint}")));
         }
         print(match self.json {

@@ -18,7 +18,12 @@ pub(super) fn add_state(class: &Class, fields: &[(String, Argument)], layout: &m
     let names = || settable().map(|member| member.name.as_str());
     let listed = || format!("the fields of `{}` are: {}", class.name, names().collect::<Vec<_>>().join(", "));
     for (index, (name, argument)) in fields.iter().enumerate() {
-        if !names().any(|known| known == name) {
+        let member = class.members.iter().find(|member| member.name == *name);
+        if let Some(Holds::Opaque(kind, 1..)) = member.map(|member| &member.holds) {
+            let error = Error::input(format!("the field `{name}` cannot be given a value")).at(&argument.site);
+            return Err(error.note(format!("it is `{kind}`; structs, raw pointers and bit-fields start as zeros")));
+        }
+        if member.is_none() {
             return Err(Error::unknown("field", name, names()).at(&argument.site).note(listed()));
         }
         if fields[..index].iter().any(|(earlier, _)| earlier == name) {

@@ -103,3 +103,11 @@ fn a_vertex_of_a_gp_file_is_called_by_name_with_no_compiler() {
     folder.write("job.toml", job.replace(", odd = 0", ""));
     assert_mentions(String::from_utf8(run(false).stderr).unwrap(), &["`odd` of `Scale` is not known"]);
 }
+
+#[test]
+fn commands_that_need_assembly_say_so() {
+    let folder = folder(HELLO, JOB);
+    for command in ["assemble kernel.cpp -o kernel.o", "dump kernel.cpp --stage pp"] {
+        assert_mentions(folder.ipujit(command, 2).stderr, &["`kernel.cpp` is C++"]);
+    }
+}

@@ -192,3 +192,12 @@ fn globals_are_constructed_once_and_keep_their_values() {
     assert_eq!(machine.read("y").unwrap().to_vec::<i32>().unwrap(), [42]);
     assert_eq!((machine.cycles(), machine.uncounted()), (0, vec!["Count".to_owned()]));
 }
+
+#[test]
+fn a_field_that_takes_no_value_says_why() {
+    let program = program("struct Odd : Vertex { unsigned bits : 4; int *raw; void compute() {} };");
+    for name in ["bits", "raw"] {
+        let error = Job::new(&program).vertex(Vertex::named("Odd").field(name, 1)).run().unwrap_err();
+        assert_mentions(error, &[&format!("`{name}` cannot be given a value"), "start as zeros"]);
+    }
+}

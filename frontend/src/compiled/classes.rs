@@ -21,22 +21,35 @@ struct Types<'m> {
     is_early: bool,
 }
 
-/// `objects` hold the code. A vertex is left out if that does not bear out its kind.
+/// The vertices of a file, and the names of those that seem to have been misread.
+#[derive(Default)]
+pub(super) struct Vertices {
+    pub(super) classes: Vec<Class>,
+    pub(super) doubtful: Vec<String>,
+}
+
+/// `objects` hold the code, which must bear out each vertex's kind.
 pub(super) fn read(
     description: Node,
     is_early: bool,
     objects: &[Object],
     input: &mut Input,
-) -> Result<Vec<Class>, Problem> {
+) -> Result<Vertices, Problem> {
     let (tables, budget) = (description.child(0)?, &mut input.budget);
     let (types, names) = (Types { all: tables.children(2, budget)?, is_early }, tables.texts(3, budget)?);
-    let mut classes = Vec::new();
-    for (vertex, code) in tables.children(1, budget)?.into_iter().zip(description.children(1, budget)?) {
+    let (described, compiled) = (tables.children(1, budget)?, description.children(1, budget)?);
+    if described.len() != compiled.len() {
+        return Err(Problem::damaged("its vertices and their entries do not pair up"));
+    }
+    let (mut classes, mut found) = (Vec::new(), Vertices::default());
+    for (vertex, code) in described.into_iter().zip(compiled) {
         let base =
             [Some(Base::Worker), Some(Base::Supervisor), None, Some(Base::Multi)].get(usize::from(vertex.half(0)));
         let (name, entry, bytes) = (vertex.text(0, budget)?, code.text(0, budget)?, vertex.child(1)?.word(0));
+        let base = base.copied().flatten();
+        found.doubtful.extend(base.is_none().then(|| name.clone()));
         let class = |base| Class { name, entry, base, external: true, bytes, members: vec![], constraints: vec![] };
-        classes.push(base.copied().flatten().map(class));
+        classes.push(base.map(class));
     }
     for field in tables.children(0, budget)? {
         let unknown = || Problem::damaged("a field has no vertex or no name");
@@ -50,13 +63,17 @@ pub(super) fn read(
     let entries =
         objects.iter().flat_map(|object| object.globals().map(move |global| (&global.name, (object, global.address))));
     let entries: HashMap<_, _> = entries.collect();
-    let mut classes: Vec<_> = classes.into_iter().flatten().collect();
-    classes.retain(|class| {
+    for mut class in classes.into_iter().flatten() {
         let shown = entries.get(&class.entry).and_then(|&(object, address)| evident_base(object, address));
-        shown.is_none_or(|shown| shown == class.base) && class.members.iter().all(|member| member.offset < class.bytes)
-    });
-    classes.iter_mut().for_each(|class| class.members.sort_by_key(|member| member.offset));
-    Ok(classes)
+        class.members.sort_by_key(|member| member.offset);
+        let fits = class.members.last().is_none_or(|member| member.offset < class.bytes);
+        if fits && shown.is_none_or(|shown| shown == class.base) {
+            found.classes.push(class);
+        } else {
+            found.doubtful.push(class.name);
+        }
+    }
+    Ok(found)
 }
 
 /// The kind of vertex whose code starts at `address`, if its first instructions show it.

@@ -2,12 +2,19 @@
 //!
 //! Its schema is not public. The positions here are those in the files of clang 13, 14 and 16.
 
+use std::path::Path;
+
 use ipujit_ir::Arch;
 
+use super::classes::Vertices;
 use super::node::{Message, Node, message};
 use super::{Budget, Input, Problem, classes, read};
+use crate::Diagnostic;
 use crate::link::Room;
 use crate::object::Object;
+
+/// The most names that a message lists.
+const LISTED: usize = 8;
 
 /// The objects for the architecture in `input`. The first has the vertices.
 pub(super) fn objects(bytes: &[u8], input: &mut Input) -> Result<Vec<Object>, Problem> {
@@ -33,10 +40,21 @@ pub(super) fn objects(bytes: &[u8], input: &mut Input) -> Result<Vec<Object>, Pr
     let classes = vertices.and_then(|vertices| classes::read(vertices, last == 2, &objects, input));
     let first = objects.first_mut().ok_or_else(|| Problem::new(format!("has no code for {wanted}")))?;
     match classes {
-        Ok(classes) => first.classes = classes,
+        Ok(Vertices { classes, doubtful }) => {
+            first.classes = classes;
+            first.files.warnings.extend((!doubtful.is_empty()).then(|| left_out(&doubtful, input.path)));
+        }
         Err(problem) => first.files.warnings.push(problem.into_warning(input.path, "vertex classes")),
     }
     Ok(objects)
+}
+
+fn left_out(names: &[String], path: &Path) -> Diagnostic {
+    let warning = format!("some vertices of `{}` cannot be called by name", path.display());
+    let shown = names[..names.len().min(LISTED)].join(", ");
+    Diagnostic::warning(warning)
+        .note(format!("their kind or fields are not as ipujit expects: {shown}"))
+        .help("call them with `entry`, `kind` and `state`")
 }
 
 fn targets<'m>(message: &'m Message, budget: &mut Budget) -> Result<Vec<(String, Node<'m>)>, Problem> {
@@ -50,7 +68,7 @@ fn wrong_target(wanted: &str, names: &[&str]) -> Problem {
         "ipu1" => "Mk1 (ipu1)".to_owned(),
         name => name.to_owned(),
     };
-    let others: Vec<_> = names.iter().take(8).map(describe).collect();
+    let others: Vec<_> = names.iter().take(LISTED).map(describe).collect();
     let problem = match &others[..] {
         [] => Problem::new("has no code for any target"),
         _ => Problem::new(format!("has no code for {wanted}, only for {}", others.join(" and "))),

@@ -54,6 +54,22 @@ fn vertices_keep_their_names_fields_and_offsets() {
 }
 
 #[test]
+fn a_vertex_whose_code_belies_its_kind_is_left_out_with_a_warning() {
+    let multi = elf(".globl __runCodelet_Scale\n__runCodelet_Scale: get $m0, $WSR\n exitz $mzero");
+    let sources = [bytes("codelets.gp", file_of(vec![("ipu2", multi)]))];
+    let (program, warnings) = build(&sources, &Options::default(), &[]).unwrap();
+    assert!(program.classes.is_empty());
+    let [warning] = &warnings[..] else { panic!("there is one warning") };
+    assert_says(warning, "not as ipujit expects: Scale");
+}
+
+#[test]
+fn a_file_that_lost_its_extension_is_told_so() {
+    let error = build(&[bytes("codelets", packed())], &Options::default(), &[]).unwrap_err();
+    assert_says(&error, "must end in `.gp`");
+}
+
+#[test]
 fn a_file_for_other_targets_names_them() {
     for (targets, expected) in [
         (&["cpu"][..], "only for the host (cpu)"),

@@ -55,6 +55,7 @@ impl Cpp {
     pub(crate) fn gather(sources: Vec<Source>, options: &Options, wanted: &[String]) -> Result<Self> {
         let read = |source| Ok((Unit::new(&source, options, Dialect::Tile).map_err(Error::assembly)?, source));
         let mut units: Vec<(Unit, Source)> = sources.into_iter().map(read).collect::<Result<_>>()?;
+        refuse_namesakes(units.iter().map(|(unit, _)| unit))?;
         let mut names = Vec::new();
         for name in wanted {
             if resolve(units.iter().map(|(unit, _)| unit), name).is_none() {
@@ -160,6 +161,19 @@ impl Cpp {
         }
         link(&Vec::from_iter(parts.iter().cloned().chain(helpers.iter().map(|unit| (unit, vec![])))))
     }
+}
+
+fn refuse_namesakes<'a>(units: impl Iterator<Item = &'a Unit>) -> Result<()> {
+    let mut homes = std::collections::HashMap::new();
+    for unit in units {
+        for class in unit.own_classes() {
+            if let Some(other) = homes.insert(&class.name, &unit.name).filter(|&other| *other != unit.name) {
+                let error = Error::input(format!("the vertex `{}` is defined twice", class.name));
+                return Err(error.note(format!("it is in `{other}` and in `{}`", unit.name)));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Comparing the spelling is free, and asking the compiler is not.

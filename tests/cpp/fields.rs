@@ -201,3 +201,21 @@ fn a_field_that_takes_no_value_says_why() {
         assert_mentions(error, &[&format!("`{name}` cannot be given a value"), "start as zeros"]);
     }
 }
+
+#[test]
+fn assigning_one_edge_to_another_is_refused() {
+    let source = |body: &str| format!("struct Copy : Vertex {{ InOut<int> a, b; void compute() {{ {body}; }} }};");
+    let error = assembler(&source("a = b")).assemble().and_then(|program| program.check()).unwrap_err();
+    assert_mentions(error, &["deleted"]);
+    let job = Job::new(&program(&source("auto alias = a; alias = *b"))).tensor("x", Tensor::from_slice(&[1, 2]));
+    let machine = run(&job.vertex(Vertex::named("Copy").field("a", "x[0]").field("b", "x[1]")));
+    assert_eq!(machine.read("x").unwrap().to_vec::<i32>().unwrap(), [2, 2]);
+}
+
+#[test]
+fn two_sources_share_a_vertex_only_through_a_header() {
+    let class = "struct Same : poplar::Vertex { void compute() {} };";
+    let both = |text: &str| assembler(text).text("other.cpp", format!("{}{text}", crate::PRELUDE)).assemble();
+    assert_mentions(both(class).unwrap_err(), &["`Same` is defined twice", "kernel.cpp", "other.cpp"]);
+    assert_eq!(both(&format!("\n#line 1 \"shared.h\"\n{class}")).unwrap().vertices().len(), 1);
+}

@@ -60,6 +60,8 @@ struct Edge : Sequence<Element<T, direction>, encoding> {};
 template <class T, Direction direction, unsigned align, bool interleaved>
 struct Edge<T, direction, SINGLE, align, interleaved> : Pointer<SINGLE> {
   using Referent = Element<T, direction>;
+  // `a = b` would move the pointer and change no tensor. `*a = *b` copies the value.
+  Edge &operator=(const Edge &) = delete;
   IPUJIT_INLINE Referent *operator->() const { return reinterpret_cast<Referent *>(__start()); }
   IPUJIT_INLINE Referent &operator*() const { return *operator->(); }
   IPUJIT_INLINE operator Referent &() const { return **this; }

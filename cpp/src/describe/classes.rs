@@ -22,18 +22,20 @@ const ENCODINGS: [Encoding; 9] = [
     Encoding::DeltaNElements,
 ];
 
-/// The classes that derive from one of Poplar's and have a `compute`, by name.
-pub(super) fn all(metadata: &Metadata) -> Vec<Class> {
+/// The classes that derive from one of Poplar's and have a `compute`, by name, each with the file that declares that.
+pub(super) fn all(metadata: &Metadata) -> Vec<(Class, String)> {
     let mut classes: Vec<_> = metadata.nodes().filter(|node| node.is("DICompositeType")).filter_map(class).collect();
-    classes.sort_by(|a, b| a.name.cmp(&b.name));
+    classes.sort_by(|(a, _), (b, _)| a.name.cmp(&b.name));
     classes
 }
 
-fn class(node: Node) -> Option<Class> {
+fn class(node: Node) -> Option<(Class, String)> {
     let (_, base) = BASES.into_iter().find(|(name, _)| node.ancestor("poplar", name).is_some())?;
     let mut elements = Vec::new();
     flatten(node, 0, &mut elements);
-    elements.iter().find(|(element, _)| element.is("DISubprogram") && element.name() == "compute")?;
+    let (compute, _) =
+        elements.iter().rfind(|(element, _)| element.is("DISubprogram") && element.name() == "compute")?;
+    let file = compute.link("file").and_then(|file| file.get("filename")).unwrap_or_default().to_owned();
     let name = names::spell(node);
     let (entry, bytes) = (names::entry(&name), node.bytes("size"));
     let mut class = Class { name, entry, base, external: false, bytes, members: vec![], constraints: vec![] };
@@ -46,7 +48,7 @@ fn class(node: Node) -> Option<Class> {
             class.members.extend(members(element, start).into_iter().flatten());
         }
     }
-    Some(class)
+    Some((class, file))
 }
 
 /// The elements of the bases and then of `class`, each with the offset of the class that declares it.

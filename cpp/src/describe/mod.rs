@@ -40,6 +40,8 @@ pub struct Unit {
     pub name: String,
     /// Its vertices. A template has one for each explicit instantiation.
     pub classes: Vec<Class>,
+    /// Beside each class, the file that declares its `compute`.
+    homes: Vec<String>,
     pub(crate) text: String,
     /// Stands for the text and the compiler.
     pub(crate) key: String,
@@ -62,9 +64,15 @@ impl Unit {
         let preprocessed = toolchain.preprocess(&format!("#line 1 \"{quoted}\"\n{text}\n"), &flags)?;
         let text = source::adapt(&String::from_utf8_lossy(&preprocessed));
         let key = cache::key(&[&toolchain.version, text.as_bytes()]);
-        let mut unit = Self { name, classes: vec![], text, key };
-        unit.classes = unit.inspect("", classes::all)?;
+        let mut unit = Self { name, classes: vec![], homes: vec![], text, key };
+        (unit.classes, unit.homes) = unit.inspect("", classes::all)?.into_iter().unzip();
         Ok(unit)
+    }
+
+    /// The classes that come from the source itself, and not from a header that other sources may share.
+    pub fn own_classes(&self) -> impl Iterator<Item = &Class> {
+        let is_own = |home: &str| Path::new(home).file_name() == Path::new(&self.name).file_name();
+        self.classes.iter().zip(&self.homes).filter_map(move |(class, home)| is_own(home).then_some(class))
     }
 
     /// The class that `spelling` names, however C++ allows it to be written.

@@ -56,7 +56,7 @@ where
     if threads == 1 || items.len() <= 1 {
         return alone(own, items);
     }
-    let helpers = if threads == 0 { *CORES } else { threads }.min(items.len()) - 1;
+    let helpers = thread_count(threads).min(items.len()) - 1;
     let is_worth_sharing = helpers > 0 && !pace.is_brief.load(Ordering::Relaxed);
     let Some(pool) = is_worth_sharing.then(|| pool(helpers)).flatten() else {
         return pace.time(|| alone(own, items));
@@ -78,6 +78,11 @@ where
         pace.time(|| drain(own));
     });
     lock().1.take().map_or(Ok(()), Err)
+}
+
+/// What a job's setting stands for: zero means one for each core.
+pub(crate) fn thread_count(setting: usize) -> usize {
+    if setting == 0 { *CORES } else { setting }
 }
 
 impl Pace {

@@ -68,7 +68,7 @@ impl<'a> Watch<'a> {
 
     /// What instructions did wrong, and what the job did.
     pub(super) fn finish(mut self, is_complete: bool) -> (Vec<ipujit_inspect::Finding>, Vec<Finding>) {
-        if is_complete && !self.has_launched && self.plan.has_copies {
+        if is_complete && !self.has_launched && !self.plan.labels.is_empty() {
             self.check_results();
         }
         self.found.extend(self.sanitizer.into_iter().flat_map(|sanitizer| sanitizer.finish()));

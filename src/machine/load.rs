@@ -8,15 +8,22 @@ use super::tensors::memory_mut;
 use super::{Machine, Setup, Totals};
 use crate::layout::{Chip, Layout};
 use crate::plan::Plan;
-use crate::threads::{Pace, spread};
+use crate::threads::{Pace, spread, thread_count};
 use crate::{Error, FloatMode, Job, Result};
 
-/// How many tiles are filled between releases of the host's copy of their data.
+/// The most tiles that are filled between releases of the host's copy of their data.
 const BATCH: usize = 64;
 /// How many a thread takes at once. They span a huge page, which two threads should not both wait for.
 const NEIGHBOURS: usize = 4;
 /// How many equal elements are written at once.
 const FILL_ELEMENTS: usize = 1024;
+
+/// A tile that is about to be loaded.
+struct Berth<'a> {
+    id: usize,
+    vacancy: Option<Vacancy>,
+    tile: &'a mut Option<Tile>,
+}
 
 impl Machine {
     /// Lays out `job`, plans its steps and loads it into fresh tiles. Nothing runs yet.
@@ -55,13 +62,15 @@ impl Setup {
         let (count, bytes) =
             (self.job.tiles, self.chip.positions.iter().map(|&position| footprints[position].bytes()).sum());
         let refused = |cause| Error::host(format!("the host has no memory for {count} tiles: {cause}"));
-        let mut vacancies = Vacancy::many(count, bytes).map_err(refused)?;
+        let mut vacancies = Vacancy::many(count, bytes, thread_count(self.job.threads)).map_err(refused)?;
         let (mut tiles, pace) = (Vec::from_iter((0..count).map(|_| None)), Pace::default());
-        // From the last tile down, so that a whole chip's data is never in memory twice.
-        for first in (0..count).step_by(BATCH).rev() {
-            let mut batch: Vec<_> = vacancies.drain(first..).map(Some).zip(&mut tiles[first..]).zip(first..).collect();
-            let fill = |neighbours: &mut [((Option<Vacancy>, &mut Option<Tile>), usize)]| {
-                for ((vacancy, tile), id) in neighbours {
+        // From the last tile down and in ever smaller batches, so that a whole chip's data is never in memory twice.
+        while !vacancies.is_empty() {
+            let first = vacancies.len().saturating_sub((vacancies.len() / 3).clamp(2 * NEIGHBOURS, BATCH));
+            let berth = |((vacancy, tile), id)| Berth { id, vacancy: Some(vacancy), tile };
+            let mut batch: Vec<_> = vacancies.drain(first..).zip(&mut tiles[first..]).zip(first..).map(berth).collect();
+            let fill = |neighbours: &mut [Berth]| {
+                for Berth { id, vacancy, tile } in neighbours {
                     let used = &footprints[self.chip.positions[*id]];
                     **tile = vacancy.take().map(|vacancy| self.tile(*id, vacancy.occupy(used)));
                 }

@@ -27,8 +27,6 @@ pub(crate) struct Plan {
     pub(crate) nodes: Vec<Arc<Node>>,
     /// One for each step that takes time of its own.
     pub(crate) labels: Vec<Label>,
-    /// Whether any step is a copy.
-    pub(crate) has_copies: bool,
 }
 
 #[derive(Debug)]
@@ -113,7 +111,6 @@ impl Planner<'_> {
             }
             Action::Copy(transfers) => {
                 let name = format!("to {}", listed(transfers.iter().map(|transfer| transfer.to.tensor())));
-                self.plan.has_copies = true;
                 let exchange = Exchange::new(transfers, self.job, self.chip, &mut self.pieces)?;
                 Node::Copy(self.label(step, StepKind::Copy, name), exchange)
             }

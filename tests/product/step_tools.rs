@@ -59,6 +59,14 @@ fn undefined_results_and_conditions_are_found_with_no_vertex_to_blame() {
         1,
         &["`out[0]`", "from `blank` on tile 2"],
     );
+    let skipped = Job::new(&program(TOOLBOX)).tiles(2).tensor("out", Buffer::expecting(Tensor::from_slice(&[0u32])));
+    let clear = Vertex::worker("copy", [Field::ptr("zero"), Field::span("out")]).on_tiles([0]);
+    assert_finds(
+        &skipped.tensor("zero", words([0])).vertex(clear),
+        "undefined-value",
+        1,
+        &["nothing has written `out[0]`"],
+    );
     let branch = |condition| three_tiles().step(Step::repeat(2, [Step::branch(condition, [], [])]));
     assert_finds(&branch("blank[2, 0]"), "undefined-value", 2, &["the step `blank[2, 0]` depends on undefined data"]);
     assert_eq!(findings(&branch("zeros[0]")), []);

@@ -119,14 +119,14 @@ fn random_copies_do_what_indexing_on_the_host_does() {
             |values: &[u32]| Tensor::from_slice(values).reshape(&[ROWS, COLUMNS]).unwrap().convert(dtype).unwrap();
         let (mut after, mut copies) = (before.clone(), vec![]);
         // Each tensor is written once, from either, so the step must read all before it writes any.
-        for target in 0..2 {
+        for (target, written) in after.iter_mut().enumerate() {
             let (source, counts) = (random.usize(..2), [random.usize(1..=ROWS), random.usize(1..=COLUMNS)]);
             let spread = counts.map(|count| if random.u8(..4) == 0 { 1 } else { count });
             let [from, to] = [spread, counts]
                 .map(|[rows, columns]| [draw_slice(random, ROWS, rows), draw_slice(random, COLUMNS, columns)]);
             for (row, column) in (0..counts[0]).flat_map(|row| (0..counts[1]).map(move |column| (row, column))) {
                 let value = before[source][from[0].1[row % spread[0]] * COLUMNS + from[1].1[column % spread[1]]];
-                after[target][to[0].1[row] * COLUMNS + to[1].1[column]] = value;
+                written[to[0].1[row] * COLUMNS + to[1].1[column]] = value;
             }
             copies.push((
                 format!("t{source}[{}, {}]", from[0].0, from[1].0),

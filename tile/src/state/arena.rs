@@ -5,10 +5,10 @@
 
 #![allow(unsafe_code, reason = "tiles own disjoint parts of one mapping, and the host is advised about its pages")]
 
-use std::io;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
+use std::{io, thread};
 
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
 use memmap2::{MmapOptions, MmapRaw};
@@ -19,7 +19,9 @@ use super::memory::HOST_PAGE_BYTES;
 /// A huge page is mapped whole, so they serve only where tiles use this many tenths of their memory.
 const DENSE_TENTHS: usize = 7;
 /// A mapping with more than this in use goes back to the host when its tiles are dropped.
-const MOST_KEPT_BYTES: usize = 256 << 20;
+const MOST_KEPT_BYTES: usize = 128 << 20;
+/// More threads than this gain nothing in giving pages back.
+const MOST_RELEASERS: usize = 4;
 
 /// The latest mapping that no tile uses any more.
 static SPARE: Mutex<Option<MmapRaw>> = Mutex::new(None);
@@ -71,6 +73,7 @@ struct Arena {
     is_reused: bool,
     is_dense: bool,
     is_worth_keeping: bool,
+    threads: usize,
 }
 
 impl Drop for Arena {
@@ -79,15 +82,29 @@ impl Drop for Arena {
         if let (true, Ok(mut spare)) = (self.is_worth_keeping, SPARE.try_lock()) {
             *spare = self.mapping.take();
         }
+        if let Some(mapping) = self.mapping.as_ref().filter(|_| !self.is_dense) {
+            release(mapping, self.threads.clamp(1, MOST_RELEASERS));
+        }
     }
+}
+
+/// Gives back the pages of a mapping that no tile uses. Unmapping would do that too, but on one thread.
+fn release(mapping: &MmapRaw, threads: usize) {
+    let share = mapping.len() / threads / HOST_PAGE_BYTES * HOST_PAGE_BYTES;
+    // SAFETY: each share is whole pages within the mapping, whose bytes nothing will read again.
+    let give_back = |index: usize| unsafe { advise(mapping.as_mut_ptr().add(index * share), share, Advice::Discard) };
+    thread::scope(|scope| {
+        (1..threads).for_each(|index| drop(thread::Builder::new().spawn_scoped(scope, move || give_back(index))));
+        give_back(0);
+    });
 }
 
 /// The place of one tile's memory, which may still hold an earlier tile's data.
 pub struct Vacancy(Block);
 
 impl Vacancy {
-    /// Places for so many `tiles`, which will use about `bytes` in all.
-    pub fn many(tiles: usize, bytes: usize) -> io::Result<Vec<Self>> {
+    /// Places for so many `tiles`, which will use about `bytes` in all. So many `threads` may help to free them.
+    pub fn many(tiles: usize, bytes: usize, threads: usize) -> io::Result<Vec<Self>> {
         let length = tiles * MEMORY_BYTES;
         let is_dense = bytes / DENSE_TENTHS >= length / 10;
         let spare = SPARE.try_lock().ok().and_then(|mut spare| spare.take()).filter(|spare| spare.len() == length);
@@ -97,11 +114,10 @@ impl Vacancy {
         // SAFETY: no tile has a part of the mapping yet, and this advice changes no byte.
         unsafe { advise(mapping.as_mut_ptr(), length, if is_dense { Advice::HugePages } else { Advice::SmallPages }) };
         let is_worth_keeping = cfg!(target_os = "linux") && bytes <= MOST_KEPT_BYTES;
-        let arena = Arc::new(Arena { mapping: Some(mapping), is_reused, is_dense, is_worth_keeping });
+        let arena = Arc::new(Arena { mapping: Some(mapping), is_reused, is_dense, is_worth_keeping, threads });
         // SAFETY: the mapping has room for `tiles` blocks.
-        Ok((0..tiles)
-            .map(|tile| Self(Block { bytes: unsafe { start.add(tile) }, arena: Some(arena.clone()) }))
-            .collect())
+        let place = |tile| unsafe { start.add(tile) };
+        Ok((0..tiles).map(|tile| Self(Block { bytes: place(tile), arena: Some(arena.clone()) })).collect())
     }
 
     /// Memory of zeros, in which the host has mapped the `used` addresses and no others.

@@ -70,6 +70,28 @@ fn a_job_is_compared_on_its_own_inputs() {
 }
 
 #[test]
+fn a_program_is_compared_on_what_its_copies_bring() {
+    let folder = sources();
+    let job = "
+sources = ['kernel.cpp', 'kernel.S']
+tiles = 3
+tensors.far = { dtype = 'i32', shape = [300], fill = 5, tiles = [0] }
+tensors.x = { dtype = 'i32', shape = [300], sharded = [0, 20, 280] }
+tensors.y = { dtype = 'i32', shape = [300], sharded = [0, 20, 280] }
+[[step]]
+copy = [{ from = 'far', to = 'x' }]
+[[step]]
+execute = [
+  { name = 'Negate', tiles = [1, 2], fields = { x = 'x[:8]', y = 'y[:8]', n = 8, key = 0 } },
+  { name = 'Negate', tiles = [2], fields = { x = 'x[8:]', y = 'y[8:]', n = 272, key = 0 } },
+]";
+    folder.write("job.toml", job);
+    assert_mentions(folder.ipujit("twin job.toml", 0).stdout, &["1 agreed, 0 differed, 0 not exercised"]);
+    let differed = folder.ipujit("twin job.toml -D SHORT_COUNT", 1);
+    assert_mentions(differed.stdout, &["y[24] is 0 from the assembly and -5 from the C++", "on tile 2"]);
+}
+
+#[test]
 fn right_assembly_agrees_on_many_inputs() {
     let vertex = generated(&sources(), "", 0);
     assert_eq!(

@@ -1,7 +1,10 @@
 //! The interpreter with an observer.
 
 use super::{addresses, step};
-use crate::{Core, Engine, Event, FaultKind, Observer, Stop};
+use crate::{Core, Engine, Event, Fault, FaultKind, Observer, Run, Stop};
+
+/// An observer makes steps slow, so a launch gets its chances to be interrupted after fewer of them.
+const SLICE: u64 = 1 << 18;
 
 /// The interpreter, telling an observer of all that it does.
 #[derive(Debug)]
@@ -19,6 +22,10 @@ impl<O: Observer + ?Sized> Engine for Observed<'_, O> {
             self.0.after(core, index, &addresses);
         }
         stop
+    }
+
+    fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+        run.step(self, steps.min(SLICE))
     }
 
     fn event(&mut self, event: Event) {

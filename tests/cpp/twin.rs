@@ -88,7 +88,8 @@ execute = [
     folder.write("job.toml", job);
     assert_mentions(folder.ipujit("twin job.toml", 0).stdout, &["1 agreed, 0 differed, 0 not exercised"]);
     let differed = folder.ipujit("twin job.toml -D SHORT_COUNT", 1);
-    assert_mentions(differed.stdout, &["y[24] is 0 from the assembly and -5 from the C++", "on tile 2"]);
+    assert_mentions(differed.stdout, &["y[24] is 0 from the assembly and -5 from the C++"]);
+    assert_mentions(differed.stderr, &["on tile 2"]);
 }
 
 #[test]

@@ -83,7 +83,7 @@ impl Job {
     /// Runs the job again to see what came before `spot`, unless it has no copies.
     pub(super) fn past_of(&self, spot: Spot) -> Result<Past> {
         let mut machine = Machine::new(Self { progress: None, is_replay: true, ..self.clone() })?;
-        if !machine.plan.has_copies {
+        if !machine.plan.has_copies() {
             return Ok(Past { steps: u64::MAX, arrival: None });
         }
         let listener = |id| Listener { spot: (id == spot.tile).then_some(spot), exchanges: 0, steps: 0, last: None };

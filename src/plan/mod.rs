@@ -62,6 +62,10 @@ impl Plan {
         let nodes = planner.sequence(steps, 0)?;
         Ok(Self { nodes, ..planner.plan })
     }
+
+    pub(crate) fn has_copies(&self) -> bool {
+        self.labels.iter().any(|label| label.kind == StepKind::Copy)
+    }
 }
 
 /// How many compute sets and copies `nodes` go through, unless data decides.

@@ -54,7 +54,8 @@ conversions!(&str, String => |text| Given::Text(text.to_string()));
 conversions!(Slice => |slice| Given::Slice(slice));
 conversions!(bool, u8, i8, u16, i16, u32, i32, u64, i64 => |value| Given::Number(Number::Integer(value.into())));
 conversions!(usize => |value| Given::Number(Number::Integer(value as i128)));
-conversions!(f16, f32, f64 => |value| Given::Number(Number::Float(value.into())));
+conversions!(f16, f32 => |value| Given::Number(Number::Float(value.into())));
+conversions!(f64 => |value| Given::Number(Number::Float(value)));
 
 impl<T: Into<Argument>> From<Vec<T>> for Argument {
     fn from(items: Vec<T>) -> Self {

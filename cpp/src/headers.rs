@@ -35,6 +35,7 @@ const EMPTY: &[&str] = &["ipudef.h", "poplar/Alignment.hpp", "poplar/Loops.hpp",
 /// Other names of headers.
 const ALIASES: &[(&str, &str)] = &[
     ("StackSizeDefs.hpp", "poplar/StackSizeDefs.hpp"),
+    ("Vertex.hpp", "poplar/Vertex.hpp"),
     ("poplar/FieldTypes.hpp", "poplar/Vertex.hpp"),
     ("poplar/VectorListTypes.hpp", "poplar/Vertex.hpp"),
 ];

@@ -72,6 +72,7 @@ pub(crate) fn predefined(arch: Arch) -> [String; 4] {
 fn tile_defines(arch: Arch) -> String {
     let layout = [
         ("CTXT_WORKERS", WORKERS as u32),
+        ("TMEM_BASE_ADDR", MEMORY_BASE),
         ("TMEM_REGION0_BASE_ADDR", MEMORY_BASE),
         ("TMEM_ELEMSIZE", BANK_BYTES),
         ("TMEM_FULL_ADDRESS_MASK", PACKED_ADDRESS_MASK),

@@ -151,6 +151,8 @@ impl Generator<'_> {
             Scalar::Float(1) => (48.0, 72.0),
             Scalar::Float(_) => self.choices.pick(&[(0.25, 4.0), (-4.0, 4.0), (-4.0, 4.0)]),
             Scalar::Signed(_) => self.choices.pick(&[(1.0, 1.0), (0.0, 3.0), (1.0, 8.0), (-31.0, 31.0)]),
+            // These are mostly counts, which start from one like the sizes.
+            Scalar::Unsigned(2) => self.choices.pick(&[(1.0, 1.0), (1.0, 1.0), (1.0, 3.0), (1.0, 8.0), (1.0, 31.0)]),
             _ => self.choices.pick(&[(1.0, 1.0), (0.0, 3.0), (1.0, 8.0), (0.0, n.min(128.0) - 1.0), (0.0, 31.0)]),
         });
         let mut number = || match kind {

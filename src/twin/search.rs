@@ -18,7 +18,9 @@ const SMALL: usize = 12;
 /// Sizes beyond this are tried only if the class has a 16-bit count, whose limit they probe.
 const LARGE: usize = 4097;
 /// The most runs that are spent on shrinking a difference.
-const SHRINKING_RUNS: usize = 200;
+const SHRINKING_RUNS: u64 = 200;
+/// A run of the assembly counts once more for each of this many steps, since one that loops for ever is slow.
+const STEPS_PER_RUN: u64 = 10_000;
 /// The steps that the C++ may take, beside 32 for each number of the input.
 const STEPS: u64 = 100_000;
 /// The assembly may take this many times as many.
@@ -103,7 +105,7 @@ impl<'a> Search<'a> {
     }
 
     fn shrink(&self, mut made: Vec<u64>, mut found: Box<Difference<'a>>) -> Result<Box<Difference<'a>>> {
-        let (mut position, mut runs) = (0, 0);
+        let (mut position, mut runs) = (0, found.machine.steps() / STEPS_PER_RUN);
         'positions: while position < made.len() && runs < SHRINKING_RUNS {
             let now = made[position];
             // A large number is a seed, of which only zero is simpler.
@@ -114,6 +116,7 @@ impl<'a> Search<'a> {
                 let mut simpler = made.clone();
                 (simpler[position], runs) = (value, runs + 1);
                 if let Outcome::Differed(again) = self.attempt(&mut Choices::replay(simpler.clone()))? {
+                    runs += again.machine.steps() / STEPS_PER_RUN;
                     (made, found) = (simpler, again);
                     continue 'positions;
                 }

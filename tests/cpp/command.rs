@@ -55,6 +55,8 @@ fn a_source_saved_on_windows_gives_the_same_classes() {
 fn mistakes_in_the_source_are_errors() {
     let folder = folder(HELLO, JOB);
     assert_mentions(folder.ipujit("check kernel.cpp", 2).stderr, &["kernel.cpp:4", "value.h"]);
+    assert_mentions(folder.ipujit("assemble kernel.cpp -o kernel.o", 2).stderr, &["C++ cannot"]);
+    assert_mentions(folder.ipujit("run kernel.cpp", 2).stderr, &["give a job file"]);
     folder.write("value.h", "#define VALUE ({ asm(\"frobnicate $m0\"); 1; })");
     assert_mentions(folder.ipujit("check kernel.cpp", 2).stderr, &["frobnicate"]);
 }

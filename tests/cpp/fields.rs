@@ -31,7 +31,7 @@ fn every_vector_layout_has_its_size_and_leads_to_the_tensor() {
         ("SCALED_PTR32", [2, 4]),
         ("SCALED_PTR64", [2, 4]),
         ("SCALED_PTR128", [2, 4]),
-        ("COMPACT_PTR", [2, 4]),
+        ("COMPACT_PTR", [4, 8]),
     ];
     for (layout, offsets) in offsets {
         let name = format!("Third<poplar::VectorLayout::{layout}>");

@@ -29,9 +29,10 @@ template <class T, unsigned align = 1, bool interleaved = false> class InOut;
 } // namespace poplar
 
 namespace ipujit {
-constexpr Encoding encodingOf(poplar::VectorLayout layout, unsigned align) {
-  constexpr Encoding fixed[] = {SPAN, SHORT_SPAN, ONE_PTR, SCALED_PTR32, SCALED_PTR64, SCALED_PTR128};
-  return layout != poplar::VectorLayout::COMPACT_PTR ? fixed[int(layout)] : align >= 16 ? SCALED_PTR128 : ONE_PTR;
+// PopLibs' assembly reads a `COMPACT_PTR` as a plain pointer on Mk2, even when it is aligned to 16 bytes.
+constexpr Encoding encodingOf(poplar::VectorLayout layout) {
+  constexpr Encoding all[] = {SPAN, SHORT_SPAN, ONE_PTR, SCALED_PTR32, SCALED_PTR64, SCALED_PTR128, ONE_PTR};
+  return all[int(layout)];
 }
 constexpr Encoding encodingOf(poplar::VectorListLayout layout) {
   return layout == poplar::VectorListLayout::DELTAN ? DELTAN : DELTANELEMENTS;
@@ -46,7 +47,7 @@ template <class T, Direction direction, unsigned align, bool interleaved> struct
 template <class T, poplar::VectorLayout layout, unsigned align, bool interleaved, Direction direction>
 struct EdgeTo<poplar::Vector<T, layout, align, interleaved>, direction, 1, false> {
   using Leaf = T;
-  using Bare = Edge<T, direction, encodingOf(layout, align), atLeast<T>(align), interleaved>;
+  using Bare = Edge<T, direction, encodingOf(layout), atLeast<T>(align), interleaved>;
 };
 template <class T, poplar::VectorListLayout layout, unsigned align, bool interleaved, Direction direction>
 struct EdgeTo<poplar::VectorList<T, layout, align, interleaved>, direction, 1, false> {
@@ -65,7 +66,7 @@ template <class T> struct ItemOf<T, std::void_t<typename T::__To>> {
   using Type = std::conditional_t<std::is_same<Leaf, quarter>::value, typename T::__To::Bare, T>;
 };
 template <class Item, poplar::VectorLayout layout, unsigned align, bool interleaved>
-using TableOf = Described<typename Item::Leaf, Table<typename Item::Type, encodingOf(layout, align),
+using TableOf = Described<typename Item::Leaf, Table<typename Item::Type, encodingOf(layout),
                                                      atLeast<typename Item::Type>(align), interleaved>>;
 
 // Runs one worker's part of a vertex. `compute` returns a bool or nothing.

@@ -42,13 +42,27 @@ pub(super) fn find(name: &str, options: &Options) -> Result<Option<(Unit, Source
     broken.map_or(Ok(None), |error| Err(Error::assembly(error).note(note)))
 }
 
-/// The sources of the library that may define `functions`: they mention one, compile for the tile, and have no vertex.
+/// The sources of the library that seem to define one of `functions`, and that compile for the tile.
 pub(super) fn helpers(functions: &[String], options: &Options) -> Vec<Unit> {
-    let mentions = |path: &PathBuf| words(&read(path)).any(|word| functions.iter().any(|name| word == own_name(name)));
+    let is_wanted = |path: &PathBuf| {
+        let text = read(path);
+        functions.iter().any(|name| defines(&text, own_name(name)))
+    };
     let folders = options.library.iter().filter(|_| !functions.is_empty());
-    let files = folders.flat_map(|folder| cpp_files(folder)).filter(mentions);
-    let units = files.filter_map(|path| Unit::new(&Source::File(path), options, Dialect::Tile).ok());
-    units.filter(|unit| unit.classes.is_empty()).collect()
+    let files = folders.flat_map(|folder| cpp_files(folder)).filter(is_wanted);
+    files.filter_map(|path| Unit::new(&Source::File(path), options, Dialect::Tile).ok()).collect()
+}
+
+/// Whether `name` is somewhere followed by parameters and a body.
+fn defines(text: &str, name: &str) -> bool {
+    text.split(&format!("{name}(")).skip(1).any(|rest| {
+        let mut depth = 1;
+        let closes = |letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            depth == 0
+        };
+        rest.find(closes).is_some_and(|close| rest[close + 1..].trim_start().starts_with('{'))
+    })
 }
 
 /// The name of a class or a function, without its namespace and arguments.
@@ -65,9 +79,16 @@ fn read(path: &Path) -> String {
     String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned()
 }
 
-/// The text of a source, and of the headers beside it that it includes.
+/// The text of a source, and of the headers that it reaches from its own folder.
 fn text(path: &Path) -> String {
-    let own = read(path);
-    let included = own.lines().filter_map(|line| line.trim_start().strip_prefix("#include")?.split('"').nth(1));
-    included.map(|name| read(&path.with_file_name(name))).collect::<String>() + &own
+    const MAX_FILES: usize = 64;
+    let (mut files, mut all) = (vec![path.to_owned()], String::new());
+    for index in 0..MAX_FILES {
+        let Some(file) = files.get(index).cloned() else { break };
+        let own = read(&file);
+        let included = own.lines().filter_map(|line| line.trim_start().strip_prefix("#include")?.split('"').nth(1));
+        files.extend(included.map(|name| file.with_file_name(name)).filter(|header| header.is_file()));
+        all += &own;
+    }
+    all
 }

@@ -55,7 +55,6 @@ fn a_source_saved_on_windows_gives_the_same_classes() {
 fn mistakes_in_the_source_are_errors() {
     let folder = folder(HELLO, JOB);
     assert_mentions(folder.ipujit("check kernel.cpp", 2).stderr, &["kernel.cpp:4", "value.h"]);
-    assert_mentions(folder.ipujit("assemble kernel.cpp -o kernel.o", 2).stderr, &["C++ cannot"]);
     assert_mentions(folder.ipujit("run kernel.cpp", 2).stderr, &["give a job file"]);
     folder.write("value.h", "#define VALUE ({ asm(\"frobnicate $m0\"); 1; })");
     assert_mentions(folder.ipujit("check kernel.cpp", 2).stderr, &["frobnicate"]);
@@ -112,4 +111,21 @@ fn commands_that_need_assembly_say_so() {
     for command in ["assemble kernel.cpp -o kernel.o", "dump kernel.cpp --stage pp"] {
         assert_mentions(folder.ipujit(command, 2).stderr, &["`kernel.cpp` is C++"]);
     }
+}
+
+#[test]
+fn a_library_supplies_a_class_behind_two_headers_and_the_functions_that_it_calls() {
+    let folder = folder("", &JOB.replace("sources = ['kernel.cpp']", "library = ['lib']"));
+    let class = |name| {
+        format!("struct {name} : poplar::Vertex {{ poplar::Output<int> y; void compute() {{ *y = twice(4); }} }};")
+    };
+    folder
+        .write("lib/inner.h", "#include <poplar/Vertex.hpp>\nint twice(int);")
+        .write("lib/outer.h", "#include \"inner.h\"");
+    folder.write("lib/hello.cpp", format!("#include \"outer.h\"\n{}", class("Hello")));
+    folder.write(
+        "lib/other.cpp",
+        format!("#include \"outer.h\"\nint twice(int x) {{ return 2 * x; }}\n{}", class("Other")),
+    );
+    assert_mentions(folder.ipujit("run job.toml --print y", 0).stdout, &["y = i32[] [8]"]);
 }

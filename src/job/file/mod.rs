@@ -127,7 +127,9 @@ pub(crate) fn read_toml<T>(path: &Path, file: &mut dyn Read, interpret: impl FnO
         kind: Default::default(),
     });
     let root = node::parse(&file).map_err(|error| match path.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("s") || crate::program::is_cpp(path) => error.help("give a job file that names this source"),
+        Some(extension) if extension.eq_ignore_ascii_case("s") || crate::program::is_cpp(path) => {
+            error.help("give a job file that names this source")
+        }
         _ => error,
     })?;
     interpret(Node { file: &file, value: &root })

@@ -14,13 +14,15 @@ use crate::machine::{Setup, Share, Tool};
 use crate::tensor::Differences;
 use crate::{Buffer, DType, Error, ErrorKind, Job, Machine, Mismatch, Result, Tolerance};
 
-pub(super) const WROTE_NOTHING: &str = "its C++ wrote nothing";
+pub(super) const CHANGED_NOTHING: &str = "its C++ changed nothing";
 
 /// What the C++ of a vertex did, on a copy of a tile.
 pub(super) struct Reference {
     pub(super) tile: Tile,
     pub(super) watch: Watch,
     pub(super) has_written: bool,
+    /// If it only stored what was there, assembly that does nothing would match it.
+    pub(super) has_changed: bool,
 }
 
 /// The tolerance of a tensor that states none. It allows for a few roundings in another order.
@@ -52,7 +54,9 @@ impl Setup {
         let (mut tile, mut watch) = (start.clone(), self.watch(id));
         self.launch_cpp(id, &mut tile, (&twins.module, class), call.state, Some(&mut watch))?;
         let has_written = watch.written[..self.job.tensors.len()].contains(&true);
-        Ok(Reference { tile, watch, has_written })
+        let has_changed =
+            self.chip.layout(id).tensors().any(|region| contents(start, region) != contents(&tile, region));
+        Ok(Reference { tile, watch, has_written, has_changed })
     }
 
     /// Whether the tensors match exactly, or the error if they do not even match within their tolerances.
@@ -144,12 +148,12 @@ impl Comparer {
             self.found.entry(name.to_owned()).or_insert_with(|| Comparison::not_exercised(name, reason));
             return setup.call(id, tile, &[call], engine);
         };
-        let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, WROTE_NOTHING) };
+        let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, CHANGED_NOTHING) };
         let comparison = self.found.entry(class.name.clone()).or_insert_with(fresh);
         let reference = setup.reference(id, tile, class, call)?;
         let ran = setup.call(id, tile, &[Call { runs_cpp: false, ..call }], engine);
         match ran.and_then(|()| setup.compare_tensors(id, tile, &reference.tile, class, |_| false)) {
-            Ok(is_exact) if reference.has_written => comparison.agree(is_exact),
+            Ok(is_exact) if reference.has_changed => comparison.agree(is_exact),
             Ok(_) => {}
             Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Mismatch) => {
                 comparison.differ(if setup.job.tiles > 1 {

@@ -11,7 +11,7 @@ use crate::{Error, Finding};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The results matched on every legal input, and the C++ wrote something on at least one.
+    /// The results matched on every legal input, and the C++ changed a tensor on at least one.
     Agreed,
     /// On a legal input, a result differs or the assembly faults.
     Differed,

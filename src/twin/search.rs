@@ -4,7 +4,7 @@ use ipujit_ir::class::{Class, Holds, Scalar};
 use ipujit_tile::Tile;
 
 use super::choices::Choices;
-use super::compare::{Reference, WROTE_NOTHING};
+use super::compare::{CHANGED_NOTHING, Reference};
 use super::generate::{Input, SIZES, Setting, generate};
 use super::hints::{Adviser, Hint};
 use super::{Comparison, Verdict};
@@ -148,6 +148,7 @@ impl<'a> Search<'a> {
         match ran
             .and_then(|()| machine.setup.compare_tensors(0, &machine.tiles[0], &reference.tile, self.class, is_scratch))
         {
+            Ok(_) if !reference.has_changed => Ok(Outcome::Void(CHANGED_NOTHING.to_owned())),
             Ok(is_exact) => Ok(Outcome::Agreed { is_exact, findings }),
             Err(error)
                 if error.fault().is_some_and(|fault| ["missing-symbol", "unsupported"].contains(&&*fault.kind)) =>
@@ -183,7 +184,7 @@ impl<'a> Search<'a> {
                 illegal(&format!("the C++ {trouble} {}", near.map(|region| region.label()).unwrap_or_default()))
             }
             None if reference.has_written => Ok(Ok((machine, reference))),
-            None => Ok(Err(WROTE_NOTHING.to_owned())),
+            None => Ok(Err(CHANGED_NOTHING.to_owned())),
         }
     }
 

@@ -126,7 +126,7 @@ fn placements_are_weak_and_the_sanitizer_is_on() {
 fn a_vertex_that_wrote_nothing_has_not_agreed_until_a_hint_unlocks_it() {
     let folder = sources();
     let vertex = generated(&folder, "-D LOCKED", 1);
-    assert_eq!([&vertex["verdict"], &vertex["reason"]], ["not-exercised", "its C++ wrote nothing"]);
+    assert_eq!([&vertex["verdict"], &vertex["reason"]], ["not-exercised", "its C++ changed nothing"]);
     folder.write("hints.toml", "[[hint]]\nname = 'Neg*'\nfields = { n = 'n', key = '3 * n + 1000' }");
     assert_eq!(generated(&folder, "-D LOCKED --hints hints.toml", 0)["verdict"], "agreed");
 }
@@ -155,4 +155,14 @@ fn a_folder_accounts_for_every_entry() {
     let report = folder.json("twin lib", 0);
     assert_eq!([&report["agreed"], &report["differed"], &report["not_exercised"]], [1, 0, 1]);
     assert_mentions(folder.ipujit("twin lib --name Other*", 2).stderr, &["no vertex called `Other*`"]);
+}
+
+#[test]
+fn storing_what_was_there_does_not_agree_with_idle_assembly() {
+    let cpp = "struct Same : Vertex { InOut<int> x; void compute() { *x = *static_cast<volatile int *>(&*x); } };";
+    let job = "sources = ['kernel.cpp', 'kernel.S']\ntensors.x = { dtype = 'i32', values = 3 }\nvertex = [{ name = 'Same', fields.x = 'x' }]";
+    let folder = folder(cpp, job);
+    folder.write("kernel.S", ".globl __runCodelet_Same\n__runCodelet_Same: exitz $mzero\n");
+    assert_eq!(generated(&folder, "", 1)["verdict"], "not-exercised");
+    assert_eq!(folder.json("twin job.toml", 1)["not_exercised"], 1);
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_inspect::Region;
+use ipujit_inspect::NamedRegion;
 use ipujit_ir::{Mode, OriginId, Program, SourceKind, counted, reachable};
 use ipujit_tile::{Code, Fault, FaultKind};
 use serde::Serialize;
@@ -267,11 +267,11 @@ fn wrong_kind(code: &Code, call: Call) -> Option<String> {
     })
 }
 
-pub(crate) fn nearest_tensor(layout: &Layout, address: u32) -> Option<&Region> {
+pub(crate) fn nearest_tensor(layout: &Layout, address: u32) -> Option<&NamedRegion> {
     layout.tensors().min_by_key(|tensor| tensor.distance_to(address))
 }
 
-pub(crate) fn describe(address: u32, tensor: &Region) -> String {
+pub(crate) fn describe(address: u32, tensor: &NamedRegion) -> String {
     let (name, start, end) = (&tensor.name, tensor.address, tensor.address + tensor.bytes);
     let relation = match address {
         _ if address < start => format!("{} before the nearest tensor", counted(start - address, "byte")),

@@ -1,7 +1,7 @@
 //! The sanitizer, profiler, tracer and [debugger](debug) of ipujit.
 //!
 //! Each of the first three is an [`Observer`](ipujit_tile::Observer) of the reference interpreter, so a plain run pays nothing for them.
-//! Make one for a tile from its program and the [`Region`]s that were loaded into it, run the
+//! Make one for a tile from its program and the [`NamedRegion`]s that were loaded into it, run the
 //! vertices under [`Observed`](ipujit_tile::Observed), and call `finish`.
 
 mod aliases;
@@ -24,6 +24,6 @@ pub use profile::{
     BankProfile, ChipProfile, ContextProfile, LineProfile, LoopProfile, Profile, Profiler, RegionProfile, StepKind,
     StepProfile, Traffic,
 };
-pub use region::{Number, Region, RegionKind};
+pub use region::{NamedRegion, Number, RegionKind};
 pub use sanitize::{Sanitizer, Sender};
 pub use trace::{TraceFilter, Tracer};

@@ -8,19 +8,20 @@ use ipujit_tile::{ContextId, number, stacks};
 
 use crate::lines::printable;
 use crate::values::Lanes;
-use crate::{Region, RegionKind, Sender};
+use crate::{NamedRegion, RegionKind, Sender};
 
 /// All regions of a tile: the job's, the program's and the stacks.
 #[derive(Clone, Debug)]
 pub(crate) struct MemoryMap {
-    regions: Vec<Region>,
+    regions: Vec<NamedRegion>,
     /// Where copies have brought undefined data, by first address: the end, and the sender in words.
     arrivals: BTreeMap<u32, (u32, String)>,
 }
 
 impl MemoryMap {
-    pub(crate) fn new(program: &Program, job: &[Region]) -> Self {
-        let span = |name: String, kind, range: Range<u32>| Region::new(name, kind, range.start, range.len() as u32);
+    pub(crate) fn new(program: &Program, job: &[NamedRegion]) -> Self {
+        let span =
+            |name: String, kind, range: Range<u32>| NamedRegion::new(name, kind, range.start, range.len() as u32);
         let blank = |name, kind, range| span(name, kind, range).without_data();
         let mut regions = job.to_vec();
         for context in ContextId::ALL {
@@ -30,7 +31,7 @@ impl MemoryMap {
             }
         }
         for data in &program.data {
-            regions.push(Region::new(&data.section, RegionKind::Data, data.address, data.bytes.len() as u32));
+            regions.push(NamedRegion::new(&data.section, RegionKind::Data, data.address, data.bytes.len() as u32));
         }
         // The guard that ends a section, and data among code, are not instructions.
         let is_data = |address: u32| {
@@ -47,7 +48,7 @@ impl MemoryMap {
     }
 
     /// The regions, in address order.
-    pub(crate) fn regions(&self) -> &[Region] {
+    pub(crate) fn regions(&self) -> &[NamedRegion] {
         &self.regions
     }
 
@@ -58,17 +59,17 @@ impl MemoryMap {
     }
 
     /// The region that holds `address`, or else the closest.
-    pub(crate) fn nearest(&self, address: u32) -> &Region {
+    pub(crate) fn nearest(&self, address: u32) -> &NamedRegion {
         let after = self.regions.partition_point(|region| region.address <= address);
         let neighbours = self.regions[after.saturating_sub(1)..].iter().take(2);
         neighbours.min_by_key(|region| region.distance_to(address)).expect("every tile has stacks")
     }
 
-    pub(crate) fn tensors(&self) -> impl Iterator<Item = &Region> + Clone {
+    pub(crate) fn tensors(&self) -> impl Iterator<Item = &NamedRegion> + Clone {
         self.regions.iter().filter(|region| region.kind == RegionKind::Tensor)
     }
 
-    fn tensor_at(&self, address: u32) -> Option<&Region> {
+    fn tensor_at(&self, address: u32) -> Option<&NamedRegion> {
         Some(&self.regions[self.position_of(address)?]).filter(|region| region.kind == RegionKind::Tensor)
     }
 

@@ -37,7 +37,7 @@ pub enum Number {
 /// A named range of tile memory.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Region {
+pub struct NamedRegion {
     /// The name that users know it by.
     pub name: String,
     /// What it is for.
@@ -63,7 +63,7 @@ pub struct Region {
     pub expected: bool,
 }
 
-impl Region {
+impl NamedRegion {
     /// A region of plain bytes, all of them defined.
     pub fn new(name: impl Into<String>, kind: RegionKind, address: u32, bytes: u32) -> Self {
         let (name, shape, undefined) = (name.into(), vec![], vec![]);

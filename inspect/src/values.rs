@@ -4,7 +4,7 @@ use half::f16;
 use ipujit_ir::Format;
 use ipujit_tile::FpMode;
 
-use crate::{Number, Region};
+use crate::{NamedRegion, Number};
 
 /// How to read some bytes: the kind of number, if known, and the size of each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ impl Lanes {
         Self::NAMES.iter().find(|(_, lanes)| *lanes == self).map_or("", |(name, _)| name)
     }
 
-    pub(crate) fn of_tensor(tensor: &Region) -> Self {
+    pub(crate) fn of_tensor(tensor: &NamedRegion) -> Self {
         Self { number: tensor.number, bytes: tensor.element_bytes as usize }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Tiles;
 use crate::error::Site;
-use crate::tensor::Form;
+use crate::tensor::TensorForm;
 use crate::{DType, Error, Result, Tensor, Tolerance};
 
 /// One of the two regions of tile memory.
@@ -30,7 +30,7 @@ pub(crate) enum Sharding {
 /// no memory element with another tensor until the elements run out.
 #[derive(Clone, Debug)]
 pub struct Buffer {
-    pub(crate) form: Form,
+    pub(crate) form: TensorForm,
     pub(crate) data: Option<Tensor>,
     /// Instead of `data`, the bytes of every element. They are repeated only in tile memory, once they are known to
     /// fit.
@@ -59,7 +59,7 @@ impl Buffer {
     /// A buffer with no data: it holds zeros, which the sanitizer treats as undefined.
     pub fn blank(dtype: DType, shape: &[usize]) -> Self {
         Self {
-            form: Form::new(dtype, shape),
+            form: TensorForm::new(dtype, shape),
             data: None,
             fill: None,
             expected: None,

@@ -101,6 +101,7 @@ pub struct Job {
     /// Whether the tiles also get the C++ of the vertices that have assembly.
     pub(crate) with_twins: bool,
     /// Whether it is run again and again, so that its C++ should not print.
+    #[cfg_attr(not(feature = "cpp"), expect(dead_code, reason = "only C++ prints"))]
     pub(crate) is_replay: bool,
     pub(crate) engine: Engine,
     pub(crate) max_steps: u64,

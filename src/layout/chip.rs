@@ -1,6 +1,6 @@
 //! The layouts of all tiles. Tiles that hold the same shapes and run the same vertices share one.
 
-use ipujit_inspect::Region;
+use ipujit_inspect::NamedRegion;
 
 use std::collections::{HashMap, HashSet};
 
@@ -69,7 +69,7 @@ impl Chip {
     }
 
     /// Where `tile` keeps its part of a tensor.
-    pub(crate) fn region(&self, tensor: usize, tile: usize) -> &Region {
+    pub(crate) fn region(&self, tensor: usize, tile: usize) -> &NamedRegion {
         &self.layout(tile).regions[tensor]
     }
 

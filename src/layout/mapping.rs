@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::job::{Sharding, Tiles};
-use crate::tensor::Form;
+use crate::tensor::TensorForm;
 use crate::{Buffer, Error, Result};
 
 /// The elements of a tensor that one tile holds.
@@ -17,7 +17,7 @@ pub(crate) struct Shard {
 
 #[derive(Debug)]
 pub(crate) struct Mapping {
-    form: Form,
+    form: TensorForm,
     /// How many leading axes are split among the tiles. With none, each holder has a whole copy.
     split_axes: usize,
     /// In the order of their elements. There is at least one.
@@ -82,18 +82,18 @@ impl Mapping {
     }
 
     /// The type and shape of a shard, or of what a tile without one holds.
-    pub(super) fn form_of(&self, shard: Option<&Shard>) -> Form {
+    pub(super) fn form_of(&self, shard: Option<&Shard>) -> TensorForm {
         let (rows, inner) = match shard {
             Some(_) if !self.is_sharded() => return self.form.clone(),
             Some(shard) => (shard.rows, &self.form.shape[self.split_axes..]),
             None => (0, self.form.shape.get(self.split_axes.max(1)..).unwrap_or_default()),
         };
-        Form::new(self.form.dtype, &[&[rows], inner].concat())
+        TensorForm::new(self.form.dtype, &[&[rows], inner].concat())
     }
 }
 
 /// How many axes are split, and the rows that each tile gets.
-fn even_split(form: &Form, tiles: usize) -> Result<(usize, usize)> {
+fn even_split(form: &TensorForm, tiles: usize) -> Result<(usize, usize)> {
     let grid = (2..=form.shape.len()).find(|&axes| form.shape[..axes].iter().product::<usize>() == tiles);
     match (form.shape.first(), grid) {
         (Some(rows), _) if rows.is_multiple_of(tiles) => Ok((1, rows / tiles)),
@@ -104,7 +104,7 @@ fn even_split(form: &Form, tiles: usize) -> Result<(usize, usize)> {
     }
 }
 
-fn check_counts(form: &Form, counts: &[usize], tiles: usize) -> Result<()> {
+fn check_counts(form: &TensorForm, counts: &[usize], tiles: usize) -> Result<()> {
     let total = counts.iter().fold(0usize, |total, &rows| total.saturating_add(rows));
     Err(Error::input(match form.shape.first() {
         _ if counts.len() != tiles => format!("the number of shards is {}, but that of tiles is {tiles}", counts.len()),

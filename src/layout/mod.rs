@@ -17,7 +17,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use ipujit_inspect::{Region, RegionKind};
+use ipujit_inspect::{NamedRegion, RegionKind};
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES, MEMORY_END};
 
 use crate::class::kind_of;
@@ -25,7 +25,7 @@ use crate::cpp::Modules;
 use crate::error::Site;
 use crate::job::Struct;
 use crate::program::Symbols;
-use crate::tensor::Form;
+use crate::tensor::TensorForm;
 use crate::{Buffer, DType, Error, Job, Program, Result, Vertex, VertexKind};
 use apart::Claims;
 use arguments::Arguments;
@@ -57,6 +57,7 @@ pub(crate) struct Call {
     pub(crate) state: u32,
     pub(crate) arguments: Arguments,
     /// The index of its class in the program, if it is called by name.
+    #[cfg_attr(not(feature = "cpp"), expect(dead_code, reason = "only C++ and `twin` need the class"))]
     pub(crate) class: Option<usize>,
     /// If so, it may have no `entry`.
     pub(crate) runs_cpp: bool,
@@ -76,7 +77,7 @@ impl Call {
 
 /// What the tiles of one layout hold of a tensor.
 struct Holding {
-    form: Form,
+    form: TensorForm,
     is_held: bool,
     /// The address that it must have, to agree with other layouts.
     pin: Option<u32>,
@@ -101,7 +102,7 @@ enum Target {
 #[derive(Debug)]
 pub(crate) struct Layout {
     /// The job's tensors in order, then its structs and vertex state.
-    pub(crate) regions: Vec<Region>,
+    pub(crate) regions: Vec<NamedRegion>,
     /// The address and contents of everything but the tensors, until they are loaded.
     pub(crate) records: Vec<(u32, Vec<u8>)>,
     /// The names by which code knows tensors.
@@ -153,7 +154,7 @@ impl Layout {
         }
     }
 
-    pub(crate) fn tensors(&self) -> impl Iterator<Item = &Region> {
+    pub(crate) fn tensors(&self) -> impl Iterator<Item = &NamedRegion> {
         self.regions.iter().take_while(|region| region.kind == RegionKind::Tensor)
     }
 
@@ -227,7 +228,8 @@ impl Layout {
                     *new.insert(place::place(&[request], claims.clone(), padding, None, &mut self.free)?[0])
                 }
             };
-            let region = Region::tensor(name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());
+            let region =
+                NamedRegion::tensor(name, address, form.dtype.size() as u32, &form.shape).of(form.dtype.number());
             if let Some(symbol) = &buffer.symbol {
                 self.add_symbol(symbol, pin.unwrap_or(address)).map_err(|error| error.at(&buffer.site))?;
             }
@@ -292,7 +294,7 @@ impl Layout {
             no_room().note(largest(self.tensors().map(|each| (&*each.name, each.bytes)))).note(memory_limit())
         })?;
         self.free.remove(&(address..address + padded));
-        self.regions.push(Region::new(name, RegionKind::State, address, size));
+        self.regions.push(NamedRegion::new(name, RegionKind::State, address, size));
         Ok(address)
     }
 }
@@ -315,7 +317,7 @@ fn memory_limit() -> String {
     format!("the limit is {} KiB for code, stacks, tensors, structs and state, with their padding", MEMORY_BYTES >> 10)
 }
 
-fn size_on_tile(name: &str, form: &Form, tiles: usize) -> Result<u32> {
+fn size_on_tile(name: &str, form: &TensorForm, tiles: usize) -> Result<u32> {
     if form.bytes() <= MEMORY_BYTES {
         return Ok(form.bytes() as u32);
     }

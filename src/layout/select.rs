@@ -1,6 +1,6 @@
 //! Finds the part of a tensor that a subscript such as `m[2, 1:]` selects.
 
-use ipujit_inspect::Region;
+use ipujit_inspect::NamedRegion;
 
 use super::Layout;
 use crate::job::Given;
@@ -11,7 +11,7 @@ use crate::{Argument, Error, Result};
 #[derive(Clone)]
 pub(super) struct Selection<'a> {
     pub(super) index: usize,
-    pub(super) tensor: &'a Region,
+    pub(super) tensor: &'a NamedRegion,
     pub(super) offset: usize,
     pub(super) shape: Vec<usize>,
 }

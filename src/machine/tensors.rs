@@ -7,13 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ipujit_frontend::Diagnostic;
-use ipujit_inspect::Region;
+use ipujit_inspect::NamedRegion;
 use ipujit_tile::{Tile, with_standard_floats};
 
 use super::Machine;
 use crate::job::Action;
 use crate::layout::{Chip, Shard};
-use crate::tensor::{Differences, Form, write_npy_header};
+use crate::tensor::{Differences, TensorForm, write_npy_header};
 use crate::threads::{Pace, spread};
 use crate::{Error, Mismatch, Result, Step, Tensor};
 
@@ -51,7 +51,7 @@ impl Machine {
     /// Replaces what one tile holds of a tensor. Unlike a [copy](Step::copy), it takes no cycles.
     pub fn write_tile(&mut self, tile: usize, name: &str, data: &Tensor) -> Result<()> {
         let (tile, tensor) = (self.tile_index(tile)?, self.setup.chip.tensor(name)?);
-        let form = Form::new(self.form(tensor).dtype, &self.setup.chip.region(tensor, tile).shape);
+        let form = TensorForm::new(self.form(tensor).dtype, &self.setup.chip.region(tensor, tile).shape);
         check_fit(name, &form, data).map(|()| self.overwrite(tensor, Some(tile), data))
     }
 
@@ -171,7 +171,7 @@ impl Machine {
         Some(notes.chain(placement).fold(error, Error::note))
     }
 
-    fn form(&self, tensor: usize) -> &Form {
+    fn form(&self, tensor: usize) -> &TensorForm {
         &self.setup.job.tensors[tensor].1.form
     }
 
@@ -184,7 +184,7 @@ impl Machine {
     }
 }
 
-fn check_fit(name: &str, form: &Form, data: &Tensor) -> Result<()> {
+fn check_fit(name: &str, form: &TensorForm, data: &Tensor) -> Result<()> {
     if (data.dtype(), data.len()) == (form.dtype, form.len()) {
         return Ok(());
     }
@@ -211,10 +211,10 @@ pub(super) fn write_tensor(
     }
 }
 
-fn memory<'a>(tile: &'a Tile, region: &Region) -> &'a [u8] {
+fn memory<'a>(tile: &'a Tile, region: &NamedRegion) -> &'a [u8] {
     tile.shared.memory.get(region.address, region.bytes as usize).expect("the layout is within memory")
 }
 
-pub(super) fn memory_mut<'a>(tile: &'a mut Tile, region: &Region) -> &'a mut [u8] {
+pub(super) fn memory_mut<'a>(tile: &'a mut Tile, region: &NamedRegion) -> &'a mut [u8] {
     tile.shared.memory.get_mut(region.address, region.bytes as usize).expect("the layout is within memory")
 }

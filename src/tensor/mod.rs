@@ -35,18 +35,18 @@ const _: () = assert!(cfg!(target_endian = "little"), "ipujit needs a little-end
 /// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Tensor {
-    pub(crate) form: Form,
+    pub(crate) form: TensorForm,
     pub(crate) bytes: Arc<Vec<u8>>,
 }
 
 /// The type and shape of a tensor.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Form {
+pub(crate) struct TensorForm {
     pub(crate) dtype: DType,
     pub(crate) shape: Vec<usize>,
 }
 
-impl Form {
+impl TensorForm {
     pub(crate) fn new(dtype: DType, shape: &[usize]) -> Self {
         Self { dtype, shape: shape.to_vec() }
     }
@@ -83,7 +83,7 @@ impl Form {
     }
 }
 
-impl fmt::Display for Form {
+impl fmt::Display for TensorForm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{:?}", self.dtype, self.shape)
     }
@@ -92,12 +92,12 @@ impl fmt::Display for Form {
 impl Tensor {
     /// A tensor with one axis.
     pub fn from_slice<T: Element>(values: &[T]) -> Self {
-        Self { form: Form::new(T::DTYPE, &[values.len()]), bytes: Arc::new(T::to_bytes(values).to_vec()) }
+        Self { form: TensorForm::new(T::DTYPE, &[values.len()]), bytes: Arc::new(T::to_bytes(values).to_vec()) }
     }
 
     /// A tensor of these little-endian bytes, which must fill the shape exactly.
     pub fn from_bytes(dtype: DType, shape: &[usize], bytes: Vec<u8>) -> Result<Self> {
-        let form = Form::new(dtype, shape);
+        let form = TensorForm::new(dtype, shape);
         if form.checked()?.bytes() != bytes.len() {
             return Err(Error::input(format!("{form} needs {} bytes, not {}", form.bytes(), bytes.len())));
         }
@@ -120,7 +120,7 @@ impl Tensor {
 
     /// The same elements in another shape.
     pub fn reshape(self, shape: &[usize]) -> Result<Self> {
-        let form = Form::new(self.dtype(), shape);
+        let form = TensorForm::new(self.dtype(), shape);
         if form.checked()?.len() != self.len() {
             return Err(Error::input(format!(
                 "shape {shape:?} has {} elements, but there are {}",
@@ -136,7 +136,7 @@ impl Tensor {
         if dtype == self.dtype() {
             return Ok(self);
         }
-        Self::from_numbers(Form::new(dtype, self.shape()), self.numbers())
+        Self::from_numbers(TensorForm::new(dtype, self.shape()), self.numbers())
     }
 
     /// The type of the elements.
@@ -185,7 +185,7 @@ impl Tensor {
         self.bytes.chunks_exact(self.dtype().size()).map(|bytes| self.dtype().decode(bytes))
     }
 
-    pub(crate) fn from_numbers(form: Form, numbers: impl Iterator<Item = Number>) -> Result<Self> {
+    pub(crate) fn from_numbers(form: TensorForm, numbers: impl Iterator<Item = Number>) -> Result<Self> {
         let mut bytes = Vec::with_capacity(form.checked()?.bytes());
         let encode = |(index, number)| {
             form.dtype.encode(number, &mut bytes).map_err(|error| error.note(format!("it is element {index}")))

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytemuck::pod_read_unaligned;
 
 use super::npy_header::{self, Header};
-use super::{DType, Form, Number, Tensor};
+use super::{DType, Number, Tensor, TensorForm};
 use crate::{Error, Result};
 
 /// An element type as a file stores it.
@@ -93,7 +93,7 @@ pub(crate) fn read(
     file: &mut dyn Read,
     dtype: Option<DType>,
     name: &str,
-    admit: impl FnOnce(&Form) -> Result<()>,
+    admit: impl FnOnce(&TensorForm) -> Result<()>,
 ) -> Result<Tensor> {
     let unreadable = |cause: io::Error| match cause.kind() {
         io::ErrorKind::UnexpectedEof => Error::input(format!("{name} is not a whole .npy file: it ends early")),
@@ -103,7 +103,7 @@ pub(crate) fn read(
     let type_str = element.ok_or_else(|| Error::input(format!("{name} holds records, not real numbers")))?;
     let unsupported = || Error::input(format!("{name} holds '{type_str}', not real numbers"));
     let stored = Stored::of(&type_str).ok_or_else(unsupported)?;
-    let form = Form { dtype: dtype.map_or_else(|| stored.tile_type(name), Ok)?, shape };
+    let form = TensorForm { dtype: dtype.map_or_else(|| stored.tile_type(name), Ok)?, shape };
     if stored == Stored::Raw && !stored.is_held_by(form.dtype) {
         return Err(Error::input(format!("{name} holds raw bytes, which cannot be converted to {}", form.dtype))
             .note("the file does not say which FP8 format they are in")
@@ -133,7 +133,7 @@ pub(crate) fn read(
 }
 
 /// Reorders column-major elements of `size` bytes.
-fn row_major(bytes: &[u8], form: &Form, size: usize) -> Vec<u8> {
+fn row_major(bytes: &[u8], form: &TensorForm, size: usize) -> Vec<u8> {
     let element = |mut index: usize| {
         let mut stored = 0;
         for extent in form.shape.iter().rev() {
@@ -146,7 +146,7 @@ fn row_major(bytes: &[u8], form: &Form, size: usize) -> Vec<u8> {
 }
 
 /// Writes what comes before the row-major, little-endian bytes of a tensor.
-pub(crate) fn write_header(form: &Form, file: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_header(form: &TensorForm, file: &mut dyn Write) -> io::Result<()> {
     let order = if form.dtype.size() == 1 { '|' } else { '<' };
     npy_header::write(&format!("{order}{}", code_of(form.dtype)), &form.shape, file)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ipujit_cpp::Watch;
 use ipujit_frontend::Diagnostic;
-use ipujit_inspect::Region;
+use ipujit_inspect::NamedRegion;
 use ipujit_ir::class::Class;
 use ipujit_tile::{Engine, Tile};
 
@@ -35,7 +35,7 @@ pub(super) fn tolerance(buffer: &Buffer) -> Tolerance {
     }
 }
 
-pub(super) fn contents<'a>(tile: &'a Tile, region: &Region) -> &'a [u8] {
+pub(super) fn contents<'a>(tile: &'a Tile, region: &NamedRegion) -> &'a [u8] {
     tile.shared.memory.get(region.address, region.bytes as usize).expect("the layout is within memory")
 }
 

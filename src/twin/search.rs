@@ -193,7 +193,7 @@ impl<'a> Search<'a> {
         let mut job = Job { with_twins: true, cancel: self.cancel.clone(), ..Job::new(self.program) }.max_steps(STEPS);
         for (name, edge, data) in input.tensors() {
             let tensor = Tensor::from_numbers(
-                crate::tensor::Form::new(data.dtype, &[data.numbers.len()]),
+                crate::tensor::TensorForm::new(data.dtype, &[data.numbers.len()]),
                 data.numbers.iter().copied(),
             )?;
             let align = edge.reference.least_align().max(data.dtype.size() as u32);

@@ -1,6 +1,6 @@
 //! Accesses outside tensors, and accesses that share a bank.
 
-use ipujit_inspect::Region;
+use ipujit_inspect::NamedRegion;
 
 use crate::case::{Case, X, Y};
 
@@ -38,7 +38,7 @@ fn the_rest_of_a_last_word_may_be_put_back() {
 
 #[test]
 fn the_rest_of_a_first_word_may_be_put_back() {
-    let y = || Region::tensor("y", Y + 2, 2, &[1]);
+    let y = || NamedRegion::tensor("y", Y + 2, 2, &[1]);
     let start = "andc $m1, $m1, 3\n ld32 $a0, $m1, 0";
     Case::worker(&format!("{start}\n sort4x16lo $a0, $a0, $azero\n st32 $a0, $m1, 0")).y(y()).stays_quiet();
     let finding = Case::worker(&format!("{start}\n st32 $azero, $m1, 0 //! out-of-bounds-write")).y(y()).finding();
@@ -47,7 +47,7 @@ fn the_rest_of_a_first_word_may_be_put_back() {
 
 #[test]
 fn an_equal_value_from_elsewhere_is_not_putting_back() {
-    let y = || Region::tensor("y", Y, 2, &[1]).without_data();
+    let y = || NamedRegion::tensor("y", Y, 2, &[1]).without_data();
     for wrong in ["setzi $a0, 0", "ldb16 $a0, $m1, 0", "ldb16 $a0, $m1, 3"] {
         let case = Case::worker(&format!("{wrong}\n st32 $a0, $m1, 0 //! out-of-bounds-write"));
         assert_eq!(case.y(y()).finding().element, Some(1));
@@ -121,7 +121,7 @@ fn accesses_of_one_instruction_clash_only_in_one_bank() {
         let mark = if clash { "//! memory-conflict" } else { "" };
         for access in ["ld2x64pace $a0:1, $azeros", "ldst64pace $a0:1, $azeros"] {
             let case = Case::worker(&format!("tapack $m2:3, $m0, $m1, $m1\n {access}, $m2:3+=, $mzero, 0 {mark}"));
-            Case { x: Region::tensor("x", x, 4, &[2]), y: Region::tensor("y", y, 4, &[2]), ..case }.check();
+            Case { x: NamedRegion::tensor("x", x, 4, &[2]), y: NamedRegion::tensor("y", y, 4, &[2]), ..case }.check();
         }
     }
 }

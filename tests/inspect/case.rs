@@ -5,7 +5,9 @@
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use ipujit_inspect::{Finding, Profile, Profiler, Region, RegionKind, SanitizeOptions, Sanitizer, TraceFilter, Tracer};
+use ipujit_inspect::{
+    Finding, NamedRegion, Profile, Profiler, RegionKind, SanitizeOptions, Sanitizer, TraceFilter, Tracer,
+};
 use ipujit_testkit::guest::{DATA, Guest};
 use ipujit_tile::{Fault, Observed, Observer, Tile, VertexKind};
 
@@ -19,8 +21,8 @@ pub(crate) const WORKER_ID: &str = "get $m2, $WSR\n and $m2, $m2, 7";
 
 pub(crate) struct Case {
     pub(crate) guest: Guest,
-    pub(crate) x: Region,
-    pub(crate) y: Region,
+    pub(crate) x: NamedRegion,
+    pub(crate) y: NamedRegion,
     pub(crate) options: SanitizeOptions,
     /// How often the vertex is launched.
     pub(crate) launches: usize,
@@ -49,26 +51,26 @@ impl Case {
 
     /// Both tensors start as eight words of zeros.
     pub(crate) fn new(guest: Guest) -> Self {
-        let (x, y) = (Region::tensor("x", X, 4, &[8]), Region::tensor("y", Y, 4, &[8]));
+        let (x, y) = (NamedRegion::tensor("x", X, 4, &[8]), NamedRegion::tensor("y", Y, 4, &[8]));
         Self { guest, x, y, options: SanitizeOptions::default(), launches: 1 }
     }
 
     pub(crate) fn x<T: Pod>(self, values: &[T]) -> Self {
-        let x = Region::tensor("x", X, size_of::<T>() as u32, &[values.len()]);
+        let x = NamedRegion::tensor("x", X, size_of::<T>() as u32, &[values.len()]);
         Self { guest: self.guest.with_memory(X, values), x, ..self }
     }
 
-    pub(crate) fn y(self, y: Region) -> Self {
+    pub(crate) fn y(self, y: NamedRegion) -> Self {
         Self { y, ..self }
     }
 
     /// Makes `y` an output of `count` elements with no data, which the job checks.
     pub(crate) fn output(self, element_bytes: u32, count: usize) -> Self {
-        self.y(Region::tensor("y", Y, element_bytes, &[count]).without_data().with_expectation())
+        self.y(NamedRegion::tensor("y", Y, element_bytes, &[count]).without_data().with_expectation())
     }
 
-    fn regions(&self) -> [Region; 3] {
-        [self.x.clone(), self.y.clone(), Region::new("state", RegionKind::State, DATA, 8)]
+    fn regions(&self) -> [NamedRegion; 3] {
+        [self.x.clone(), self.y.clone(), NamedRegion::new("state", RegionKind::State, DATA, 8)]
     }
 
     /// Runs a fresh tile under `observer`, and checks that it ends as it does on both engines without one.

@@ -1,6 +1,6 @@
 //! Profiles of kernels whose cycles can be counted by hand. A worker's bundle takes six.
 
-use ipujit_inspect::{Profile, Region};
+use ipujit_inspect::{NamedRegion, Profile};
 
 use crate::case::{Case, X, Y};
 
@@ -107,7 +107,7 @@ fn a_macro_is_counted_on_its_own_lines_and_at_each_invocation() {
 #[test]
 fn users_text_stays_text() {
     let case = Case::worker(&format!("{NESTED} // <script>a & b</script>\x1b[2J"));
-    let profile = case.y(Region::tensor("\"><img>", Y, 4, &[8])).profile();
+    let profile = case.y(NamedRegion::tensor("\"><img>", Y, 4, &[8])).profile();
     let page = profile.html("</title><b id=x>");
     assert!(page.contains("&lt;script&gt;a &amp; b&lt;"), "{page}");
     for markup in ["<script", "<img", "<b id", "\"\"", "\x1b", "src=", "http"] {

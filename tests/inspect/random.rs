@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ipujit_frontend::{Options, Source, assemble};
 use ipujit_generator::{Case, Start};
-use ipujit_inspect::{FindingKind, Profiler, Region, Sanitizer, TraceFilter, Tracer};
+use ipujit_inspect::{FindingKind, NamedRegion, Profiler, Sanitizer, TraceFilter, Tracer};
 use ipujit_ir::layout::MEMORY_END;
 use ipujit_testkit::guest::Guest;
 use ipujit_tile::{Fault, Observed, Observer, Tile, VertexKind};
@@ -36,7 +36,7 @@ fn run(guest: &Guest, observer: &mut impl Observer) -> (Tile, Result<(), Fault>)
 
 #[test]
 fn an_unset_register_that_changes_the_result_is_reported() {
-    let regions = [Region::tensor("arena", ARENA, 1, &[(MEMORY_END - ARENA) as usize]).with_expectation()];
+    let regions = [NamedRegion::tensor("arena", ARENA, 1, &[(MEMORY_END - ARENA) as usize]).with_expectation()];
     let (options, mut changed, mut silent) = (Default::default(), 0, 0);
     for (seed, case) in (0..600).map(|seed| (seed, Case::new(seed))).filter(|(_, case)| case.start == Start::OneWorker)
     {
@@ -62,7 +62,7 @@ fn an_unset_register_that_changes_the_result_is_reported() {
 
 #[test]
 fn the_tools_follow_any_program() {
-    let regions = [Region::tensor("part", Case::new(0).vertex_state - 1001, 1, &[2003]).with_expectation()];
+    let regions = [NamedRegion::tensor("part", Case::new(0).vertex_state - 1001, 1, &[2003]).with_expectation()];
     for seed in 0..120 {
         let (guest, options) = (guest(&Case::new(seed), ""), Default::default());
         let program = guest.code.program();

@@ -1,12 +1,12 @@
 //! Accesses that leave their tensor for another.
 
-use ipujit_inspect::Region;
+use ipujit_inspect::NamedRegion;
 
 use crate::case::{Case, X};
 
 /// `y` lies `gap` bytes after the eight words of `x`.
 fn neighbours(gap: u32, body: &str) -> Case {
-    Case::worker(body).y(Region::tensor("y", X + 32 + gap, 4, &[64]))
+    Case::worker(body).y(NamedRegion::tensor("y", X + 32 + gap, 4, &[64]))
 }
 
 #[test]

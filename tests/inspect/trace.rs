@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Write};
 
 use half::f16;
-use ipujit_inspect::{Lines, Number, Region, TraceFilter};
+use ipujit_inspect::{Lines, NamedRegion, Number, TraceFilter};
 use ipujit_tile::ContextId;
 
 use crate::case::{Case, Y};
@@ -31,7 +31,7 @@ fn values_have_the_type_of_their_instruction_or_tensor() {
         ("tapack $m2:3, $m0, $mzero, $m1", "$m2:3 = (0x60004 &x[2], 0, 0x90000 &y[0, 0])"),
     ];
     let case = Case::worker(&written.map(|(instruction, _)| instruction).join("\n")).x(&[0.1, -2.0].map(f16::from_f32));
-    let (x, y) = (case.x.clone().of(Number::Float), Region::tensor("y", Y, 4, &[2, 2]).of(Number::Signed));
+    let (x, y) = (case.x.clone().of(Number::Float), NamedRegion::tensor("y", Y, 4, &[2, 2]).of(Number::Signed));
     let rows = rows(Case { x, y, ..case }, TraceFilter::default());
     assert_eq!(rows.len(), 2 + written.len() + 1);
     for (row, (_, changes)) in rows[2..].iter().zip(written) {

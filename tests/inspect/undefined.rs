@@ -1,6 +1,6 @@
 //! Undefined data: where it may go, where it may not, and what the report says of its origin.
 
-use ipujit_inspect::{Allow, FindingKind, Lines, Region};
+use ipujit_inspect::{Allow, FindingKind, Lines, NamedRegion};
 
 use crate::case::{Case, Y};
 
@@ -210,7 +210,7 @@ fn undefined_results_are_blamed_on_the_store_that_left_them() {
 
 #[test]
 fn a_result_that_is_never_written_is_named() {
-    let y = Region::tensor("y", Y, 4, &[2, 2]).without_data().with_expectation();
+    let y = NamedRegion::tensor("y", Y, 4, &[2, 2]).without_data().with_expectation();
     let findings = Case::worker("st64 $azeros, $m1, 0\n st32 $mzero, $m1, 3").y(y).findings();
     let messages: Vec<_> = findings.iter().map(|finding| finding.message.as_str()).collect();
     assert_eq!(messages, ["nothing writes `y[1, 0]`, which the job checks"]);
@@ -220,7 +220,7 @@ fn a_result_that_is_never_written_is_named() {
 fn stacks_and_blank_tensors_start_undefined_and_data_sections_do_not() {
     let branch_on = |load: &str, mark: &str| format!("{load}\n brz $m2, 1f {mark}\n1:");
     Case::worker(&branch_on("ld32 $m2, $mworker_base, 0", "//! undefined-value")).check();
-    let blank = Region::tensor("y", Y, 4, &[1]).without_data();
+    let blank = NamedRegion::tensor("y", Y, 4, &[1]).without_data();
     Case::worker(&branch_on("ld32 $m2, $m1, 0", "//! undefined-value")).y(blank).check();
     let table = ".data\n.align 4\n table: .int 3\n.text\n setzi $m2, table\n ld32 $m2, $m2, 0";
     Case::worker(&branch_on(table, "")).stays_quiet();

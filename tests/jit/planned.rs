@@ -169,7 +169,8 @@ fn a_maximum_passes_over_a_quiet_nan_but_not_a_signalling_one() {
 
 #[test]
 fn functions_are_the_hosts_doubles_rounded() {
-    let functions: [(&str, fn(f64) -> f64); 6] = [
+    type Function = fn(f64) -> f64;
+    let functions: [(&str, Function); 6] = [
         ("exp", f64::exp),
         ("exp2", f64::exp2),
         ("ln", f64::ln),

@@ -65,6 +65,6 @@ fn value(kind: Node, number: i128) -> String {
 /// The symbol that assembly defines to stand in for the class `name`.
 pub(super) fn entry(name: &str) -> String {
     let (template, arguments) = name.split_at(name.find('<').unwrap_or(name.len()));
-    let arguments = arguments.replace('_', "___").replace('<', "___").replace('>', "").replace([',', ' '], "_");
+    let arguments = arguments.replace(['_', '<'], "___").replace('>', "").replace([',', ' '], "_");
     format!("__runCodelet_{template}{arguments}").replace("::", "__")
 }

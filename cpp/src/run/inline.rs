@@ -137,7 +137,7 @@ impl Assembly {
         // The start and the end above are two.
         let is_auxiliary = mode == Mode::Worker && program.bundles.iter().filter(uses_main_lane).count() == 2;
         let body = if is_auxiliary {
-            Body::Auxiliary(program.bundles.iter().filter_map(|bundle| Some(bundle.aux.as_ref()?.op.clone())).collect())
+            Body::Auxiliary(program.bundles.iter().filter_map(|bundle| Some(bundle.aux.as_ref()?.op)).collect())
         } else {
             Body::Program { code: Code::new(Arc::new(program)).map_err(super::unusable)?, entry }
         };

@@ -28,7 +28,7 @@ use self::subject::Subject;
 use self::tape::Tape;
 pub use self::tape::{Recorder, Rerun};
 use self::timeline::{Hit, Timeline};
-use crate::{Number, Region};
+use crate::{NamedRegion, Number};
 
 /// A way to move through the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +85,7 @@ pub struct Debugger {
 
 impl Debugger {
     /// Runs `job` once, and stands before its first bundle. `code` and `regions` are what it loads into the tile.
-    pub fn new(code: Arc<Code>, regions: &[Region], job: Box<dyn Rerun>) -> Result<Self, Refusal> {
+    pub fn new(code: Arc<Code>, regions: &[NamedRegion], job: Box<dyn Rerun>) -> Result<Self, Refusal> {
         let (subject, timeline) = (Subject::new(code.clone(), regions), Timeline::new(code, Tape::record(job)?));
         let (points, focus) = (BTreeMap::new(), ContextId::SUPERVISOR);
         let mut debugger = Self { subject, timeline, points, points_made: 0, focus, hit: None, has_moved: false };

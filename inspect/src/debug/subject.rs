@@ -10,7 +10,7 @@ use crate::aliases::Aliases;
 use crate::lines::{origins, printable, short_place};
 use crate::map::MemoryMap;
 use crate::values::Lanes;
-use crate::{Lines, Region};
+use crate::{Lines, NamedRegion};
 
 /// How many bundles away an instruction still says what a register holds.
 const TYPE_REACH: usize = 200;
@@ -22,7 +22,7 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    pub(super) fn new(code: Arc<Code>, regions: &[Region]) -> Self {
+    pub(super) fn new(code: Arc<Code>, regions: &[NamedRegion]) -> Self {
         Self { map: MemoryMap::new(code.program(), regions), aliases: Aliases::new(code.program()), code }
     }
 

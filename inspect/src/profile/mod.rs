@@ -18,7 +18,7 @@ use ipujit_tile::{ContextId, Core, Event, EventKind, Observer};
 pub use self::chip::{ChipProfile, StepKind, StepProfile};
 pub use self::report::{BankProfile, ContextProfile, LineProfile, LoopProfile, Profile, RegionProfile, Traffic};
 use self::timeline::Timeline;
-use crate::Region;
+use crate::NamedRegion;
 use crate::map::MemoryMap;
 
 /// What one bundle has cost.
@@ -52,7 +52,7 @@ pub struct Profiler<'a> {
 
 impl<'a> Profiler<'a> {
     /// A profiler for a fresh tile into which `program` and `regions` have been loaded.
-    pub fn new(program: &'a Program, regions: &[Region]) -> Self {
+    pub fn new(program: &'a Program, regions: &[NamedRegion]) -> Self {
         let map = MemoryMap::new(program, regions);
         let mut loops = vec![];
         flatten(find_loops(program, 0..program.bundles.len()), 0, &mut loops);

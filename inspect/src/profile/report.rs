@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::ChipProfile;
 use super::timeline::Timeline;
-use crate::Region;
+use crate::NamedRegion;
 
 /// Where one tile's cycles went. It prints as annotated source.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -150,7 +150,7 @@ pub struct LineProfile {
 pub struct RegionProfile {
     /// The region.
     #[serde(flatten)]
-    pub region: Region,
+    pub region: NamedRegion,
     /// Bytes moved.
     #[serde(flatten)]
     pub traffic: Traffic,

@@ -10,7 +10,7 @@ use ipujit_tile::aux_lane::dataflow::{self, Datapath, MatrixUnit, first_unit};
 
 use super::Step;
 use super::shadow::Shadow;
-use super::source::Source;
+use super::source::ShadowSource;
 
 /// The shadows of the accumulators, as one operation sees them.
 pub(super) struct Accumulators<'x, 's, 'a> {
@@ -124,7 +124,7 @@ impl<'s, 'a> Step<'s, 'a> {
     pub(super) fn matrix(&mut self, step: MatrixStep, dst: ARegs, x: ARegs, partials: ARegs) {
         dataflow::matrix_step(&mut Accumulators { step: self, is_matrix: true }, step, dst, x, partials);
         if step.input == Format::F32 {
-            self.registers.scale = Shadow::unset(Source::Scale);
+            self.registers.scale = Shadow::unset(ShadowSource::Scale);
         }
     }
 
@@ -137,10 +137,11 @@ impl<'s, 'a> Step<'s, 'a> {
         let mut result = Shadow::DEFINED;
         for operand in [sum, term].into_iter().filter(|operand| operand.undefined != 0) {
             let is_only_raced = operand.bits_from(|source| source.race().is_none() && !source.is_computed()) == 0;
-            let passed = match operand.culprit(operand.unreported()).and_then(Source::race).filter(|_| is_only_raced) {
-                Some(address) => operand.blamed_on(Source::RacedSum(address)),
-                None => self.compute([operand]),
-            };
+            let passed =
+                match operand.culprit(operand.unreported()).and_then(ShadowSource::race).filter(|_| is_only_raced) {
+                    Some(address) => operand.blamed_on(ShadowSource::RacedSum(address)),
+                    None => self.compute([operand]),
+                };
             result = result.or(passed);
         }
         result

@@ -10,7 +10,7 @@ use super::memory::{ShadowMemory, words_of};
 use super::order::{LateStores, Order};
 use super::report::{Detail, Names, Report};
 use super::shadow::{Shadow, bytes_of};
-use super::source::Source;
+use super::source::ShadowSource;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind, RegionKind};
 
@@ -117,14 +117,15 @@ impl<'a> Checker<'a> {
     /// used, the finding stays on the lower level.
     #[cold]
     pub(super) fn compute_with(&mut self, lane: &Shadow) -> Shadow {
-        let Some(source) = lane.culprit(lane.bits_from(|source| source != Source::Traps && !source.is_computed()))
+        let Some(source) =
+            lane.culprit(lane.bits_from(|source| source != ShadowSource::Traps && !source.is_computed()))
         else {
             return Shadow::DEFINED;
         };
         self.report.add(FindingKind::UndefinedValue, self.site, &self.memory.map, |names| {
             names.with_source(Detail::new(Use::Arithmetic.message("undefined data")), source, lane.load)
         });
-        Shadow::unset(Source::Computed(self.site.origin))
+        Shadow::unset(ShadowSource::Computed(self.site.origin))
     }
 
     /// Checks that `bits` of a value are defined, and says whether they were.
@@ -141,7 +142,7 @@ impl<'a> Checker<'a> {
     #[cold]
     fn report_undefined(&mut self, shadow: &Shadow, bits: u32, detail: impl FnOnce(&Names, &str) -> Detail) {
         self.report.consequential.extend(shadow.computers(bits));
-        let bits = bits & shadow.unreported() & shadow.bits_from(|source| source != Source::Traps);
+        let bits = bits & shadow.unreported() & shadow.bits_from(|source| source != ShadowSource::Traps);
         let Some(source) = shadow.culprit(bits) else { return };
         let Some(address) = source.race() else {
             return self.report(FindingKind::UndefinedValue, |names| {
@@ -193,7 +194,7 @@ impl<'a> Checker<'a> {
             .memory
             .word(address)
             .spoiled_by
-            .filter(|_| shadow.culprit(shadow.unreported() & bits) != Some(Source::Memory(place)));
+            .filter(|_| shadow.culprit(shadow.unreported() & bits) != Some(ShadowSource::Memory(place)));
         self.begin_within(store.unwrap_or(entry), None);
         if store.is_some() {
             self.report_undefined(&shadow, bits, |names, data| {

@@ -136,7 +136,7 @@ fn undefined_bits(op: IntOp, x: Known, y: Known) -> u32 {
 
 #[cfg(test)]
 mod tests {
-    use super::super::source::Source;
+    use super::super::source::ShadowSource;
     use super::*;
 
     /// Every value that `value` could have if the bits `undefined` were anything.
@@ -156,7 +156,7 @@ mod tests {
             let b = [a, !a, random.u32(..)][random.usize(..3)];
             let [left, right] = [(); 2].map(|()| {
                 let undefined = (0..random.u32(..4)).fold(0, |bits, _| bits | 1 << random.u32(..32));
-                Shadow::partly_unset(undefined, Source::Main(0))
+                Shadow::partly_unset(undefined, ShadowSource::Main(0))
             });
             for op in exact.into_iter().chain(cautious) {
                 let pairs = possibilities(a, left.undefined)
@@ -166,7 +166,10 @@ mod tests {
                 let case = format!("{op:?} {a:#x}/{:#x} {b:#x}/{:#x}", left.undefined, right.undefined);
                 assert_eq!(varying & !result.undefined, 0, "missed: {case}");
                 assert!(cautious.contains(&op) || varying == result.undefined, "too cautious: {case}");
-                assert!(result.culprit(u32::MAX).is_none_or(|source| source == Source::Main(0)), "no source: {case}");
+                assert!(
+                    result.culprit(u32::MAX).is_none_or(|source| source == ShadowSource::Main(0)),
+                    "no source: {case}"
+                );
             }
         }
     }

@@ -10,7 +10,7 @@ use super::integer::{self, Known};
 use super::registers::Registers;
 use super::report::Detail;
 use super::shadow::Shadow;
-use super::source::Source;
+use super::source::ShadowSource;
 use crate::FindingKind;
 
 impl Step<'_, '_> {
@@ -114,9 +114,9 @@ impl Step<'_, '_> {
     pub(super) fn control_register(&self, csr: Csr) -> Shadow {
         match csr {
             Csr::TAS => self.registers.scale,
-            Csr::REPEAT_FIRST | Csr::REPEAT_END if !self.registers.has_repeated => Shadow::unset(Source::Repeat),
+            Csr::REPEAT_FIRST | Csr::REPEAT_END if !self.registers.has_repeated => Shadow::unset(ShadowSource::Repeat),
             Csr::FP_CTL | Csr::FP_ICTL if !self.registers.are_traps_off => {
-                Shadow::partly_unset(Fpu::ALL_FLAGS, Source::Traps)
+                Shadow::partly_unset(Fpu::ALL_FLAGS, ShadowSource::Traps)
             }
             _ => Shadow::DEFINED,
         }

@@ -42,7 +42,7 @@ use self::weights::Weights;
 use crate::allow::Allowances;
 use crate::lines::origins;
 use crate::map::MemoryMap;
-use crate::{Finding, FindingKind, Region, SanitizeOptions, merge_findings};
+use crate::{Finding, FindingKind, NamedRegion, SanitizeOptions, merge_findings};
 
 /// An instruction, as one context ran it.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +54,7 @@ struct Site {
 /// The observer that checks the vertices of one tile.
 pub struct Sanitizer<'a> {
     program: &'a Program,
-    regions: &'a [Region],
+    regions: &'a [NamedRegion],
     options: &'a SanitizeOptions,
     /// The bytes of stack that the code at each address declares.
     declared_stacks: BTreeMap<u32, u32>,
@@ -91,7 +91,7 @@ struct Step<'s, 'a> {
 
 impl<'a> Sanitizer<'a> {
     /// A sanitizer for a fresh tile into which `program` and `regions` have been loaded.
-    pub fn new(program: &'a Program, regions: &'a [Region], options: &'a SanitizeOptions) -> Self {
+    pub fn new(program: &'a Program, regions: &'a [NamedRegion], options: &'a SanitizeOptions) -> Self {
         let declared = program.symbols.iter().filter_map(|symbol| Some((symbol.address, symbol.stack_bytes?)));
         let (first_walks, accesses) = stray::number_accesses(program);
         Self {

@@ -9,7 +9,7 @@ use super::Site;
 use super::checker::Checker;
 use super::report::Detail;
 use super::shadow::Shadow;
-use super::source::Source;
+use super::source::ShadowSource;
 use crate::FindingKind;
 use crate::calls::Calls;
 
@@ -95,18 +95,18 @@ pub(super) struct Registers {
 
 impl Registers {
     pub(super) fn new() -> Self {
-        let file = |writable: usize, source: fn(u8) -> Source| {
+        let file = |writable: usize, source: fn(u8) -> ShadowSource| {
             std::array::from_fn(|n| if n < writable { Shadow::unset(source(n as u8)) } else { Shadow::DEFINED })
         };
         let mut registers = Self {
             unusual: RegisterSet::ALWAYS,
             are_traps_off: false,
             has_repeated: false,
-            m: file(MReg::WRITABLE, Source::Main),
-            a: file(ARegs::WRITABLE, Source::Aux),
-            sums: file(16, |unit| Source::Accumulator(2 * unit)),
-            staged: file(16, |unit| Source::Accumulator(2 * unit + 1)),
-            scale: Shadow::unset(Source::Scale),
+            m: file(MReg::WRITABLE, ShadowSource::Main),
+            a: file(ARegs::WRITABLE, ShadowSource::Aux),
+            sums: file(16, |unit| ShadowSource::Accumulator(2 * unit)),
+            staged: file(16, |unit| ShadowSource::Accumulator(2 * unit + 1)),
+            scale: Shadow::unset(ShadowSource::Scale),
             stack: StackBudget::default(),
             preserved: [0; 3],
             written_at: [None; 3],
@@ -128,7 +128,7 @@ impl Registers {
     pub(super) fn start(&mut self, context: &Context, declared: Option<u32>) {
         (self.calls, self.written_at) = Default::default();
         if context.id.as_worker().is_some() {
-            self.scale = Shadow::unset(Source::Scale);
+            self.scale = Shadow::unset(ShadowSource::Scale);
             self.has_repeated = false;
             self.stack = StackBudget { top: context.get(MReg::WORKER_BASE), declared };
             return self.review(RegisterSet::SCALE);
@@ -238,5 +238,5 @@ impl Registers {
 }
 
 fn callers_frame_pointer() -> Shadow {
-    Shadow::unset(Source::Caller(FRAME_POINTER.0))
+    Shadow::unset(ShadowSource::Caller(FRAME_POINTER.0))
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use ipujit_ir::{OriginId, SourceMap};
 
 use super::Site;
-use super::source::Source;
+use super::source::ShadowSource;
 use crate::finding::CALLED_FROM;
 use crate::map::MemoryMap;
 use crate::{Finding, FindingKind, RegionKind};
@@ -51,29 +51,33 @@ impl Names<'_> {
     }
 
     /// Adds where an undefined byte came from. `load` fetched it, if it came from memory.
-    pub(super) fn with_source(&self, detail: Detail, source: Source, load: OriginId) -> Detail {
+    pub(super) fn with_source(&self, detail: Detail, source: ShadowSource, load: OriginId) -> Detail {
         let loaded = |address| format!("{} loaded it from {}", self.line(load), self.map.describe(address));
         let never_set = |what: String| format!("it comes from {what}, which nothing has set");
         let note = match source {
-            Source::Traps | Source::Computed(_) => return detail,
-            Source::Memory(address) if let Some(sender) = self.map.arrival(address) => {
+            ShadowSource::Traps | ShadowSource::Computed(_) => return detail,
+            ShadowSource::Memory(address) if let Some(sender) = self.map.arrival(address) => {
                 format!("{}, to which a copy brought undefined data from {sender}", loaded(address))
             }
-            Source::Memory(address) if self.map.nearest(address).range().contains(&address) => {
+            ShadowSource::Memory(address) if self.map.nearest(address).range().contains(&address) => {
                 format!("{}, which nothing had written", loaded(address))
             }
-            Source::Memory(address) => loaded(address),
-            Source::Raced(address) | Source::RacedSum(address) => loaded(address),
-            Source::Main(index) => never_set(format!("$m{index}")),
-            Source::Caller(index) => format!("it is whatever the vertex's caller left in $m{index}"),
-            Source::Aux(index) => never_set(format!("$a{index}")),
-            Source::Accumulator(index) => never_set(format!("accumulator {index}")) + "; $FP_CLR.ZAACC clears them",
-            Source::Weight(index) => never_set(format!("the weight $CWEI_{}_{}", index / 4, index % 4)),
-            Source::Scale => "it comes from $TAS, which a launch and f32 matrix instructions leave undefined".into(),
-            Source::Repeat => "it describes the last rpt, and none has run since the launch".into(),
+            ShadowSource::Memory(address) => loaded(address),
+            ShadowSource::Raced(address) | ShadowSource::RacedSum(address) => loaded(address),
+            ShadowSource::Main(index) => never_set(format!("$m{index}")),
+            ShadowSource::Caller(index) => format!("it is whatever the vertex's caller left in $m{index}"),
+            ShadowSource::Aux(index) => never_set(format!("$a{index}")),
+            ShadowSource::Accumulator(index) => {
+                never_set(format!("accumulator {index}")) + "; $FP_CLR.ZAACC clears them"
+            }
+            ShadowSource::Weight(index) => never_set(format!("the weight $CWEI_{}_{}", index / 4, index % 4)),
+            ShadowSource::Scale => {
+                "it comes from $TAS, which a launch and f32 matrix instructions leave undefined".into()
+            }
+            ShadowSource::Repeat => "it describes the last rpt, and none has run since the launch".into(),
         };
         match (source, detail.address) {
-            (Source::Memory(address) | Source::Raced(address) | Source::RacedSum(address), None) => {
+            (ShadowSource::Memory(address) | ShadowSource::Raced(address) | ShadowSource::RacedSum(address), None) => {
                 detail.at(address).note(note)
             }
             _ => detail.note(note),

@@ -2,7 +2,7 @@
 
 use ipujit_ir::OriginId;
 
-use super::source::{Packed, Source};
+use super::source::{Packed, ShadowSource};
 
 /// The companion of one register or word of memory.
 #[derive(Clone, Copy, Debug)]
@@ -17,21 +17,21 @@ pub(super) struct Shadow {
 
 impl Shadow {
     /// A value with no undefined bit.
-    pub(super) const DEFINED: Self = Self::partly_unset(0, Source::Traps);
+    pub(super) const DEFINED: Self = Self::partly_unset(0, ShadowSource::Traps);
 
     /// A value with no defined bit.
-    pub(super) const fn unset(source: Source) -> Self {
+    pub(super) const fn unset(source: ShadowSource) -> Self {
         Self::partly_unset(u32::MAX, source)
     }
 
-    pub(super) const fn partly_unset(undefined: u32, source: Source) -> Self {
+    pub(super) const fn partly_unset(undefined: u32, source: ShadowSource) -> Self {
         Self { undefined, sources: [Packed::new(source); 4], load: OriginId(0) }
     }
 
     /// The word at `address` before anything is stored there.
     #[inline]
     pub(super) fn of_memory(address: u32) -> Self {
-        let sources = std::array::from_fn(|byte| Packed::new(Source::Memory(address + byte as u32)));
+        let sources = std::array::from_fn(|byte| Packed::new(ShadowSource::Memory(address + byte as u32)));
         Self { undefined: u32::MAX, sources, load: OriginId(0) }
     }
 
@@ -47,19 +47,19 @@ impl Shadow {
     pub(super) fn mark_raced(&mut self, address: u32, bits: u32, load: OriginId) {
         for byte in bytes_of(bits) {
             self.undefined |= 0xff << (8 * byte);
-            (self.sources[byte], self.load) = (Packed::new(Source::Raced(address + byte as u32)), load);
+            (self.sources[byte], self.load) = (Packed::new(ShadowSource::Raced(address + byte as u32)), load);
         }
     }
 
     /// The source of the lowest undefined bit among `bits`.
-    pub(super) fn culprit(&self, bits: u32) -> Option<Source> {
+    pub(super) fn culprit(&self, bits: u32) -> Option<ShadowSource> {
         self.sources.get((self.undefined & bits).trailing_zeros() as usize / 8).map(|source| source.get())
     }
 
     /// The instructions that computed the undefined part of `bits`.
     pub(super) fn computers(&self, bits: u32) -> impl Iterator<Item = OriginId> {
         let sources = bytes_of(self.undefined & bits).map(|byte| self.sources[byte].get());
-        sources.filter_map(|source| if let Source::Computed(origin) = source { Some(origin) } else { None })
+        sources.filter_map(|source| if let ShadowSource::Computed(origin) = source { Some(origin) } else { None })
     }
 
     /// The undefined bits whose cause is still to be reported.
@@ -68,7 +68,7 @@ impl Shadow {
     }
 
     /// The undefined bits whose source passes `test`.
-    pub(super) fn bits_from(&self, test: impl Fn(Source) -> bool) -> u32 {
+    pub(super) fn bits_from(&self, test: impl Fn(ShadowSource) -> bool) -> u32 {
         let bytes = bytes_of(self.undefined).filter(|&byte| test(self.sources[byte].get()));
         self.undefined & bytes.fold(0, |bits, byte| bits | 0xff << (8 * byte))
     }
@@ -125,7 +125,7 @@ impl Shadow {
     }
 
     /// A value with no defined bit, that keeps this one's load.
-    pub(super) fn blamed_on(&self, source: Source) -> Self {
+    pub(super) fn blamed_on(&self, source: ShadowSource) -> Self {
         Self { load: self.load, ..Self::unset(source) }
     }
 

@@ -4,7 +4,7 @@ use ipujit_ir::OriginId;
 
 /// The cause of an undefined byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Source {
+pub(super) enum ShadowSource {
     /// It was loaded from this address, which nothing had written.
     Memory(u32),
     /// It was loaded from this address while another context could change it.
@@ -31,7 +31,7 @@ pub(super) enum Source {
     Traps,
 }
 
-impl Source {
+impl ShadowSource {
     /// The address of the racing load behind it, if there is one.
     pub(super) fn race(self) -> Option<u32> {
         match self {
@@ -45,7 +45,7 @@ impl Source {
     }
 }
 
-/// A [`Source`] in one word, since shadows are copied as often as the data: its kind on top, and its number below.
+/// A [`ShadowSource`] in one word, since shadows are copied as often as the data: its kind on top, and its number below.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Packed(u32);
 
@@ -54,40 +54,40 @@ const NUMBER_BITS: u32 = 28;
 
 impl Packed {
     #[inline]
-    pub(super) const fn new(source: Source) -> Self {
+    pub(super) const fn new(source: ShadowSource) -> Self {
         let (kind, number) = match source {
-            Source::Memory(address) => (0, address),
-            Source::Raced(address) => (1, address),
-            Source::RacedSum(address) => (2, address),
-            Source::Computed(origin) => (3, origin.0),
-            Source::Main(index) => (4, index as u32),
-            Source::Caller(index) => (5, index as u32),
-            Source::Aux(index) => (6, index as u32),
-            Source::Accumulator(index) => (7, index as u32),
-            Source::Weight(index) => (8, index as u32),
-            Source::Scale => (9, 0),
-            Source::Repeat => (10, 0),
-            Source::Traps => (11, 0),
+            ShadowSource::Memory(address) => (0, address),
+            ShadowSource::Raced(address) => (1, address),
+            ShadowSource::RacedSum(address) => (2, address),
+            ShadowSource::Computed(origin) => (3, origin.0),
+            ShadowSource::Main(index) => (4, index as u32),
+            ShadowSource::Caller(index) => (5, index as u32),
+            ShadowSource::Aux(index) => (6, index as u32),
+            ShadowSource::Accumulator(index) => (7, index as u32),
+            ShadowSource::Weight(index) => (8, index as u32),
+            ShadowSource::Scale => (9, 0),
+            ShadowSource::Repeat => (10, 0),
+            ShadowSource::Traps => (11, 0),
         };
         Self(kind << NUMBER_BITS | number)
     }
 
     #[inline]
-    pub(super) fn get(self) -> Source {
+    pub(super) fn get(self) -> ShadowSource {
         let number = self.0 & ((1 << NUMBER_BITS) - 1);
         match self.0 >> NUMBER_BITS {
-            0 => Source::Memory(number),
-            1 => Source::Raced(number),
-            2 => Source::RacedSum(number),
-            3 => Source::Computed(OriginId(number)),
-            4 => Source::Main(number as u8),
-            5 => Source::Caller(number as u8),
-            6 => Source::Aux(number as u8),
-            7 => Source::Accumulator(number as u8),
-            8 => Source::Weight(number as u8),
-            9 => Source::Scale,
-            10 => Source::Repeat,
-            _ => Source::Traps,
+            0 => ShadowSource::Memory(number),
+            1 => ShadowSource::Raced(number),
+            2 => ShadowSource::RacedSum(number),
+            3 => ShadowSource::Computed(OriginId(number)),
+            4 => ShadowSource::Main(number as u8),
+            5 => ShadowSource::Caller(number as u8),
+            6 => ShadowSource::Aux(number as u8),
+            7 => ShadowSource::Accumulator(number as u8),
+            8 => ShadowSource::Weight(number as u8),
+            9 => ShadowSource::Scale,
+            10 => ShadowSource::Repeat,
+            _ => ShadowSource::Traps,
         }
     }
 }

@@ -8,7 +8,7 @@ use super::checker::Checker;
 use super::order::Order;
 use super::report::Detail;
 use super::shadow::Shadow;
-use super::source::Source;
+use super::source::ShadowSource;
 use crate::FindingKind;
 
 /// Each weight has a low and then a high word.
@@ -34,7 +34,7 @@ pub(super) struct Weights {
 impl Weights {
     pub(super) fn new() -> Self {
         Self {
-            words: std::array::from_fn(|word| Shadow::unset(Source::Weight(word as u8 / 2))),
+            words: std::array::from_fn(|word| Shadow::unset(ShadowSource::Weight(word as u8 / 2))),
             pointer: Shadow::DEFINED,
             undefined: u128::MAX,
             changed_at: [0; WORDS],

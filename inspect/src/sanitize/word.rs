@@ -8,7 +8,7 @@ use super::checker::{Checker, EdgeWord, Use};
 use super::memory::{Cell, bit_of};
 use super::report::Detail;
 use super::shadow::{Shadow, bytes_of};
-use super::source::Source;
+use super::source::ShadowSource;
 use crate::FindingKind;
 
 impl Checker<'_> {
@@ -62,7 +62,7 @@ impl Checker<'_> {
         }
         let mut shadow = *shadow;
         if is_raced {
-            let computed = shadow.bits_from(|source| matches!(source, Source::RacedSum(_)));
+            let computed = shadow.bits_from(|source| matches!(source, ShadowSource::RacedSum(_)));
             self.consume(&shadow, computed, Use::Store);
             shadow.undefined &= !computed;
             self.has_stored_raced = true;

@@ -12,7 +12,7 @@ use self::changes::Changes;
 use crate::aliases::Aliases;
 use crate::lines::{origins, short_place};
 use crate::map::MemoryMap;
-use crate::{Lines, Region};
+use crate::{Lines, NamedRegion};
 
 /// The width that most instructions fit in, so that what they wrote lines up.
 const TEXT_WIDTH: usize = 44;
@@ -53,7 +53,7 @@ pub struct Tracer<'a, W> {
 
 impl<'a, W: Write> Tracer<'a, W> {
     /// A tracer for a tile into which `program` and `regions` have been loaded. `output` should be buffered.
-    pub fn new(program: &'a Program, regions: &[Region], filter: TraceFilter, output: W) -> Self {
+    pub fn new(program: &'a Program, regions: &[NamedRegion], filter: TraceFilter, output: W) -> Self {
         let is_chosen = |bundle| filter.lines.iter().any(|lines| lines.hold(bundle, &program.sources));
         let chosen = program.bundles.iter().map(|bundle| filter.lines.is_empty() || is_chosen(bundle));
         let (map, chosen) = (MemoryMap::new(program, regions), chosen.collect());

@@ -131,9 +131,9 @@ mod tests {
     fn the_series_are_well_within_the_tolerance() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..200_000 {
-            let x = (2.0 * random.f64() - 1.0) * 174.0 * 0.5f64.powi(random.i32(0..12).pow(2));
-            let positive =
-                random.choice([f64::from(f32::from_bits(random.u32(1 << 23..255 << 23))), 1.0 + x / 200.0]).unwrap();
+            let x: f64 = (2.0 * random.f64() - 1.0) * 174.0 * 0.5f64.powi(random.i32(0..12).pow(2));
+            let normal = f32::from_bits(random.u32(1 << 23..255 << 23));
+            let positive = random.choice([f64::from(normal), 1.0 + x / 200.0]).unwrap();
             let pairs =
                 [(exponential(x).0, x.exp()), (exponential(x).1, x.exp_m1()), (logarithm(positive), positive.ln())];
             for (near, exact) in pairs {

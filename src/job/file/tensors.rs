@@ -5,7 +5,7 @@ use ipujit_ir::layout::MEMORY_BYTES;
 use super::Files;
 use super::node::{Node, Table};
 use crate::job::Sharding;
-use crate::tensor::{Form, read_npy};
+use crate::tensor::{TensorForm, read_npy};
 use crate::{Buffer, DType, Error, Region, Result, Tensor, Tolerance};
 
 const KEYS: &[&str] = &[
@@ -75,9 +75,9 @@ fn required_dtype(table: Table) -> Result<DType> {
     table.required("dtype").map_err(|error| error.note("only a .npy file has a type of its own"))?.word()
 }
 
-fn required_form(table: Table, dtype: DType) -> Result<Form> {
+fn required_form(table: Table, dtype: DType) -> Result<TensorForm> {
     let node = table.required("shape")?;
-    node.blame(Form { dtype, shape: node.list(Node::unsigned)? }.checked().cloned())
+    node.blame(TensorForm { dtype, shape: node.list(Node::unsigned)? }.checked().cloned())
 }
 
 fn reshaped(data: Tensor, table: Table) -> Result<Tensor> {
@@ -87,7 +87,7 @@ fn reshaped(data: Tensor, table: Table) -> Result<Tensor> {
 
 fn file(node: Node, dtype: Option<DType>, table: Table, files: &Files) -> Result<Tensor> {
     let name = node.text()?;
-    let admit = |form: &Form| match form.bytes() {
+    let admit = |form: &TensorForm| match form.bytes() {
         bytes if bytes > MEMORY_BYTES && table.get("sharded").is_none() => {
             Err(Error::input(format!("`{name}` needs {bytes} bytes on a tile; the limit is the tile's {MEMORY_BYTES}"))
                 .help("split it among several tiles with `tiles` and `sharded = true`"))

@@ -19,7 +19,7 @@ impl Debugger {
             "accumulators" => vec![self.print("$sums")?, self.print("$staged")?],
             "weights" => vec![self.print("$weights")?],
             "tensors" => {
-                let row = |tensor: &crate::Region| {
+                let row = |tensor: &crate::NamedRegion| {
                     let (name, range) = (printable(&tensor.name), tensor.range());
                     format!(
                         "{name}: {}{:?} at {:#x}..{:#x}",

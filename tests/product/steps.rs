@@ -275,12 +275,24 @@ fn later_steps_leave_no_state_behind() {
 #[cfg(target_os = "linux")]
 #[test]
 fn machines_share_their_threads() {
+    use std::time::{Duration, Instant};
+
     let machines: Vec<_> =
         (0..100).map(|_| counting_down(1).threads(3).vertex(on("decrement", "n", 0)).run().unwrap()).collect();
-    let names = std::fs::read_dir("/proc/self/task")
-        .unwrap()
-        .flat_map(|task| std::fs::read_to_string(task.ok()?.path().join("comm")).ok());
-    assert!((2..machines.len()).contains(&names.filter(|name| name.starts_with("ipujit-")).count()));
+    let helpers = || {
+        let tasks = std::fs::read_dir("/proc/self/task").unwrap();
+        let names = tasks.filter_map(|task| std::fs::read_to_string(task.ok()?.path().join("comm")).ok());
+        names.filter(|name| name.starts_with("ipujit-")).count()
+    };
+    // A thread takes its name when it first runs, which on a busy machine can be after the work is done.
+    let deadline = Instant::now() + Duration::from_secs(10);
+    let count = loop {
+        match helpers() {
+            0 | 1 if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(1)),
+            count => break count,
+        }
+    };
+    assert!((2..machines.len()).contains(&count), "{count} threads");
 }
 
 #[test]

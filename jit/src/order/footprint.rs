@@ -36,8 +36,8 @@ impl Footprint {
     fn takes_turns_with(&self, other: &Self) -> bool {
         let take_turns = |&(period, reach): &(u32, u32)| {
             reach != 0 && {
-                let (ours, theirs) = (self.width_within(period), other.width_within(period));
-                let ahead = other.start as i32 - self.start as i32;
+                let ((start, ours), (other_start, theirs)) = (self.within(period), other.within(period));
+                let ahead = other_start - start;
                 // Neighbours are mostly within one period, which saves a division.
                 let distance = if (ahead as u32) < period { ahead } else { ahead.rem_euclid(period as i32) } as u32;
                 ours <= distance && distance + theirs <= period
@@ -46,12 +46,17 @@ impl Footprint {
         take_turns(&self.repeats[1]) || [self.repeats[0], other.repeats[1], other.repeats[0]].iter().any(take_turns)
     }
 
-    /// How far it reaches when addresses are taken modulo `period`.
+    /// Where it starts and how far it reaches, when addresses are taken modulo `period`.
     #[inline]
-    fn width_within(&self, period: u32) -> u32 {
-        let reach =
-            |&(step, reach): &(u32, u32)| if reach == 0 || step == period || step % period == 0 { 0 } else { reach };
-        self.bytes + reach(&self.repeats[0]) + reach(&self.repeats[1])
+    fn within(&self, period: u32) -> (i32, u32) {
+        let (mut start, mut width) = (self.start as i32, self.bytes);
+        for (step, reach) in self.repeats.into_iter().filter(|&(step, reach)| reach != 0 && step != period) {
+            // A step that falls just short of a period moves backwards.
+            let (forwards, count) = (step % period, reach / step);
+            let travel = forwards.min(period - forwards) * count;
+            (start, width) = (start - if 2 * forwards > period { travel as i32 } else { 0 }, width + travel);
+        }
+        (start, width)
     }
 }
 

@@ -164,6 +164,14 @@ impl Journal {
         (access.0.wrapping_sub(self.base) >> (Access::ADDRESS_SHIFT + 2)) as usize
     }
 
+    /// Those accesses of a stretch that came at or after `cycle`, latest first.
+    pub(super) fn accesses_since(&self, stretch: &Stretch, cycle: u64) -> impl Iterator<Item = (Access, bool)> {
+        let is_late = move |&(access, _): &(Access, bool)| stretch.cycle_of(access) >= cycle;
+        let reads = self.reads[stretch.reads.clone()].iter().rev().map(|&read| (read, false));
+        let writes = self.writes[stretch.writes.clone()].iter().rev().map(|write| (write.access, true));
+        reads.take_while(is_late).chain(writes.take_while(is_late))
+    }
+
     /// The accesses of a stretch, each with whether it writes.
     pub(super) fn accesses(&self, stretch: &Stretch) -> impl Iterator<Item = (Access, bool)> {
         let reads = self.reads[stretch.reads.clone()].iter().map(|&read| (read, false));

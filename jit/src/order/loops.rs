@@ -90,7 +90,7 @@ pub(crate) fn prove(loops: &mut [AtLoop], tile: &Tile, journal: &Journal, fronti
             moves_on |= at.trips > 0;
             is_sound = is_sound && (begun == 0 || claims.add(at, begun, tile));
         }
-        if moves_on && is_sound && claims.are_apart() && (frontier <= start || claims.follow(journal)) {
+        if moves_on && is_sound && claims.are_apart() && (frontier <= start || claims.follow(journal, start)) {
             return true;
         }
     }
@@ -167,14 +167,12 @@ impl Claims {
         footprint.start < self.written.1 && self.written.0 < footprint.end
     }
 
-    /// Whether each access that has been run either comes before a loop or does not meet it.
-    fn follow(&self, journal: &Journal) -> bool {
+    /// Whether each access that has been run either comes before a loop or does not meet it. None begins before `start`.
+    fn follow(&self, journal: &Journal, start: u64) -> bool {
         journal.stretches.iter().all(|stretch| {
-            journal.accesses(stretch).all(|(access, writes)| {
-                let (cycle, touched) = (
-                    stretch.cycle_of(access),
-                    Footprint::dense(MEMORY_BASE + 4 * journal.first_word(access) as u32, 4 * access.words() as u32),
-                );
+            journal.accesses_since(stretch, start).all(|(access, writes)| {
+                let first = MEMORY_BASE + 4 * journal.first_word(access) as u32;
+                let (cycle, touched) = (stretch.cycle_of(access), Footprint::dense(first, 4 * access.words() as u32));
                 let is_harmless = |claim: &Claim| cycle < claim.since || claim.footprint.is_apart_from(&touched);
                 (!self.may_write(&touched) || self.writes.iter().all(is_harmless))
                     && (!writes || self.reads.iter().all(is_harmless))

@@ -73,7 +73,8 @@ mod tests {
         for _ in 0..20_000 {
             let [(a, of_a), (b, of_b)] = [(); 2].map(|()| {
                 let [bytes, pitch, count, trips] = [1..4, 1..13, 1..4, 1..5].map(|range| random.u32(range));
-                let (start, stride) = (random.u32(100..130), random.choice([-24, -12, -3, 0, 2, 6, 12, 24]).unwrap());
+                let (start, stride) =
+                    (random.u32(100..130), random.choice([-24, -12, -3, 0, 2, 6, 12, 23, 24]).unwrap());
                 let runs = (0..trips).flat_map(|trip| {
                     (0..count).map(move |run| (start + run * pitch).wrapping_add_signed(trip as i32 * stride))
                 });

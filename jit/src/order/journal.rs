@@ -53,7 +53,7 @@ pub(crate) struct Overwritten {
     pub(crate) old: std::mem::MaybeUninit<[u8; 8]>,
 }
 
-/// A run of entries by one context.
+/// A run of entries by one context. Each list is in the order of its cycles.
 #[derive(Clone, Debug)]
 pub(super) struct Stretch {
     pub(super) context: ContextId,

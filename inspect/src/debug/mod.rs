@@ -1,6 +1,6 @@
 //! A debugger that goes both ways through the run of one tile.
 //!
-//! The job is run once at full speed, onto a [`tape`]. A [`timeline`] then interprets any stretch of it again, so the
+//! The job is run once at full speed, onto a tape. A timeline then interprets any stretch of it again, so the
 //! run itself carries no instrumentation.
 
 mod explain;

@@ -49,10 +49,21 @@ impl Setup {
         classes.iter().find(|(class, _)| named.map_or_else(|| starts(class), |entry| *entry == class.entry))
     }
 
-    pub(super) fn reference(&self, id: usize, start: &Tile, class: &Class, call: Call) -> Result<Reference> {
+    /// A stop that `watch` asks for is no error: its strays tell of it.
+    pub(super) fn reference(
+        &self,
+        id: usize,
+        start: &Tile,
+        class: &Class,
+        call: Call,
+        mut watch: Watch,
+    ) -> Result<Reference> {
         let twins = self.chip.modules.twins.as_ref().expect("the class is one of the twins");
-        let (mut tile, mut watch) = (start.clone(), self.watch(id));
-        self.launch_cpp(id, &mut tile, (&twins.module, class), call.state, Some(&mut watch))?;
+        let mut tile = start.clone();
+        let ran = self.launch_cpp(id, &mut tile, (&twins.module, class), call.state, Some(&mut watch));
+        if !watch.stops_at_stray || watch.strays.is_empty() {
+            ran?;
+        }
         let has_written = watch.written[..self.job.tensors.len()].contains(&true);
         let has_changed =
             self.chip.layout(id).tensors().any(|region| contents(start, region) != contents(&tile, region));
@@ -150,7 +161,7 @@ impl Comparer {
         };
         let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, CHANGED_NOTHING) };
         let comparison = self.found.entry(class.name.clone()).or_insert_with(fresh);
-        let reference = setup.reference(id, tile, class, call)?;
+        let reference = setup.reference(id, tile, class, call, setup.watch(id))?;
         let ran = setup.call(id, tile, &[Call { runs_cpp: false, ..call }], engine);
         match ran.and_then(|()| setup.compare_tensors(id, tile, &reference.tile, class, |_| false)) {
             Ok(is_exact) if reference.has_changed => comparison.agree(is_exact),

@@ -171,7 +171,10 @@ impl<'a> Search<'a> {
         };
         let (setup, call) = (&machine.setup, machine.first_call());
         let (twin, _) = setup.twin_of(call).expect("every class of this program has assembly");
-        let reference = match setup.reference(0, &machine.tiles[0], twin, call) {
+        // One stray makes the input illegal, and garbage read there can keep the C++ busy for long.
+        let mut watch = setup.watch(0);
+        watch.stops_at_stray = true;
+        let reference = match setup.reference(0, &machine.tiles[0], twin, call, watch) {
             Ok(reference) => reference,
             Err(error) if error.fault().is_some() => return illegal(&format!("the C++ faults: {}", error.message())),
             Err(error) => return Err(error),

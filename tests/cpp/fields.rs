@@ -51,7 +51,7 @@ template <class Rows> struct Sums : MultiVertex {
   int biases[2];
   Output<Vector<int>> sums;
   void compute(unsigned worker) {
-    for (unsigned row = worker; row < rows.size(); row += numWorkers()) {
+    for (unsigned row = worker; row < rows.size() && row < sums->size(); row += numWorkers()) {
       sums[row] = biases[row % 2];
       for (int value : rows[row]) sums[row] += value * weights[row];
     }

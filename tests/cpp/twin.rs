@@ -166,3 +166,11 @@ fn storing_what_was_there_does_not_agree_with_idle_assembly() {
     assert_eq!(generated(&folder, "", 1)["verdict"], "not-exercised");
     assert_eq!(folder.json("twin job.toml", 1)["not_exercised"], 1);
 }
+
+#[test]
+fn cpp_stops_at_its_first_stray_access() {
+    let cpp = "struct Lost : Vertex { InOut<int> x; void compute() { for (;;) ((volatile int *)&*x)[4096] = 1; } };";
+    let folder = folder(cpp, "");
+    folder.write("kernel.S", ".globl __runCodelet_Lost\n__runCodelet_Lost: exitz $mzero\n");
+    assert_mentions(&generated(&folder, "", 1)["reason"], &["the C++ goes outside"]);
+}

@@ -55,7 +55,9 @@ template <class T, Encoding encoding> struct Sequence : Pointer<encoding> {
 template <class T, Direction direction> using Element = std::conditional_t<direction == INPUT, const T, T>;
 
 template <class T, Direction direction, Encoding encoding, unsigned align, bool interleaved>
-struct Edge : Sequence<Element<T, direction>, encoding> {};
+struct Edge : Sequence<Element<T, direction>, encoding> {
+  IPUJIT_INLINE const Edge *operator->() const { return this; }
+};
 
 template <class T, Direction direction, unsigned align, bool interleaved>
 struct Edge<T, direction, SINGLE, align, interleaved> : Pointer<SINGLE> {

@@ -187,6 +187,8 @@ fn hooks(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
         let host = guest.data_mut();
         let worker = host.worker();
         host.watch.iter_mut().for_each(|watch| watch.described(offset + MEMORY_BASE, description, worker, site));
+        let stops = host.watch.as_ref().is_some_and(|watch| watch.stops_at_stray && !watch.strays.is_empty());
+        if stops { Err(host.stop(Problem::new("stray-access", "the access is not allowed"))) } else { Ok(()) }
     })?;
     linker.func_wrap("env", "__ipujit_refuel", |mut guest: Guest, site: u32| {
         let host = guest.data_mut();

@@ -14,6 +14,8 @@ pub struct Watch {
     pub written: Vec<bool>,
     /// The first of each kind at each site.
     pub strays: Vec<Stray>,
+    /// Whether a stray access ends the launch with a fault.
+    pub stops_at_stray: bool,
     latest: usize,
 }
 

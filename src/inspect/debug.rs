@@ -216,7 +216,7 @@ impl Replay {
         let mut engine = program.executor(self.job.engine)?;
         let mut recording = recorder.around(&mut *engine);
         let outcome = machine.watch(self.tile, &mut |share, tile| share.run(tile, &mut recording));
-        let outcome = outcome.and_then(|()| machine.check_tiles(self.tile..self.tile + 1));
+        let outcome = outcome.and_then(|()| machine.check_watched(self.tile));
         Ok((machine.tiles.swap_remove(self.tile), kernel_error(outcome)?.map_or(Ok(()), Err)))
     }
 }

@@ -32,9 +32,15 @@ impl Machine {
     /// Runs the job as far as tile `id` is concerned, with `execute` running that tile's vertices.
     pub(crate) fn watch(&mut self, id: usize, execute: &mut dyn FnMut(Share, &mut Tile) -> Result<()>) -> Result<()> {
         let mut tools = vec![(); self.tiles.len()];
+        let is_all_that_matters = !self.plan.has_copies();
         let mut runner = self.runner(&mut tools)?;
-        runner.watched = Some(Watched { id, execute, is_all_that_matters: true });
+        runner.watched = Some(Watched { id, execute, is_all_that_matters });
         runner.run(1)
+    }
+
+    /// Checks what tile `id` expects. Copies may leave the result anywhere, so with them it checks all tiles.
+    fn check_watched(&self, id: usize) -> Result<()> {
+        self.check_tiles(if self.plan.has_copies() { 0..self.tiles.len() } else { id..id + 1 })
     }
 }
 

@@ -44,8 +44,9 @@ impl serde::Serialize for Profile {
 }
 
 impl Job {
-    /// Runs the job with one tile under the profiler, and checks what that tile's tensors expect. The result is an error
-    /// only if the job is bad or is cancelled.
+    /// Runs the job with one tile under the profiler, and checks what that tile's tensors expect. If the job has copies,
+    /// its result may lie anywhere, so all tiles are checked. The result is an error only if the job is bad or is
+    /// cancelled.
     pub fn profile(&self, tile: usize) -> Result<Profile> {
         let _measuring = self.measure(1);
         let mut machine = Machine::new(self.clone())?;
@@ -56,7 +57,7 @@ impl Job {
         let execute = &mut |share: Share, tile: &mut Tile| share.observe(tile, &mut profiler);
         (runner.watched, runner.costs) =
             (Some(Watched { id, execute, is_all_that_matters: false }), Some(&mut costs[..]));
-        let error = kernel_error(runner.run(1).and_then(|()| machine.check_tiles(id..id + 1)))?;
+        let error = kernel_error(runner.run(1).and_then(|()| machine.check_watched(id)))?;
         let state = &machine.tiles[id];
         let mut details = with_standard_floats(|| profiler.finish(state));
         details.chip = machine.chip_profile(id, costs);

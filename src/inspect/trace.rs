@@ -41,8 +41,9 @@ impl TraceFilter {
 }
 
 impl Job {
-    /// Runs the job, writes each bundle of one tile to `out` with what it changed, and checks what the tile's tensors expect.
-    /// It stops early, with no error, when the filter's steps are over or `out` is a closed pipe.
+    /// Runs the job, writes each bundle of one tile to `out` with what it changed, and checks what is expected as
+    /// [`Job::profile`] does. It stops early, with no error, when the filter's steps are over or
+    /// `out` is a closed pipe.
     pub fn trace(&self, tile: usize, filter: TraceFilter, out: impl Write) -> Result<()> {
         let program = self.program.ir();
         for lines in &filter.0.lines {
@@ -58,7 +59,7 @@ impl Job {
         let outcome = machine.watch(tile, &mut |share, tile| share.observe(tile, &mut tracer));
         let is_done = tracer.is_done();
         tracer.finish().map_err(|cause| Error::input(format!("cannot write the trace: {cause}")))?;
-        let outcome = if is_done { Ok(()) } else { outcome.and_then(|()| machine.check_tiles(tile..tile + 1)) };
+        let outcome = if is_done { Ok(()) } else { outcome.and_then(|()| machine.check_watched(tile)) };
         drop(machine);
         outcome.map_err(|error| self.explain(error))
     }

@@ -62,7 +62,7 @@ impl Machine {
 
     /// Runs the job's steps `times` times over the same memory.
     pub fn repeat(&mut self, times: u64) -> Result<()> {
-        self.record(|steps| vec![Step::repeat(times, steps.to_vec())]);
+        self.record_run(times);
         self.runner(&mut vec![(); self.tiles.len()])?.run(times)
     }
 
@@ -75,7 +75,7 @@ impl Machine {
     pub fn perform(&mut self, step: &Step) -> Result<()> {
         let (marks, _measuring) = (self.setup.chip.marks(), self.setup.job.measure(1));
         let outcome = Plan::new(std::slice::from_ref(step), &self.setup.job, &mut self.setup.chip).and_then(|plan| {
-            self.record(|_| vec![step.clone()]);
+            self.record(|| step.clone());
             self.uncounted.extend(self.setup.job.uncounted_in(std::slice::from_ref(step)));
             let Self { setup, tiles, totals, .. } = self;
             tiles.iter_mut().enumerate().for_each(|(id, tile)| load::write_records(setup.chip.layout(id), tile));
@@ -87,7 +87,7 @@ impl Machine {
 
     /// A job that does all that this machine has done: its runs, its later launches and steps, and the host's writes.
     /// [`Job::sanitize`], [`Job::profile`] and the other tools then cover them all. The machine's own job must be
-    /// [recording](Job::recording).
+    /// [recording](Job::recording). What its tensors expect is dropped once the machine has done more than run it.
     pub fn replay(&self) -> Result<Job> {
         self.history
             .clone()
@@ -135,10 +135,17 @@ impl Machine {
         Runner::new(&self.setup, self.setup.job.engine, &self.plan, &mut self.tiles, &mut self.totals, tools)
     }
 
-    /// Adds to the history, if there is one. `steps` is given those of the job.
-    fn record(&mut self, steps: impl FnOnce(&[Step]) -> Vec<Step>) {
+    fn record_run(&mut self, times: u64) {
+        let Some(history) = &mut self.history else { return };
+        let run = Step::repeat(times, self.setup.job.steps.clone());
+        if history.steps.is_empty() { history.steps.push(run) } else { self.record(|| run) }
+    }
+
+    /// Adds to the history, if there is one, something that the job's expectations do not allow for.
+    fn record(&mut self, step: impl FnOnce() -> Step) {
         if let Some(history) = &mut self.history {
-            history.steps.extend(steps(&self.setup.job.steps));
+            history.steps.push(step());
+            history.tensors.iter_mut().for_each(|(_, buffer)| buffer.expected = None);
         }
     }
 }

@@ -56,7 +56,7 @@ impl Machine {
     }
 
     fn overwrite(&mut self, tensor: usize, tile: Option<usize>, data: &Tensor) {
-        self.record(|_| vec![Step::new(Action::Write { tensor, tile, data: data.clone() })]);
+        self.record(|| Step::new(Action::Write { tensor, tile, data: data.clone() }));
         write_tensor(&self.setup.chip, &mut self.tiles, tensor, tile, data, |_, _| ());
     }
 

@@ -17,7 +17,7 @@ impl Machine {
     /// Like [`Machine::run`], but runs each vertex on both the interpreter and the JIT and compares
     /// all state. If they differ, the error is a mismatch that names the first bundle at which they do.
     pub fn verify(&mut self) -> Result<()> {
-        self.record(|steps| steps.to_vec());
+        self.record_run(1);
         let Self { setup, plan, tiles, totals, .. } = self;
         let mut tools = vec![Verifier; tiles.len()];
         Runner::new(setup, Engine::Jit, plan, tiles, totals, &mut tools)?.run(1)

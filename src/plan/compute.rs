@@ -7,7 +7,7 @@ use ipujit_ir::layout::WORKERS;
 use crate::job::Tiles;
 use crate::layout::{Call, Chip};
 use crate::threads::Pace;
-use crate::{Job, Result, Vertex};
+use crate::{Error, Job, Result, Vertex};
 
 #[derive(Debug)]
 pub(crate) struct ComputeSet {
@@ -32,6 +32,9 @@ impl ComputeSet {
         let mut members = vec![vec![]; job.tiles];
         for (index, vertex) in vertices.iter().enumerate() {
             let tiles = Tiles::numbers(vertex.tiles.as_ref(), job.tiles).map_err(|error| error.at(&vertex.site))?;
+            if tiles.is_empty() {
+                return Err(Error::input("a vertex must run on at least one tile").at(&vertex.site));
+            }
             tiles.into_iter().for_each(|tile| members[tile].push(index));
         }
         let mut known = HashMap::new();

@@ -160,3 +160,26 @@ steps = [
     assert_mentions(&page, &[&format!("tile 1: {} cycles", compute[1]), "&lt;b&gt;move", "Hottest loop"]);
     assert!(!page.contains("<b>move"));
 }
+
+/// Tile 1 ends with `got`, and is expected to hold 7.
+fn expecting_seven(got: u32) -> Job {
+    let x = words([0, 0]).sharded().expect(Tensor::from_slice(&[0u32, 7]));
+    let job = Job::new(&program(TOOLBOX)).tiles(2).tensor("x", x).tensor("from", words([got, 9]));
+    job.step(Step::copy([("from[0]", "x[1]")]))
+}
+
+#[test]
+fn a_profile_or_trace_of_a_program_with_copies_checks_every_tile() {
+    assert!(expecting_seven(7).profile(0).unwrap().error.is_none());
+    assert_mentions(expecting_seven(8).profile(0).unwrap().error.unwrap(), &["x[1]"]);
+    assert_mentions(expecting_seven(8).trace(0, TraceFilter::default(), Vec::new()).unwrap_err(), &["x[1]"]);
+}
+
+#[test]
+fn a_replay_expects_only_what_one_run_gives() {
+    let mut machine = Machine::new(expecting_seven(8).recording()).unwrap();
+    machine.run().unwrap();
+    assert!(machine.replay().unwrap().sanitize(0).unwrap().error.is_some());
+    machine.perform(&Step::copy([("from[1]", "x[1]")])).unwrap();
+    assert_eq!(findings(&machine.replay().unwrap()), []);
+}

@@ -249,6 +249,7 @@ execute = [{ entry = "spin", kind = "worker" }]
         (r#"copy = [{ from = "a[0, 0]", to = "a[1, 2:]" }, { from = "a[0, 0]", to = "a[:, 3]" }]"#, "write `a[1, 3]`"),
         (r#"execute = [{ entry = "idle", kind = "worker", tiles = [2] }]"#, "there is no tile 2"),
         (r#"execute = [{ entry = "idle", kind = "worker", tiles = [1, 1] }]"#, "tile 1 is named twice"),
+        (r#"execute = [{ entry = "idle", kind = "worker", tiles = "1:1" }]"#, "at least one tile"),
         ("if = \"a\"\nsteps = []", "`a` is u32[2, 4]"),
         ("while = \"f[0, 0]\"\nsteps = []", "one integer or Boolean"),
         ("repeat = -1\nsteps = []", "cannot be negative"),

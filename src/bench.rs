@@ -30,13 +30,32 @@ pub struct Timing {
     /// The functions of a first run that Cranelift refused, and that the interpreter ran instead.
     pub compile_failures: usize,
     paths: Paths,
+    steady_paths: Paths,
 }
 
 impl Timing {
     /// How the JIT ran a first run, as named counts. They describe today's optimisations, and so may change between
     /// releases. All are zero for the interpreter.
     pub fn paths(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Path::ALL.into_iter().map(|path| (path.name(), self.paths[path]))
+        named(self.paths)
+    }
+
+    /// The same for a later run.
+    pub fn steady_paths(&self) -> impl Iterator<Item = (&'static str, u64)> {
+        named(self.steady_paths)
+    }
+}
+
+fn named(paths: Paths) -> impl Iterator<Item = (&'static str, u64)> {
+    Path::ALL.into_iter().map(move |path| (path.name(), paths[path]))
+}
+
+impl Machine {
+    fn statistics(&self) -> Statistics {
+        match (self.setup.job.engine, self.setup.job.program.jit()) {
+            (Engine::Interp, _) | (_, Err(_)) => Statistics::default(),
+            (_, Ok(jit)) => jit.statistics(),
+        }
     }
 }
 
@@ -50,19 +69,16 @@ impl Job {
             timing.compile = timing.compile.min(again.compile);
             timing.one_shot = timing.one_shot.min(again.one_shot);
         }
-        Ok(Timing { steady: steady(&mut machine)?, ..timing })
+        let (steady, before) = (steady(&mut machine)?, machine.statistics().paths);
+        machine.run()?;
+        Ok(Timing { steady, steady_paths: machine.statistics().paths.since(&before), ..timing })
     }
 
     fn cold_run(&self) -> Result<(Machine, Timing)> {
         let mut machine = Machine::new(Self { program: self.program.cold(), ..self.clone() })?;
-        let program = machine.setup.job.program.clone();
         let one_shot = time(|| machine.run())?;
         machine.check()?;
-        let Statistics { compile_time: compile, failures: compile_failures, paths, .. } =
-            match (self.engine, program.jit()) {
-                (Engine::Interp, _) | (_, Err(_)) => Statistics::default(),
-                (_, Ok(jit)) => jit.statistics(),
-            };
+        let Statistics { compile_time: compile, failures: compile_failures, paths, .. } = machine.statistics();
         let timing = Timing {
             compile,
             one_shot,
@@ -71,6 +87,7 @@ impl Job {
             cycles: machine.cycles(),
             compile_failures,
             paths,
+            steady_paths: paths,
         };
         Ok((machine, timing))
     }

@@ -1,11 +1,11 @@
 //! Shows a program at each stage on its way to host code.
 
 use ipujit_ir::{DumpFormat, Symbol};
-use ipujit_jit::Listing;
+use ipujit_jit::{Listing, Policy};
 use ipujit_tile::with_standard_floats;
 
 use crate::named::named_enum;
-use crate::{Error, Program, Result};
+use crate::{Engine, Error, Job, Machine, Program, Result};
 
 named_enum! {
     /// A form that code takes after preprocessing.
@@ -18,7 +18,7 @@ named_enum! {
         Clif = "clif",
         /// Host machine code.
         Host = "host",
-        /// The JIT's plan for each counted loop, or why it has none. Plans that runs have made are shown too.
+        /// The JIT's plan for each counted loop, or why it has none. Plans and scripts that runs have made are shown too.
         Plan = "plan",
     }
 }
@@ -61,5 +61,18 @@ impl Program {
             Ok(format!("; {}\n{}\n", entry.name, jit.listing(entry.address, listing).map_err(Error::host)?))
         };
         with_standard_floats(|| entries.iter().map(one).collect())
+    }
+}
+
+impl Job {
+    /// Runs the job on the JIT, so that its program's [`Stage::Plan`] shows the plans and scripts that its values lead to.
+    /// A fault only ends the run, since what came before it is still worth seeing.
+    pub fn rehearse(&self) -> Result<()> {
+        let mut machine = Machine::new(self.clone().engine(Engine::Jit))?;
+        if machine.run().is_ok() {
+            machine.setup.job.program.jit_policy = Policy::Scripting;
+            _ = machine.run();
+        }
+        Ok(())
     }
 }

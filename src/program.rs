@@ -150,6 +150,7 @@ impl Assembler {
             warnings: warnings.into(),
             has_library: self.has_library(),
             jit_options,
+            jit_policy: Policy::Eager,
             jit: Arc::default(),
             relinked: Arc::default(),
         })
@@ -273,6 +274,8 @@ pub struct Program {
     warnings: Arc<[Diagnostic]>,
     has_library: bool,
     jit_options: ipujit_jit::Options,
+    /// When [`Engine::Jit`] compiles.
+    pub(crate) jit_policy: Policy,
     jit: Arc<OnceLock<Result<Jit>>>,
     /// The latest result of [`Program::providing`], so that jobs with one layout share host code.
     relinked: Arc<Mutex<Option<(Symbols, Program)>>>,
@@ -354,7 +357,7 @@ impl Program {
     pub(crate) fn executor(&self, engine: Engine) -> Result<Box<dyn ipujit_tile::Engine + '_>> {
         Ok(match engine {
             Engine::Interp => Box::new(Interpreter),
-            Engine::Jit => Box::new(self.jit()?.engine(Policy::Eager)),
+            Engine::Jit => Box::new(self.jit()?.engine(self.jit_policy)),
             Engine::Auto => match self.jit() {
                 Ok(jit) => Box::new(jit.engine(Policy::AUTO)),
                 // Cranelift does not know this host.

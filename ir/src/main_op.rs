@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use serde::Serialize;
 
-use crate::{ARegs, Csr, HostCall, MPair, MReg, Operand};
+use crate::{ARegs, Csr, HostCall, MPair, MReg, Operand, StateSet};
 
 /// What the main lane does in one bundle.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -170,6 +170,25 @@ impl Transfer {
     /// Whether memory is written.
     pub const fn is_store(self) -> bool {
         matches!(self, Self::StoreMain(_) | Self::StoreAux(_))
+    }
+
+    /// The registers that it writes.
+    pub fn loads_into(self) -> StateSet {
+        match self {
+            _ if self.is_discarded() => StateSet::NONE,
+            Self::LoadMain(dst) | Self::LoadMainSigned(dst) => dst.into(),
+            Self::LoadAux(dst) => dst.into(),
+            Self::StoreMain(_) | Self::StoreAux(_) => StateSet::NONE,
+        }
+    }
+
+    /// The registers that it stores, leaving out those that read as zero.
+    pub fn stores_from(self) -> StateSet {
+        match self {
+            Self::StoreMain(x) if !x.is_zero() => x.into(),
+            Self::StoreAux(x) if x.is_writable() => x.into(),
+            _ => StateSet::NONE,
+        }
     }
 
     /// Whether it is a load into registers that cannot be written.

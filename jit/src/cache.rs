@@ -117,6 +117,10 @@ impl Cache {
         *self.paths.lock().unwrap_or_else(PoisonError::into_inner) += paths;
     }
 
+    pub(crate) fn count_failure(&self) {
+        self.lock().statistics.failures += 1;
+    }
+
     /// Counts `work` as compiling.
     pub(crate) fn timed<T>(&self, work: impl FnOnce() -> T) -> T {
         let began = Instant::now();

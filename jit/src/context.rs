@@ -174,7 +174,7 @@ impl<'j> Driver<'j, '_> {
         let starts = cache.starts(core.code, variant);
         if is_due(self.policy, starts, core, HANDOVER_STEPS) {
             let compiled = match core.context.repeat.remaining {
-                0 => cache.compile(target, index, self.policy != Policy::Eager).map(drop),
+                0 => cache.compile(target, index, matches!(self.policy, Policy::WhenHot(_))).map(drop),
                 _ => cache.compile_resumed_loop(target, index),
             };
             // A user is better served by the interpreter than by an error, and the statistics count it.
@@ -200,8 +200,8 @@ fn is_due(policy: Policy, starts: &[Start], core: &Core, spent: u64) -> bool {
     let hot = match policy {
         _ if gate.entry.get().is_some() => return true,
         Policy::WhenHot(hot) => hot,
-        Policy::Eager if is_short_remainder() || (repeat.remaining == 0 && start.is_compiled()) => HOT_REMAINDERS,
-        Policy::Eager => return true,
+        _ if is_short_remainder() || (repeat.remaining == 0 && start.is_compiled()) => HOT_REMAINDERS,
+        Policy::Eager | Policy::Scripting => return true,
     };
     let coming = match *core.code.program().bundles[index].main_op() {
         MainOp::Repeat { count, bundles } => (context.operand(count) & REPEAT_COUNT_MASK) * u32::from(bundles),

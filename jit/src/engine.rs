@@ -21,6 +21,8 @@ pub enum Policy {
     Eager,
     /// Once the interpreter has spent this many steps on it, and without the paths that it has never taken.
     WhenHot(u32),
+    /// Like `Eager`, and every launch gets a script if it can, whether or not that pays. It is for tests and listings.
+    Scripting,
 }
 
 impl Policy {
@@ -59,8 +61,8 @@ impl Engine for JitEngine<'_> {
     fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
         assert!(std::ptr::eq(run.code, &*self.jit.code), "a JIT runs only the code that it was made for");
         let mut space = WORKSPACE.take().unwrap_or_default();
-        let outcome = Driver { jit: self.jit, policy: self.policy, paths: &mut self.paths, space: &mut space }
-            .advance(run, steps);
+        let mut driver = Driver { jit: self.jit, policy: self.policy, paths: &mut self.paths, space: &mut space };
+        let outcome = if run.steps() == 0 { driver.begin(run, steps) } else { driver.advance(run, steps) };
         WORKSPACE.set(Some(space));
         outcome
     }
@@ -73,7 +75,7 @@ impl Drop for JitEngine<'_> {
 }
 
 impl Driver<'_, '_> {
-    fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+    pub(crate) fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
         let (limit, mut pace) = (run.tile.steps() + steps, Pace::default());
         while let Some(turn) = run.next() {
             let left = limit - run.tile.steps();

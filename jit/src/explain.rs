@@ -27,7 +27,11 @@ impl Jit {
         for (target, counted) in &loops {
             self.explain_loop(&mut text, target, counted, &all).expect("a string takes any text");
         }
-        Ok(if loops.is_empty() { "there is no loop\n".to_owned() } else { text })
+        if loops.is_empty() {
+            text += "there is no loop\n";
+        }
+        self.library.explain(&mut text, self, address).expect("a string takes any text");
+        Ok(text)
     }
 
     fn explain_loop(

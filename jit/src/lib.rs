@@ -1,7 +1,8 @@
 //! Turns the IR into host code, and runs it as an [`Engine`] of the tile.
 //!
 //! Cranelift compiles everything general (`translate`). A counted loop may also get a `plan`, which becomes 256-bit code
-//! (`wide`). Contexts run ahead of their turn only where `order` shows that nobody could tell.
+//! (`wide`). Contexts run ahead of their turn only where `order` shows that nobody could tell. A launch that keeps
+//! coming back gets a `script`, in which only its work on data is left.
 //!
 //! It leaves the tile exactly as the reference interpreter does: memory, registers, faults, steps and cycles.
 //! All of ipujit's `unsafe` code is here.
@@ -10,6 +11,7 @@
 
 mod cache;
 mod context;
+mod dispatch;
 mod emitter;
 mod engine;
 mod explain;
@@ -23,6 +25,7 @@ mod plan;
 mod reachable;
 mod routine;
 mod runtime;
+mod script;
 mod site;
 mod target;
 mod translate;
@@ -41,6 +44,7 @@ pub use reachable::Listing;
 use crate::cache::Cache;
 use crate::engine::JitEngine;
 use crate::host::Features;
+use crate::script::Library;
 use crate::target::{Target, Variant};
 
 /// The compiled form of one program. Any number of threads can run it at once.
@@ -49,6 +53,7 @@ pub struct Jit {
     options: Options,
     features: Features,
     cache: Cache,
+    library: Library,
     /// Tells it from every other in the process.
     serial: u64,
 }
@@ -62,6 +67,7 @@ impl Jit {
             code,
             options,
             features: Features::detect(options.masked()),
+            library: Library::new(),
             cache: Cache::new(options.masked())?,
         })
     }
@@ -91,7 +97,7 @@ pub struct Statistics {
     pub functions: usize,
     /// The bundles in them.
     pub bundles: usize,
-    /// Functions that Cranelift refused, and that the interpreter runs instead.
+    /// Functions that Cranelift refused, and scripts that failed their check. Their work is done in a slower way.
     pub failures: usize,
     /// How guest code has been run.
     pub paths: Paths,

@@ -35,11 +35,13 @@ pub enum Optimisation {
     KeepRegisters,
     /// In planned loops, only watch for overflows and NaNs until one comes.
     AssumeFinite,
+    /// Run a launch that keeps coming back from a script, with its control flow taken out.
+    ScriptLaunches,
 }
 
 impl Optimisation {
     /// Every optimisation.
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::HoistChecks,
         Self::FuseTrips,
         Self::Speculate,
@@ -54,6 +56,7 @@ impl Optimisation {
         Self::Unpipeline,
         Self::KeepRegisters,
         Self::AssumeFinite,
+        Self::ScriptLaunches,
     ];
 
     /// The name by which users switch it off.
@@ -73,6 +76,7 @@ impl Optimisation {
             Self::Unpipeline => "unpipeline",
             Self::KeepRegisters => "keep-registers",
             Self::AssumeFinite => "assume-finite",
+            Self::ScriptLaunches => "script-launches",
         }
     }
 }

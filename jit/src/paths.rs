@@ -3,77 +3,58 @@
 use std::fmt;
 use std::ops::{AddAssign, Index, IndexMut};
 
-/// A way of running guest code. Every step takes exactly one of the first four.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Path {
-    /// Steps that were interpreted in their turn.
-    Stepped,
-    /// Steps that were interpreted alone or ahead of their turn.
-    Interpreted,
-    /// Steps in Cranelift's code.
-    Compiled,
-    /// Steps in planned loops.
-    Planned,
-    /// Planned steps in loops that were flattened together with their inner loops.
-    Nests,
-    /// Planned steps in loops of the matrix unit.
-    Matrix,
-    /// Planned steps that ran several trips at a time.
-    FusedTrips,
-    /// Planned steps that ran six workers at a time.
-    FusedWorkers,
-    /// Planned steps with their software pipelining undone.
-    Unpipelined,
-    /// Passes of planned loops that met an overflow or a NaN, and were run again with more care.
-    Retries,
-    /// Windows in which contexts ran ahead, and that were kept.
-    Windows,
-    /// Windows that were rolled back.
-    Rollbacks,
-    /// Steps in those, which no other count includes.
-    Undone,
+macro_rules! paths {
+    ($($(#[$doc:meta])* $path:ident = $name:literal,)*) => {
+        /// A way of running guest code. Every step takes exactly one of the first five.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Path {
+            $($(#[$doc])* $path,)*
+        }
+
+        impl Path {
+            /// Every path.
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$path),*];
+
+            /// Its name in reports.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+        }
+    };
 }
 
-impl Path {
-    /// Every path.
-    pub const ALL: [Self; 13] = {
-        use Path::*;
-        [
-            Stepped,
-            Interpreted,
-            Compiled,
-            Planned,
-            Nests,
-            Matrix,
-            FusedTrips,
-            FusedWorkers,
-            Unpipelined,
-            Retries,
-            Windows,
-            Rollbacks,
-            Undone,
-        ]
-    };
-
-    /// Its name in reports.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Stepped => "stepped",
-            Self::Interpreted => "interpreted",
-            Self::Compiled => "compiled",
-            Self::Planned => "planned",
-            Self::Nests => "nests",
-            Self::Matrix => "matrix",
-            Self::FusedTrips => "fused_trips",
-            Self::FusedWorkers => "fused_workers",
-            Self::Unpipelined => "unpipelined",
-            Self::Retries => "retries",
-            Self::Windows => "windows",
-            Self::Rollbacks => "rollbacks",
-            Self::Undone => "undone",
-        }
-    }
+paths! {
+    /// Steps that were interpreted in their turn.
+    Stepped = "stepped",
+    /// Steps that were interpreted alone or ahead of their turn.
+    Interpreted = "interpreted",
+    /// Steps in Cranelift's code.
+    Compiled = "compiled",
+    /// Steps in planned loops.
+    Planned = "planned",
+    /// Steps of launches that ran from a script.
+    Scripted = "scripted",
+    /// Times that a worker began a planned loop.
+    Loops = "loops",
+    /// Planned steps in loops that were flattened together with their inner loops.
+    Nests = "nests",
+    /// Planned steps in loops of the matrix unit.
+    Matrix = "matrix",
+    /// Planned steps that ran several trips at a time.
+    FusedTrips = "fused_trips",
+    /// Planned steps that ran six workers at a time.
+    FusedWorkers = "fused_workers",
+    /// Planned steps with their software pipelining undone.
+    Unpipelined = "unpipelined",
+    /// Calls of vector code that met an overflow or a NaN, and were finished with more care.
+    Retries = "retries",
+    /// Windows in which contexts ran ahead, and that were kept.
+    Windows = "windows",
+    /// Windows that were rolled back.
+    Rollbacks = "rollbacks",
+    /// Steps in those, which no other count includes.
+    Undone = "undone",
 }
 
 /// A count for each [`Path`].
@@ -83,7 +64,16 @@ pub struct Paths([u64; Path::ALL.len()]);
 impl Paths {
     /// All steps, whichever way they were run.
     pub fn steps(&self) -> u64 {
-        [Path::Stepped, Path::Interpreted, Path::Compiled, Path::Planned].into_iter().map(|path| self[path]).sum()
+        [Path::Stepped, Path::Interpreted, Path::Compiled, Path::Planned, Path::Scripted]
+            .into_iter()
+            .map(|path| self[path])
+            .sum()
+    }
+
+    /// What has been added to the `earlier` counts.
+    #[must_use]
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self(std::array::from_fn(|path| self.0[path] - earlier.0[path]))
     }
 
     /// The counts that a window adds to before it is known to be right.

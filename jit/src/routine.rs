@@ -6,16 +6,16 @@ use ipujit_ir::layout::WORKERS;
 
 use crate::lanes::Graph;
 use crate::plan::fuse_workers::Spacing;
-use crate::plan::{Base, DICE, DRAW_BYTES, DRAWS_IN_A_ROW, Kernel, MOST_POINTERS, Pass, Plan};
+use crate::plan::{Base, Body, DICE, DRAW_BYTES, DRAWS_IN_A_ROW, Kernel, MOST_POINTERS, Pass};
 use crate::target::Target;
-use crate::wide::{self, Rules};
+use crate::wide::{self, Assembled, Rules};
 use crate::{Jit, Optimisation};
 
 /// A [`Kernel`], ready to be called.
 pub(crate) struct Routines {
-    pub(crate) single: Routine,
-    pub(crate) steady: Option<Routine>,
-    pub(crate) settle: Option<Routine>,
+    pub(crate) single: Arc<Routine>,
+    pub(crate) steady: Option<Arc<Routine>>,
+    pub(crate) settle: Option<Arc<Routine>>,
     /// How many workers they run at once.
     pub(crate) workers: usize,
     /// The trips that `steady` needs.
@@ -28,9 +28,9 @@ pub(crate) struct Routines {
 }
 
 impl Routines {
-    pub(crate) fn new(target: &Target, plan: &Plan, spacing: Option<&Spacing>) -> Self {
-        let Kernel { graph, single, steady, settle } = Kernel::new(plan, spacing, target.options);
-        let is_in_place = plan.streams.iter().any(|stream| stream.reads.is_some() && stream.writes.is_some());
+    pub(crate) fn new(target: &Target, body: &Body, spacing: Option<&Spacing>) -> Self {
+        let Kernel { graph, single, steady, settle } = Kernel::new(body, spacing, target.options);
+        let is_in_place = body.streams.iter().any(|stream| stream.reads.is_some() && stream.writes.is_some());
         let trips: usize = steady.iter().chain(&settle).map(|pass| pass.trips).sum();
         let first_store = steady.iter().flat_map(|steady| &steady.outputs).find_map(|output| match output.base {
             Base::Stream(stream) => Some((stream.into(), output.offset)),
@@ -44,12 +44,12 @@ impl Routines {
         };
         let routine = |pass: Pass| {
             let mut steps = [0; MOST_POINTERS];
-            steps[DICE] = (plan.draws * DRAWS_IN_A_ROW * DRAW_BYTES) as i32;
-            for (step, stream) in steps.iter_mut().zip(&plan.streams).filter(|(_, stream)| stream.needs_pointer()) {
+            steps[DICE] = (body.draws * DRAWS_IN_A_ROW * DRAW_BYTES) as i32;
+            for (step, stream) in steps.iter_mut().zip(&body.streams).filter(|(_, stream)| stream.needs_pointer()) {
                 *step = stream.start.stride;
             }
             let steps = steps.map(|step| step * pass.trips as i32);
-            Routine {
+            Arc::new(Routine {
                 trips: pass.trips as u32,
                 graph: graph.clone(),
                 pass,
@@ -57,7 +57,7 @@ impl Routines {
                 rules,
                 first: OnceLock::new(),
                 careful: OnceLock::new(),
-            }
+            })
         };
         Self {
             // In place, `settle` must read nothing that the trips before it have written.
@@ -68,7 +68,7 @@ impl Routines {
             workers: if spacing.is_some() { WORKERS } else { 1 },
             first_store,
             is_in_place,
-            has_matrix_steps: plan.has_matrix_steps(),
+            has_matrix_steps: body.has_matrix_steps(),
         }
     }
 }
@@ -80,7 +80,7 @@ pub(crate) struct Routine {
     graph: Arc<Graph>,
     pass: Pass,
     /// How far each stream moves after it.
-    steps: [i32; MOST_POINTERS],
+    pub(crate) steps: [i32; MOST_POINTERS],
     rules: Rules,
     first: OnceLock<Installed>,
     /// Takes over for good, once the first has given up on an overflow or a NaN.
@@ -111,13 +111,32 @@ impl Routine {
         (trips / self.trips, trips % self.trips)
     }
 
-    fn install(&self, jit: &Jit, rules: Rules) -> Installed {
-        jit.cache.timed(|| {
-            let wide::Assembled { bytes, entry, scratch_bytes } =
-                wide::assemble(&self.graph, &self.pass, &self.steps, rules);
-            // Like any allocation, this fails only if the host is out of memory.
-            let start = jit.cache.install(&bytes).expect("the host gives memory for code");
-            Installed { address: start + entry, scratch_bytes }
-        })
+    /// Installs `routines` side by side, which is kinder to the host's caches than a page for each. Gives their size.
+    pub(crate) fn install_together(jit: &Jit, routines: &[&Self]) -> usize {
+        let assembled: Vec<_> = routines.iter().map(|routine| routine.assemble(routine.rules)).collect();
+        routines.iter().zip(install(jit, &assembled)).for_each(|(routine, code)| _ = routine.first.set(code));
+        assembled.iter().map(|routine| routine.bytes.len()).sum()
     }
+
+    fn install(&self, jit: &Jit, rules: Rules) -> Installed {
+        jit.cache.timed(|| install(jit, &[self.assemble(rules)])[0])
+    }
+
+    fn assemble(&self, rules: Rules) -> Assembled {
+        wide::assemble(&self.graph, &self.pass, &self.steps, rules)
+    }
+}
+
+fn install(jit: &Jit, routines: &[Assembled]) -> Vec<Installed> {
+    let (mut all, mut installed) = (Vec::new(), Vec::new());
+    for &Assembled { ref bytes, entry, scratch_bytes } in routines {
+        // Its constants come first.
+        all.resize(all.len().next_multiple_of(wide::VECTOR_BYTES), 0);
+        installed.push(Installed { address: all.len() + entry, scratch_bytes });
+        all.extend(bytes);
+    }
+    // Like any allocation, this fails only if the host is out of memory.
+    let start = jit.cache.install(&all).expect("the host gives memory for code");
+    installed.iter_mut().for_each(|code| code.address += start);
+    installed
 }

@@ -121,6 +121,6 @@ impl Planned {
     }
 
     fn arrange(&self, jit: &Jit, spacing: Option<&Spacing>) -> Routines {
-        jit.cache.timed(|| Routines::new(&jit.target(self.variant), &self.plan, spacing))
+        jit.cache.timed(|| Routines::new(&jit.target(self.variant), &self.plan.body, spacing))
     }
 }

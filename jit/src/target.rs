@@ -91,6 +91,15 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// Whether the wide back end can compile `op`.
+    pub(crate) fn has_lanes(&self, op: &AuxOp) -> bool {
+        match (op, need(op)) {
+            (AuxOp::Matrix { step, .. }, _) => self.batches(step.input),
+            (_, Need::Function) => self.options.has(Optimisation::InlineFloat),
+            (_, need) => self.provides(need),
+        }
+    }
+
     fn compiles_main(&self, index: usize) -> bool {
         let bundle = self.bundle(index);
         let is_worker = self.variant.mode == Mode::Worker;

@@ -47,8 +47,11 @@ impl Bench {
             (engine.to_string(), json!({ "compile": compile, "one_shot": one_shot, "steady": steady }))
         };
         report.seconds = Some(timings.iter().map(seconds).collect());
-        let paths = |(engine, timing): &(Engine, Timing)| (engine.to_string(), timing.paths().collect());
-        report.paths = Some(timings.iter().filter(|(engine, _)| *engine != Engine::Interp).map(paths).collect());
+        let compiling = || timings.iter().filter(|(engine, _)| *engine != Engine::Interp);
+        report.paths =
+            Some(compiling().map(|(engine, timing)| (engine.to_string(), timing.paths().collect())).collect());
+        report.steady_paths =
+            Some(compiling().map(|(engine, timing)| (engine.to_string(), timing.steady_paths().collect())).collect());
         report.compile_failures = timings.iter().map(|(_, timing)| timing.compile_failures).max();
         report.show(self.json)
     }
@@ -65,8 +68,14 @@ fn table(timings: &[(Engine, Timing)]) -> String {
         table += &row([engine.name(), &time(timing.compile), &time(timing.one_shot), &time(timing.steady), &rate]);
     }
     for (engine, timing) in timings.iter().filter(|(engine, _)| *engine != Engine::Interp) {
-        let taken = timing.paths().filter(|&(_, count)| count > 0).map(|(name, count)| format!("{name} {count}"));
-        table += &format!("\nfirst run on {engine}: {}", taken.collect::<Vec<_>>().join(", "));
+        for (run, paths) in [("first", timing.paths().collect::<Vec<_>>()), ("later", timing.steady_paths().collect())]
+        {
+            let taken: Vec<_> =
+                paths.iter().filter(|(_, count)| *count > 0).map(|(name, count)| format!("{name} {count}")).collect();
+            if !taken.is_empty() {
+                table += &format!("\n{run} run on {engine}: {}", taken.join(", "));
+            }
+        }
     }
     table
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clap::builder::PossibleValuesParser;
-use ipujit::{Assembler, Engine, Format, Job, Machine, Program, Stage};
+use ipujit::{Assembler, Format, Job, Program, Stage};
 
 use super::Status;
 use super::options::{SourceOptions, is_job, one_of};
@@ -75,10 +75,9 @@ impl Dump {
         let assembler = self.entry.iter().fold(self.options.assembler(), Assembler::want);
         match &self.sources[..] {
             [job] if is_job(job) => {
-                let job = Job::from_file_with(job, assembler)?.engine(Engine::Jit);
+                let job = Job::from_file_with(job, assembler)?;
                 if stage == Stage::Plan {
-                    // Plans are made for the values that a run meets. Those before a fault are still worth seeing.
-                    _ = Machine::new(job.clone())?.run();
+                    job.rehearse()?;
                 }
                 Ok(job.program().clone())
             }

@@ -35,6 +35,8 @@ pub(super) struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) paths: Option<serde_json::Map<String, serde_json::Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) steady_paths: Option<serde_json::Map<String, serde_json::Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) engines_agree: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) compile_failures: Option<usize>,
@@ -92,6 +94,7 @@ impl Report {
             profile: None,
             seconds: None,
             paths: None,
+            steady_paths: None,
             engines_agree: None,
             compile_failures: None,
             error,

@@ -15,6 +15,9 @@ pub const DATA: u32 = INTERLEAVED_BASE;
 /// Lines that [`Guest::new`] puts before the test's own, so that those start at `main`.
 const PRELUDE_LINES: u32 = 6;
 
+/// Longer launches would make the tests slow.
+const MOST_SCRIPTED_STEPS: u64 = 50_000;
+
 /// A program, a tile to run it on, and the vertex to launch. Set the fields directly, or use the builder methods.
 pub struct Guest {
     pub code: Arc<Code>,
@@ -98,11 +101,20 @@ impl Guest {
     /// Launches the vertex on every engine, asserts that they agree, and keeps the resulting tile.
     #[track_caller]
     pub fn try_run(&mut self) -> Result<(), Fault> {
-        let mut compiled = self.tile.clone();
+        let before = self.tile.clone();
         let outcome = self.tile.launch(&self.code, &self.launch, &mut Interpreter);
-        let compiled_outcome = compiled.launch(&self.code, &self.launch, &mut self.jit.engine(Policy::Eager));
-        assert_eq!(outcome, compiled_outcome, "the interpreter and the JIT end differently");
-        assert_eq!(self.tile.first_difference(&compiled, &self.code), None, "the JIT leaves another state");
+        let compare = |jit: &Jit, policy| {
+            let mut tile = before.clone();
+            let found = tile.launch(&self.code, &self.launch, &mut jit.engine(policy));
+            assert_eq!(outcome, found, "the interpreter and the JIT end differently, {policy:?}");
+            assert_eq!(self.tile.first_difference(&tile, &self.code), None, "the JIT leaves another state, {policy:?}");
+        };
+        compare(&self.jit, Policy::Eager);
+        if outcome.is_ok() && self.tile.steps() - before.steps() <= MOST_SCRIPTED_STEPS {
+            // The first launch makes a script if it can, and the second runs it.
+            let jit = Jit::new(self.code.clone(), Default::default()).expect("Cranelift supports this host");
+            (0..2).for_each(|_| compare(&jit, Policy::Scripting));
+        }
         outcome
     }
 

@@ -4,4 +4,5 @@
 
 pub mod guest;
 pub mod report;
+pub mod scripts;
 pub mod subject;

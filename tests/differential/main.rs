@@ -5,3 +5,4 @@ mod effects;
 mod engines;
 mod families;
 mod loops;
+mod scripts;

@@ -29,6 +29,6 @@ pub use number::{FpMode, Fpu, Prng};
 pub use observer::Observer;
 pub use scheduler::{Launch, ROUND, Run, Schedule, Turn, VertexKind};
 pub use state::{
-    Context, ContextId, Difference, Footprint, Location, Memory, Repeat, Shared, SingleWeights, Snapshot, Tile,
-    Vacancy, Weights, WideWeights, prefer_huge_pages,
+    Context, ContextId, Controls, Difference, Footprint, Location, Memory, Repeat, Shared, SingleWeights, Snapshot,
+    Tile, Vacancy, Weights, WideWeights, prefer_huge_pages,
 };

@@ -25,7 +25,7 @@ pub enum Resource {
 }
 
 /// A set of machine state. In each mask, bit `n` stands for register or unit `n`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct StateSet {
     /// Main registers.
     pub main: u16,
@@ -42,6 +42,9 @@ impl StateSet {
     /// The empty set.
     pub const NONE: Self = Self { main: 0, aux: 0, sums: 0, staged: 0, resources: 0 };
 
+    /// Everything.
+    pub const ALL: Self = Self { main: !0, aux: !0, sums: !0, staged: !0, resources: !0 };
+
     /// Whether all of `state` is in the set.
     pub fn contains(self, state: impl Into<Self>) -> bool {
         self | state.into() == self
@@ -50,6 +53,25 @@ impl StateSet {
     /// Whether any of `state` is in the set.
     pub fn overlaps(self, state: impl Into<Self>) -> bool {
         self & state.into() != Self::NONE
+    }
+
+    /// The set without any of `state`.
+    #[must_use]
+    #[inline]
+    pub fn without(self, state: impl Into<Self>) -> Self {
+        self.zip(state.into(), |ours, theirs| ours & !theirs)
+    }
+
+    /// Only its main registers.
+    #[must_use]
+    pub const fn main_part(self) -> Self {
+        Self { main: self.main, ..Self::NONE }
+    }
+
+    /// Only its main and auxiliary registers.
+    #[must_use]
+    pub const fn registers(self) -> Self {
+        Self { main: self.main, aux: self.aux, ..Self::NONE }
     }
 
     /// The main registers, lowest first.
@@ -74,7 +96,8 @@ impl StateSet {
         Self { main: self.main & first(MReg::WRITABLE as u8), aux: self.aux & first(ARegs::WRITABLE as u8), ..self }
     }
 
-    fn zip(self, other: Self, op: fn(u16, u16) -> u16) -> Self {
+    #[inline]
+    fn zip(self, other: Self, op: impl Fn(u16, u16) -> u16) -> Self {
         Self {
             main: op(self.main, other.main),
             aux: op(self.aux, other.aux),
@@ -97,6 +120,7 @@ fn members(mask: u16) -> impl Iterator<Item = u8> {
 impl BitOr for StateSet {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         self.zip(other, u16::bitor)
     }
@@ -105,6 +129,7 @@ impl BitOr for StateSet {
 impl BitAnd for StateSet {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         self.zip(other, u16::bitand)
     }

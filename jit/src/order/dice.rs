@@ -13,8 +13,8 @@ type Row = [[u64; 2]; DRAWS_IN_A_ROW];
 pub(crate) struct Dice(Vec<Row>);
 
 impl Dice {
-    /// Makes so many `draws` from each worker's generator, and gives the first row.
-    pub(super) fn throw(&mut self, contexts: &mut [Context], draws: [usize; WORKERS]) -> *mut u8 {
+    /// Makes so many `draws` from each worker's generator.
+    pub(crate) fn throw(&mut self, contexts: &mut [Context], draws: [usize; WORKERS]) {
         self.0.resize(MOST_DRAWS + 2, Row::default());
         let (rows, common) = (&mut self.0[1..=MOST_DRAWS], draws.into_iter().fold(usize::MAX, usize::min));
         let mut generators = std::array::from_fn(|worker| contexts[worker % WORKERS].fpu.prng.0);
@@ -25,7 +25,11 @@ impl Dice {
             rows[common..draws[worker]].iter_mut().for_each(|row| row[worker] = generator.draw());
             context.fpu.prng = generator;
         }
-        self.0.as_mut_ptr().wrapping_add(1).cast()
+    }
+
+    #[inline]
+    pub(crate) fn first_row(&self) -> *const u8 {
+        self.0.as_ptr().wrapping_add(1).cast()
     }
 }
 

@@ -4,23 +4,23 @@ use crate::plan::Pattern;
 
 /// `bytes` from `start + i * step + j * step'`, for every `i` and `j` below their counts. It lies in tile memory.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Footprint {
-    pub(super) start: u32,
+pub(crate) struct Footprint {
+    pub(crate) start: u32,
     /// Past its last byte.
-    pub(super) end: u32,
+    pub(crate) end: u32,
     bytes: u32,
     /// Each step, and the distance from its first use to its last.
     repeats: [(u32, u32); 2],
 }
 
 impl Footprint {
-    pub(super) fn dense(start: u32, bytes: u32) -> Self {
+    pub(crate) fn dense(start: u32, bytes: u32) -> Self {
         Self { start, end: start + bytes, bytes, repeats: [(0, 0); 2] }
     }
 
     /// `trips` of a pattern, in a stream that begins at `start` and has been found to stay in memory.
     #[inline]
-    pub(super) fn of(pattern: &Pattern, start: u32, stride: i32, trips: u32) -> Self {
+    pub(crate) fn of(pattern: &Pattern, start: u32, stride: i32, trips: u32) -> Self {
         let (within, across) = (pattern.pitch * (pattern.count - 1), stride.unsigned_abs() * (trips - 1));
         let start = start + pattern.offset - if stride < 0 { across } else { 0 };
         let repeats = [(pattern.pitch, within), (stride.unsigned_abs(), across)];
@@ -29,7 +29,7 @@ impl Footprint {
 
     /// Whether the two certainly share no byte: they lie side by side, or they take turns within some period.
     #[inline]
-    pub(super) fn is_apart_from(&self, other: &Self) -> bool {
+    pub(crate) fn is_apart_from(&self, other: &Self) -> bool {
         self.end <= other.start || other.end <= self.start || self.takes_turns_with(other)
     }
 

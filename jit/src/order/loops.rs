@@ -109,7 +109,7 @@ impl Claims {
         let (worker, since) = (at.worker, at.now);
         let claim = |stream: usize, footprint| Claim { footprint, worker, stream: Some(stream as u8), since };
         let (mut offsets, mut gathers) = (Offsets::default(), false);
-        for (number, (stream, noted)) in plan.streams.iter().zip(&mut at.starts).enumerate() {
+        for (number, (stream, noted)) in plan.body.streams.iter().zip(&mut at.starts).enumerate() {
             let start = stream.start.first.at(context);
             *noted = start;
             // Offsets must stay as they are when they are checked.
@@ -136,7 +136,8 @@ impl Claims {
             }
             gathers |= stream.is_table;
         }
-        let mut tables = plan.streams.iter().zip(&at.starts).enumerate().filter(|(_, (stream, _))| stream.is_table);
+        let mut tables =
+            plan.body.streams.iter().zip(&at.starts).enumerate().filter(|(_, (stream, _))| stream.is_table);
         !gathers
             || tables.all(|(number, (table, &start))| {
                 let mut offsets = offsets;
@@ -183,7 +184,7 @@ impl Claims {
 
 /// Whether so many `trips` of a stream are aligned and in range, and whatever host code reads around them is too.
 #[inline]
-fn is_valid(stream: &Stream, start: u32, trips: u32) -> bool {
+pub(crate) fn is_valid(stream: &Stream, start: u32, trips: u32) -> bool {
     let travel = i64::from(trips - 1) * i64::from(stream.start.stride);
     let (low, high) = (i64::from(start) + travel.min(0), i64::from(start) + travel.max(0) + i64::from(stream.span));
     let margin = if stream.needs_pointer() { OVERREACH } else { 0 };

@@ -16,7 +16,8 @@ mod tasks;
 mod window;
 
 pub(crate) use dice::Dice;
+pub(crate) use footprint::Footprint;
 pub(crate) use journal::{Access, Journal, Overwritten};
-pub(crate) use loops::{AtLoop, prove};
+pub(crate) use loops::{AtLoop, is_valid, prove};
 pub(crate) use meetings::Meetings;
 pub(crate) use pace::{LONGEST_WINDOW, Pace};

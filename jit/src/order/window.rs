@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 use ipujit_ir::layout::WORKERS;
-use ipujit_tile::{Context, ContextId, FpMode, Interpreter, ROUND, Run, Schedule, Stop, interp};
+use ipujit_tile::{Context, ContextId, Controls, Interpreter, ROUND, Run, Schedule, Stop, interp};
 
 use super::loops::{AtLoop, prove};
 use crate::Path;
@@ -22,32 +22,17 @@ pub(super) enum Outcome {
 struct Checkpoint {
     contexts: [Context; ContextId::COUNT],
     schedule: Schedule,
-    active: [bool; WORKERS],
-    consensus: bool,
-    weight_pointer: u32,
-    initial_fp: FpMode,
-    worker_bases: [u32; WORKERS],
+    controls: Controls,
 }
 
 impl Checkpoint {
     #[inline]
     fn of(run: &Run) -> Self {
-        let ipujit_tile::Shared { active, consensus, weight_pointer, initial_fp, worker_bases, .. } = run.tile.shared;
-        Self {
-            contexts: run.tile.contexts.clone(),
-            schedule: run.schedule,
-            active,
-            consensus,
-            weight_pointer,
-            initial_fp,
-            worker_bases,
-        }
+        Self { contexts: run.tile.contexts.clone(), schedule: run.schedule, controls: run.tile.shared.controls() }
     }
 
     fn restore(&self, run: &mut Run) {
-        let shared = &mut run.tile.shared;
-        (shared.active, shared.consensus, shared.weight_pointer) = (self.active, self.consensus, self.weight_pointer);
-        (shared.initial_fp, shared.worker_bases) = (self.initial_fp, self.worker_bases);
+        run.tile.shared.set_controls(self.controls);
         (run.tile.contexts, run.schedule) = (self.contexts.clone(), self.schedule);
     }
 }

@@ -4,7 +4,7 @@ use ipujit_ir::layout::WORKERS;
 
 use super::fuse_workers::Spacing;
 use super::replay::{Output, Replay};
-use super::{Plan, fuse_trips, unpipeline};
+use super::{Body, fuse_trips, unpipeline};
 use crate::lanes::Graph;
 use crate::{Optimisation, Options};
 
@@ -40,13 +40,13 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     /// For one worker, or with a `spacing` for all six.
-    pub(crate) fn new(plan: &Plan, spacing: Option<&Spacing>, options: Options) -> Self {
+    pub(crate) fn new(body: &Body, spacing: Option<&Spacing>, options: Options) -> Self {
         let mut graph = Graph::default();
         let workers = if spacing.is_some() { WORKERS } else { 1 };
         let spacing = spacing.map_or(&[][..], |spacing| spacing);
         let replays = |graph: &mut Graph, skipped: i32, trips: usize| {
             let replay = |worker| {
-                let mut replay = Replay::new(plan, worker, spacing);
+                let mut replay = Replay::new(body, worker, spacing);
                 (0..skipped).for_each(|_| replay.trip(graph));
                 replay.stores.clear();
                 (0..trips).for_each(|_| replay.trip(graph));
@@ -57,16 +57,16 @@ impl Kernel {
         let everything = |replay: &Replay| [replay.stores.clone(), replay.state()].concat();
 
         let single = Pass::new(replays(&mut graph, 0, 1).iter().flat_map(everything).collect(), 1);
-        let trips = if options.has(Optimisation::FuseTrips) { fuse_trips::trips(plan, workers) } else { 1 };
+        let trips = if options.has(Optimisation::FuseTrips) { fuse_trips::trips(body, workers) } else { 1 };
         if trips * workers == 1 {
             return Self { graph, single, steady: None, settle: None };
         }
 
-        let mut warmed = Replay::new(plan, 0, spacing);
-        if options.has(Optimisation::Unpipeline) && unpipeline::warm_up(&mut warmed, &mut graph, plan) {
+        let mut warmed = Replay::new(body, 0, spacing);
+        if options.has(Optimisation::Unpipeline) && unpipeline::warm_up(&mut warmed, &mut graph, body) {
             let all = replays(&mut graph, warmed.trips, trips);
             let has_reloaded = all.iter().any(|replay| replay.has_reloaded);
-            if !has_reloaded && unpipeline::loads_can_move(plan, &graph, &all[0].stores, warmed.trips) {
+            if !has_reloaded && unpipeline::loads_can_move(body, &graph, &all[0].stores, warmed.trips) {
                 let steady = Pass::new(all.into_iter().flat_map(|replay| replay.stores).collect(), trips);
                 let states = replays(&mut graph, warmed.trips, 0).iter().flat_map(Replay::state).collect();
                 let settle = Pass::new(states, warmed.trips as usize);

@@ -1,12 +1,13 @@
 //! The plan: what a counted loop does, between the tile's IR and host code.
 //!
-//! A [`Plan`] is one trip with no control flow and no address arithmetic left: moves between streams and registers, and
-//! operations on what they move. It holds for any number of trips, and for any context that passes its guards. A
+//! A [`Plan`] is one trip with no control flow and no address arithmetic left: its [`Body`] moves data between streams and
+//! registers, and computes on it. It holds for any number of trips, and for any context that passes its guards. A
 //! [`Kernel`] arranges trips of a plan, perhaps of all six workers, as graphs of single lanes. Neither holds a Cranelift
 //! value or a vector width.
 //!
 //! The passes, in order: [`flatten`], [`streams`], [`fuse_workers`], [`fuse_trips`] and [`unpipeline`].
 
+mod body;
 mod counted;
 mod flatten;
 mod fuse_trips;
@@ -22,12 +23,11 @@ mod replay;
 mod streams;
 mod unpipeline;
 
-use arrayvec::ArrayVec;
+pub(crate) use body::{Action, Body, FixedAccess, MOST_EFFORT, MainAction, Move, effort};
 use counted::{Bound, Test};
 pub(crate) use counted::{CountedLoop, Counter};
 pub(crate) use guard::Guard;
 use guard::{Reading, load};
-use ipujit_ir::{AuxOp, MReg, MainOp, Transfer};
 use ipujit_tile::{Context, Memory};
 pub(crate) use kernel::{Kernel, Pass};
 pub(crate) use linear::Linear;
@@ -49,18 +49,11 @@ pub(crate) const MOST_DRAWS: usize = 1200;
 /// One trip of a loop, inner loops included.
 #[derive(Debug)]
 pub(crate) struct Plan {
-    /// What the trip does to data, in order.
-    actions: Vec<Action>,
-    /// One for each access.
-    places: Vec<streams::Position>,
-    /// Those that need a host pointer come first.
-    pub(crate) streams: Vec<Stream>,
+    pub(crate) body: Body,
     /// What the trip does to addresses and counts.
     pub(crate) motion: Motion,
     pub(crate) steps: u64,
     pub(crate) stalls: u64,
-    /// The instructions of a trip that take random bits.
-    pub(crate) draws: usize,
     /// The most trips that run at once.
     most_trips: u64,
     bounds: Vec<Bound>,
@@ -68,31 +61,6 @@ pub(crate) struct Plan {
     pub(crate) constants: Vec<Guard>,
     /// Whether inner loops were flattened into it.
     pub(crate) is_nest: bool,
-}
-
-/// One bundle's work on data.
-#[derive(Clone, Debug)]
-struct Action {
-    main: MainAction,
-    aux: AuxOp,
-    draws: bool,
-}
-
-#[derive(Clone, Debug)]
-enum MainAction {
-    Move(ArrayVec<Move, 3>),
-    Compute(MainOp),
-}
-
-/// A load or a store.
-#[derive(Clone, Copy, Debug)]
-struct Move {
-    transfer: Transfer,
-    width: u8,
-    /// Its position in [`Plan::places`].
-    access: usize,
-    /// For a gather: the register with its offset, and whether that is the high half.
-    offset: Option<(MReg, bool)>,
 }
 
 impl Plan {
@@ -129,9 +97,5 @@ impl Plan {
     #[inline]
     pub(crate) fn turns(&self) -> u64 {
         self.steps + self.stalls
-    }
-
-    pub(crate) fn has_matrix_steps(&self) -> bool {
-        self.actions.iter().any(|action| matches!(action.aux, AuxOp::Matrix { .. }))
     }
 }

@@ -7,7 +7,7 @@ use ipujit_ir::layout::PACKED_ADDRESS_MASK;
 use ipujit_ir::{MPair, MReg, Place};
 use ipujit_tile::{Context, number};
 
-use super::registers::{Content, Origin, Packed, Registers};
+use super::registers::{Content, Packed, Registers};
 use super::{Guard, Linear, Obstacle};
 
 /// `first + trip * stride`, with trips counted from 0.
@@ -39,8 +39,6 @@ struct MovingPair {
 pub(crate) struct Motion {
     registers: Vec<(MReg, Moving)>,
     pairs: Vec<MovingPair>,
-    /// The registers that lanes write.
-    pub(super) data: Vec<MReg>,
     /// Packed addresses that must stay within 21 bits.
     uncarried: Vec<Moving>,
     last_repeat: Option<Range<usize>>,
@@ -113,8 +111,7 @@ impl Strides {
         for register in registers.written.main_registers().filter(|register| register.is_writable()) {
             match &registers.plain[register.index()] {
                 Content::Linear(value) => motion.registers.push((register, self.moving(value)?)),
-                Content::Data(Origin::Carried) | Content::Packed => {}
-                Content::Data(_) => motion.data.push(register),
+                Content::Data(_) | Content::Packed => {}
                 Content::Test(_) => return Err(Obstacle::Varies),
             }
         }

@@ -2,10 +2,8 @@
 
 use ipujit_ir::{Access, Address, MainOp, Mode, Operand, Pattern, Transfer};
 
-use super::CountedLoop;
-use super::flatten::MOST_STEPS;
+use super::{CountedLoop, MOST_EFFORT};
 use crate::Optimisation;
-use crate::lanes::{Need, need};
 use crate::target::{Target, Treatment};
 
 /// What keeps a loop from having a plan, in the words of a kernel's author. A number is the bundle to blame.
@@ -59,18 +57,15 @@ pub(super) fn find(target: &Target, counted: &CountedLoop) -> Option<Obstacle> {
         None if !target.features.vectors => Some(Obstacle::Host),
         None if target.variant.mode == Mode::Supervisor => Some(Obstacle::Supervisor),
         None if target.variant.flags_matter => Some(Obstacle::Flags),
-        None if counted.body.len() as u64 > MOST_STEPS => Some(Obstacle::TooLong),
+        None if counted.body.len() as u64 > MOST_EFFORT => Some(Obstacle::TooLong),
         None => counted.body.clone().find_map(|index| in_bundle(target, counted, index)),
     }
 }
 
 fn in_bundle(target: &Target, counted: &CountedLoop, index: usize) -> Option<Obstacle> {
     let bundle = target.bundle(index);
-    let has_function = need(bundle.aux_op()) == Need::Function && target.options.has(Optimisation::InlineFloat);
-    match target.treatment(index) {
-        Treatment::Inline | Treatment::Matrix => {}
-        Treatment::Meaning if has_function => {}
-        Treatment::Meaning | Treatment::Interpret => return Some(Obstacle::Instruction(index)),
+    if target.treatment(index) == Treatment::Interpret || !target.has_lanes(bundle.aux_op()) {
+        return Some(Obstacle::Instruction(index));
     }
     let nested = || {
         let is_off = !target.options.has(Optimisation::FlattenNests);

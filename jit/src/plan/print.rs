@@ -49,7 +49,7 @@ pub(crate) fn plan(text: &mut String, target: &Target, plan: &Plan, spacing: Opt
         counted(plan.steps as usize, "bundle"),
         if plan.is_nest { ", with its inner loops flattened" } else { "" }
     )?;
-    for (number, stream) in plan.streams.iter().enumerate() {
+    for (number, stream) in plan.body.streams.iter().enumerate() {
         let apart = spacing.and_then(|spacing| spacing.get(number)).filter(|_| stream.needs_pointer());
         let apart = apart.map_or(String::new(), |bytes| format!(", {bytes:+} a worker"));
         writeln!(
@@ -68,7 +68,7 @@ pub(crate) fn plan(text: &mut String, target: &Target, plan: &Plan, spacing: Opt
         };
         writeln!(text, "    while {} {} {}", x.first, relations[usize::from(*holds)], y.first)?;
     }
-    let kernel = Kernel::new(plan, spacing, target.options);
+    let kernel = Kernel::new(&plan.body, spacing, target.options);
     let steady = kernel.steady.as_ref().unwrap_or(&kernel.single);
     let mut pass = |optimisation: Optimisation, verdict: String| {
         let verdict = if target.options.has(optimisation) { &verdict } else { "switched off" };

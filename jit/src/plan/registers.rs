@@ -89,6 +89,12 @@ impl Registers {
         }
     }
 
+    /// Those that lanes have written.
+    pub(super) fn data(&self) -> impl Iterator<Item = MReg> {
+        let is_new = |content: &Content| matches!(content, Content::Data(origin) if *origin != Origin::Carried);
+        self.written.main_registers().filter(move |register| is_new(&self.plain[register.index()]))
+    }
+
     /// Whether `value` is the same on every trip, because the loop writes nothing that it depends on.
     pub(super) fn is_fixed(&self, value: &Linear) -> bool {
         value.terms.iter().all(|term| matches!(term.0, Place::Register(register) if !self.written.contains(register)))

@@ -7,7 +7,7 @@ use ipujit_ir::{BitOp, IntOp, MReg, MainOp, Operand, Pattern, Transfer};
 use ipujit_tile::Context;
 use rustc_hash::FxHashMap;
 
-use super::{Action, DRAW_BYTES, DRAWS_IN_A_ROW, MOST_POINTERS, MainAction, Move, Plan};
+use super::{Action, Body, DRAW_BYTES, DRAWS_IN_A_ROW, MOST_POINTERS, MainAction, Move};
 use crate::lanes::{AuxFile, Graph, Half, Handle, LaneOp, Load, Lowering, Word, constant};
 
 /// What an address in a kernel counts from.
@@ -54,7 +54,7 @@ pub(crate) struct Output {
 
 /// One worker, some trips into a loop.
 pub(super) struct Replay<'a> {
-    plan: &'a Plan,
+    body: &'a Body,
     worker: u8,
     /// For each stream, how far each worker is from the one before.
     spacing: &'a [i32],
@@ -70,24 +70,24 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub(super) fn new(plan: &'a Plan, worker: u8, spacing: &'a [i32]) -> Self {
+    pub(super) fn new(body: &'a Body, worker: u8, spacing: &'a [i32]) -> Self {
         let pointer = Base::Context(worker).into();
         let main = std::array::from_fn(|index| match MReg(index as u8) {
             register if register.is_zero() => constant(0),
             register => Load { pointer, offset: home(register), width: 4 }.word(0),
         });
         let (aux, memory) = (AuxFile::new(pointer), FxHashMap::default());
-        Self { plan, worker, spacing, trips: 0, draws: 0, main, aux, memory, stores: Vec::new(), has_reloaded: false }
+        Self { body, worker, spacing, trips: 0, draws: 0, main, aux, memory, stores: Vec::new(), has_reloaded: false }
     }
 
     pub(super) fn trip(&mut self, graph: &mut Graph) {
-        self.plan.actions.iter().for_each(|action| self.act(graph, action));
+        self.body.actions.iter().for_each(|action| self.act(graph, action));
         self.trips += 1;
     }
 
     /// The registers and accumulators that the trips so far have written.
     pub(super) fn state(&self) -> Vec<Output> {
-        let main = self.plan.motion.data.iter().map(|&register| (home(register), self.main[register.index()]));
+        let main = self.body.data.iter().map(|&register| (home(register), self.main[register.index()]));
         let base = Base::Context(self.worker);
         let halves = |(offset, word): (i32, Word)| {
             [0, 1].map(|half| Output { base, offset: offset + 2 * half, value: word[half as usize] })
@@ -130,9 +130,9 @@ impl<'a> Replay<'a> {
     }
 
     fn place(&self, access: usize) -> (u8, i32) {
-        let (stream, offset) = self.plan.places[access];
+        let (stream, offset) = self.body.places[access];
         let apart = self.spacing.get(stream).map_or(0, |spacing| spacing * i32::from(self.worker));
-        (stream as u8, offset + self.trips * self.plan.streams[stream].start.stride + apart)
+        (stream as u8, offset + self.trips * self.body.streams[stream].start.stride + apart)
     }
 
     fn load(&mut self, graph: &mut Graph, &Move { width, access, offset: gathered, .. }: &Move) -> Vec<Half> {
@@ -159,7 +159,7 @@ impl<'a> Replay<'a> {
         };
         let (stream, start) = self.place(access);
         for (offset, value) in (start..start + i32::from(width)).step_by(2).zip(halves) {
-            if self.plan.streams[usize::from(stream)].reads.is_some() {
+            if self.body.streams[usize::from(stream)].reads.is_some() {
                 self.memory.insert((Base::Stream(stream), offset), value);
             }
             self.stores.push(Output { base: Base::Stream(stream), offset, value });

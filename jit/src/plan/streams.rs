@@ -5,7 +5,7 @@ use ipujit_ir::layout::{MEMORY_BYTES, lowest_address};
 use ipujit_tile::Context;
 
 use super::motion::Strides;
-use super::{Guard, Linear, Moving, Obstacle};
+use super::{FixedAccess, Guard, Linear, Moving, Obstacle};
 
 /// The most streams that move data.
 pub(crate) const MOST_POINTERS: usize = 8;
@@ -187,6 +187,27 @@ fn join_those_in_one_buffer(
         groups[earlier].members.extend(members.into_iter().map(|(touch, at)| (touch, at + distance)));
     }
     Ok(())
+}
+
+/// Stream number `stream` of `accesses`, which have been seen not to fault.
+pub(super) fn fixed(accesses: &[FixedAccess], stream: u8, stride: i32) -> Stream {
+    let members = || accesses.iter().filter(|access| access.stream == stream);
+    let pattern = |is_store| {
+        let alike = members().filter(|access| access.is_store == is_store);
+        Pattern::covering(alike.map(|access| (access.offset, access.width.into())))
+    };
+    Stream {
+        start: Moving { first: Linear::default(), stride },
+        span: members().map(|access| access.offset + u32::from(access.width)).fold(0, u32::max),
+        alignment: (0, 1),
+        lowest: 0,
+        reads: pattern(false),
+        writes: pattern(true),
+        dead_reads: None,
+        is_table: false,
+        carried_offsets: Vec::new(),
+        holds_offsets: false,
+    }
 }
 
 fn describe(group: &Group, touches: &[Touch]) -> Result<Stream, Obstacle> {

@@ -5,7 +5,7 @@
 //! store can load its own operands, nothing passes from trip to trip, and the registers need values only at the end.
 
 use super::replay::{Base, Output, Replay};
-use super::{MainAction, Plan};
+use super::{Body, MainAction};
 use crate::lanes::{Graph, Half};
 
 /// The deepest pipeline, in trips.
@@ -14,8 +14,8 @@ const MOST_TRIPS: i32 = 8;
 const MOST_ACTIONS: usize = 128;
 
 /// Replays trips until the registers depend on none that the loop writes, and says whether they came to that.
-pub(super) fn warm_up(replay: &mut Replay, graph: &mut Graph, plan: &Plan) -> bool {
-    while replay.trips < MOST_TRIPS && replay.trips as usize * plan.actions.len() <= MOST_ACTIONS {
+pub(super) fn warm_up(replay: &mut Replay, graph: &mut Graph, body: &Body) -> bool {
+    while replay.trips < MOST_TRIPS && replay.trips as usize * body.actions.len() <= MOST_ACTIONS {
         replay.trip(graph);
         let state = replay.state();
         let is_written = |place| state.iter().any(|output| (output.base, output.offset) == place);
@@ -28,18 +28,18 @@ pub(super) fn warm_up(replay: &mut Replay, graph: &mut Graph, plan: &Plan) -> bo
 
 /// Whether the loads behind `outputs` still find what they did when they are put off until after `trips` trips, or
 /// brought forward past any number.
-pub(super) fn loads_can_move(plan: &Plan, graph: &Graph, outputs: &[Output], trips: i32) -> bool {
+pub(super) fn loads_can_move(body: &Body, graph: &Graph, outputs: &[Output], trips: i32) -> bool {
     let accesses = |is_store| {
-        let moves = plan.actions.iter().flat_map(|action| match &action.main {
+        let moves = body.actions.iter().flat_map(|action| match &action.main {
             MainAction::Move(moves) => &moves[..],
             MainAction::Compute(_) => &[],
         });
         let places = moves.filter(move |each| each.transfer.is_store() == is_store);
-        places.map(|each| (plan.places[each.access], i32::from(each.width)))
+        places.map(|each| (body.places[each.access], i32::from(each.width)))
     };
     // Whether the half at `offset` is stored on any trip before `before`.
     let is_stored = |stream: usize, offset: i32, before: i32| {
-        let stride = plan.streams[stream].start.stride;
+        let stride = body.streams[stream].start.stride;
         accesses(true).filter(|store| store.0.0 == stream).any(|((_, start), width)| {
             let distances = (0..width).step_by(2).map(|byte| offset - start - byte);
             distances.into_iter().any(|distance| match stride {

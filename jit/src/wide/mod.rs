@@ -16,7 +16,7 @@ mod shuffle;
 pub(crate) use arithmetic::Rules;
 use code::Pointer;
 pub(crate) use code::VECTOR_BYTES;
-pub(crate) use run::{Scratch, Task, run};
+pub(crate) use run::{Bases, Scratch, Task, run};
 
 use crate::lanes::Graph;
 use crate::plan::Pass;

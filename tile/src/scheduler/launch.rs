@@ -60,12 +60,11 @@ impl Tile {
         engine: &mut (impl Engine + ?Sized),
         mut interrupt: impl FnMut() -> bool,
     ) -> Result<(), Fault> {
-        let limit = self.steps().saturating_add(launches[0].max_steps);
         let mut run = Run::start(self, code, &launches[0], engine)?;
         (1..).zip(&launches[1..]).try_for_each(|(worker, launch)| run.join(worker, launch, engine))?;
         with_standard_floats(|| {
             while let Some(turn) = run.next() {
-                let left = limit - run.tile.steps();
+                let left = launches[0].max_steps - run.steps();
                 if interrupt() {
                     return Err(run.fault(FaultKind::Interrupted, turn.context));
                 }
@@ -92,8 +91,9 @@ impl<'a> Run<'a> {
             return Err(Fault::new(code.program(), FaultKind::InvalidPc { address: entry }, context, None));
         };
         tile.shared.active = [false; WORKERS];
-        let origin = tile.cycles();
-        let mut run = Self { code, tile, schedule: Schedule { origin, launch: *launch, supervisor: Duty::Finished } };
+        let (origin, earlier_steps) = (tile.cycles(), tile.steps());
+        let schedule = Schedule { origin, earlier_steps, launch: *launch, supervisor: Duty::Finished };
+        let mut run = Self { code, tile, schedule };
         run.supervisor().wait_until(origin);
         match kind {
             VertexKind::Worker => run.start_worker(0, origin, entry, state, engine),

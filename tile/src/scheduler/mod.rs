@@ -33,6 +33,8 @@ pub struct Run<'a> {
 pub struct Schedule {
     /// The cycle at which the first round began.
     origin: u64,
+    /// The steps that the tile had taken by then.
+    earlier_steps: u64,
     launch: Launch,
     supervisor: Duty,
 }
@@ -69,6 +71,12 @@ pub struct Turn {
 }
 
 impl Run<'_> {
+    /// The bundles that the launch has issued.
+    #[inline]
+    pub fn steps(&self) -> u64 {
+        self.tile.steps() - self.schedule.earlier_steps
+    }
+
     /// The next bundle to issue, unless the launch is over.
     pub fn next(&self) -> Option<Turn> {
         let mut first = self.supervisor_turn();

@@ -41,6 +41,48 @@ pub struct Shared {
     pub active: [bool; WORKERS],
 }
 
+/// All of [`Shared`] but memory and the weights.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the fields are those of `Shared`")]
+pub struct Controls {
+    pub weight_pointer: u32,
+    pub initial_fp: FpMode,
+    pub worker_bases: [u32; WORKERS],
+    pub tile_id: u32,
+    pub debug_data: u32,
+    pub consensus: bool,
+    pub active: [bool; WORKERS],
+}
+
+impl Shared {
+    /// Its parts, joined.
+    pub fn new(memory: Memory, weights: Weights, controls: Controls) -> Self {
+        let Controls { weight_pointer, initial_fp, worker_bases, tile_id, debug_data, consensus, active } = controls;
+        Self { memory, weights, weight_pointer, initial_fp, worker_bases, tile_id, debug_data, consensus, active }
+    }
+
+    /// A copy of its control registers.
+    #[inline]
+    pub fn controls(&self) -> Controls {
+        let Self { weight_pointer, initial_fp, worker_bases, tile_id, debug_data, consensus, active, .. } = *self;
+        Controls { weight_pointer, initial_fp, worker_bases, tile_id, debug_data, consensus, active }
+    }
+
+    /// Sets them all.
+    #[inline]
+    pub fn set_controls(&mut self, controls: Controls) {
+        Controls {
+            weight_pointer: self.weight_pointer,
+            initial_fp: self.initial_fp,
+            worker_bases: self.worker_bases,
+            tile_id: self.tile_id,
+            debug_data: self.debug_data,
+            consensus: self.consensus,
+            active: self.active,
+        } = controls;
+    }
+}
+
 /// One tile: six workers, a supervisor, and what they share.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Tile {
@@ -82,11 +124,13 @@ impl Tile {
     }
 
     /// Bundles executed since reset, over all contexts.
+    #[inline]
     pub fn steps(&self) -> u64 {
         self.contexts.iter().map(|context| context.steps).sum()
     }
 
     /// Modelled tile cycles since reset.
+    #[inline]
     pub fn cycles(&self) -> u64 {
         self.contexts.iter().map(Context::finish).fold(0, u64::max)
     }

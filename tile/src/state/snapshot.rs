@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use ipujit_ir::layout::WORKERS;
-
-use super::{Context, ContextId, Memory, Shared, Tile, Weights};
-use crate::FpMode;
+use super::{Context, ContextId, Controls, Memory, Shared, Tile, Weights};
 
 const PAGE_BYTES: usize = 4096;
 
@@ -19,29 +16,12 @@ pub struct Snapshot {
     pages: Vec<Page>,
     own_pages: usize,
     weights: Weights,
-    weight_pointer: u32,
-    initial_fp: FpMode,
-    worker_bases: [u32; WORKERS],
-    tile_id: u32,
-    debug_data: u32,
-    consensus: bool,
-    active: [bool; WORKERS],
+    controls: Controls,
 }
 
 impl Snapshot {
     /// Copies `tile`, sharing what it can with `earlier`.
     pub fn new(tile: &Tile, earlier: Option<&Self>) -> Self {
-        let Shared {
-            ref memory,
-            ref weights,
-            weight_pointer,
-            initial_fp,
-            worker_bases,
-            tile_id,
-            debug_data,
-            consensus,
-            active,
-        } = tile.shared;
         let mut own_pages = 0;
         let page = |(index, bytes): (usize, &[u8])| match earlier.and_then(|earlier| earlier.pages[index].as_ref()) {
             Some(old) if **old == *bytes => Some(old.clone()),
@@ -51,21 +31,9 @@ impl Snapshot {
                 Some(bytes.into())
             }
         };
-        let pages = memory.bytes().chunks(PAGE_BYTES).enumerate().map(page).collect();
-        let (contexts, weights) = (tile.contexts.clone(), weights.clone());
-        Self {
-            contexts,
-            pages,
-            own_pages,
-            weights,
-            weight_pointer,
-            initial_fp,
-            worker_bases,
-            tile_id,
-            debug_data,
-            consensus,
-            active,
-        }
+        let pages = tile.shared.memory.bytes().chunks(PAGE_BYTES).enumerate().map(page).collect();
+        let (weights, controls) = (tile.shared.weights.clone(), tile.shared.controls());
+        Self { contexts: tile.contexts.clone(), pages, own_pages, weights, controls }
     }
 
     /// The host memory that it has added to that of the earlier snapshot.
@@ -79,19 +47,6 @@ impl Snapshot {
         for (place, page) in memory.bytes_mut().chunks_mut(PAGE_BYTES).zip(&self.pages) {
             page.iter().for_each(|page| place.copy_from_slice(page));
         }
-        let Self { weight_pointer, initial_fp, worker_bases, tile_id, debug_data, consensus, active, .. } = *self;
-        let weights = self.weights.clone();
-        let shared = Shared {
-            memory,
-            weights,
-            weight_pointer,
-            initial_fp,
-            worker_bases,
-            tile_id,
-            debug_data,
-            consensus,
-            active,
-        };
-        Tile { contexts: self.contexts.clone(), shared }
+        Tile { contexts: self.contexts.clone(), shared: Shared::new(memory, self.weights.clone(), self.controls) }
     }
 }

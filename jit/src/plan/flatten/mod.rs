@@ -9,22 +9,18 @@ mod dead_loads;
 mod integers;
 
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
-use ipujit_ir::{AuxOp, Condition, IntOp, MReg, MainOp, Mode, Operand};
+use ipujit_ir::{AuxOp, Condition, MReg, MainOp, Mode, Operand};
 use ipujit_tile::{Context, Memory};
 
 use super::motion::Strides;
 use super::registers::{Content, Origin, Registers};
 use super::streams::{self, Touch};
 use super::{
-    Action, Bound, CountedLoop, Counter, DICE, Guard, Linear, MOST_DRAWS, MainAction, Obstacle, Plan, Reading, Stream,
-    Test,
+    Action, Body, Bound, CountedLoop, Counter, DICE, Guard, Linear, MOST_DRAWS, MOST_EFFORT, MainAction, Obstacle,
+    Plan, Reading, Stream, Test, effort,
 };
-use crate::lanes::{Need, draws, need};
+use crate::lanes::draws;
 use crate::target::Target;
-
-/// The most bundles in one trip, less an allowance for their arithmetic. It bounds the time to compile, and a longer
-/// inner loop pays for being entered on its own.
-pub(super) const MOST_STEPS: u64 = 1100;
 
 /// Bounds the arithmetic on trips.
 const MOST_TRIPS: u64 = 1 << 30;
@@ -52,8 +48,7 @@ struct Tracer<'a> {
     tests: Vec<Test<Linear>>,
     steps: u64,
     stalls: u64,
-    /// What compiling its lanes will cost, in bundles that only move data.
-    arithmetic: u64,
+    effort: u64,
 }
 
 pub(super) fn flatten(
@@ -78,7 +73,7 @@ pub(super) fn flatten(
         tests: Vec::new(),
         steps: 0,
         stalls: 0,
-        arithmetic: 0,
+        effort: 0,
     };
     tracer.follow(counted)?;
     tracer.note_offsets()?;
@@ -108,7 +103,8 @@ pub(super) fn flatten(
     let most_trips = MOST_DRAWS.checked_div(draws).map_or(MOST_TRIPS, |trips| trips as u64);
     let constants = guards.iter().filter(|guard| matches!(guard.reading, Reading::Load(_))).cloned().collect();
     let is_nest = steps > counted.body.len() as u64;
-    Ok(Plan { actions, places, streams, motion, steps, stalls, draws, most_trips, bounds, constants, is_nest })
+    let body = Body { actions, places, streams, data: registers.data().collect(), draws };
+    Ok(Plan { body, motion, steps, stalls, most_trips, bounds, constants, is_nest })
 }
 
 impl Tracer<'_> {
@@ -132,7 +128,7 @@ impl Tracer<'_> {
                 }
                 MainOp::Repeat { count, bundles } => {
                     let (trips, end) = (self.number(count)? & REPEAT_COUNT_MASK, index + 1 + usize::from(bundles));
-                    if u64::from(trips) * u64::from(bundles) > MOST_STEPS {
+                    if u64::from(trips) * u64::from(bundles) > MOST_EFFORT {
                         return Err(Obstacle::TooLong);
                     }
                     for inner in (0..trips).flat_map(|_| index + 1..end) {
@@ -154,11 +150,8 @@ impl Tracer<'_> {
         let bundle = self.target.bundle(self.index);
         self.steps += 1;
         self.stalls += self.target.code.stalls(self.index as u32, Mode::Worker);
-        self.arithmetic += match bundle.aux_op() {
-            AuxOp::Matrix { .. } => 16,
-            op => 2 * u64::from(need(op) != Need::Bits),
-        };
-        if self.steps + self.arithmetic > MOST_STEPS {
+        self.effort += effort(bundle.aux_op());
+        if self.effort > MOST_EFFORT {
             return Err(Obstacle::TooLong);
         }
         let main = match bundle.main_op() {
@@ -200,9 +193,8 @@ impl Tracer<'_> {
             Content::Data(_) => {}
             Content::Linear(_) if !register.is_writable() || !self.registers.written.contains(register) => {}
             Content::Linear(_) | Content::Test(_) | Content::Packed => {
-                let (x, y) = (Operand::Constant(self.number(Operand::Register(register))?), Operand::Constant(0));
-                let main = MainAction::Compute(MainOp::Int { op: IntOp::Or, dst: register, x, y });
-                self.actions.push(Action { main, aux: AuxOp::Nop, draws: false });
+                let value = self.number(Operand::Register(register))?;
+                self.actions.push(Action::set(register, value));
             }
         }
         Ok(())

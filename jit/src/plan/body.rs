@@ -1,0 +1,110 @@
+//! What one trip does to data.
+
+use arrayvec::ArrayVec;
+use ipujit_ir::{AuxOp, MReg, MainOp, StateSet, Transfer};
+
+use super::streams::{self, Position, Stream};
+use crate::lanes::{Need, need};
+
+/// The most [`effort`] in one trip. It bounds the time to compile, and a longer inner loop pays for being entered on its own.
+pub(crate) const MOST_EFFORT: u64 = 1100;
+
+/// What compiling a bundle with `aux` costs, in bundles that only move data.
+pub(crate) fn effort(aux: &AuxOp) -> u64 {
+    match aux {
+        AuxOp::Matrix { .. } => 17,
+        op => 1 + 2 * u64::from(need(op) != Need::Bits),
+    }
+}
+
+/// One trip, with no control flow and no address arithmetic.
+#[derive(Debug)]
+pub(crate) struct Body {
+    /// In order.
+    pub(super) actions: Vec<Action>,
+    /// One for each access.
+    pub(super) places: Vec<Position>,
+    /// Those that need a host pointer come first.
+    pub(crate) streams: Vec<Stream>,
+    /// The main registers that it leaves data in.
+    pub(super) data: Vec<MReg>,
+    /// The actions that take random bits.
+    pub(crate) draws: usize,
+}
+
+/// One bundle's work on data.
+#[derive(Clone, Debug)]
+pub(crate) struct Action {
+    pub(crate) main: MainAction,
+    pub(crate) aux: AuxOp,
+    pub(crate) draws: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum MainAction {
+    Move(ArrayVec<Move, 3>),
+    Compute(MainOp),
+}
+
+/// A load or a store.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Move {
+    pub(crate) transfer: Transfer,
+    pub(crate) width: u8,
+    /// Its position in [`Body::places`].
+    pub(crate) access: usize,
+    /// For a gather: the register with its offset, and whether that is the high half.
+    pub(crate) offset: Option<(MReg, bool)>,
+}
+
+/// An access whose place has been seen, and need not be worked out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct FixedAccess {
+    pub(crate) stream: u8,
+    /// From the stream's lowest access.
+    pub(crate) offset: u32,
+    pub(crate) width: u8,
+    pub(crate) is_store: bool,
+}
+
+impl Action {
+    /// Gives `register` a value that is known beforehand.
+    pub(crate) fn set(register: MReg, value: u32) -> Self {
+        use ipujit_ir::{IntOp, Operand::Constant};
+        let main = MainOp::Int { op: IntOp::Or, dst: register, x: Constant(value), y: Constant(0) };
+        Self { main: MainAction::Compute(main), aux: AuxOp::Nop, draws: false }
+    }
+
+    fn main_writes(&self) -> StateSet {
+        match &self.main {
+            MainAction::Compute(op) => op.effects().writes,
+            MainAction::Move(moves) => moves.iter().fold(StateSet::NONE, |all, each| all | each.transfer.loads_into()),
+        }
+    }
+}
+
+impl Body {
+    /// `actions` whose accesses are known, in streams that move by `strides`.
+    pub(crate) fn fixed(actions: Vec<Action>, accesses: &[FixedAccess], strides: &[i32]) -> Self {
+        let written = actions.iter().fold(StateSet::NONE, |all, action| all | action.main_writes());
+        Self {
+            places: accesses.iter().map(|access| (access.stream.into(), access.offset as i32)).collect(),
+            streams: (0..).zip(strides).map(|(stream, &stride)| streams::fixed(accesses, stream, stride)).collect(),
+            data: written.main_registers().collect(),
+            draws: actions.iter().filter(|action| action.draws).count(),
+            actions,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.actions.len()
+    }
+
+    pub(crate) fn effort(&self) -> u64 {
+        self.actions.iter().map(|action| effort(&action.aux)).sum()
+    }
+
+    pub(crate) fn has_matrix_steps(&self) -> bool {
+        self.actions.iter().any(|action| matches!(action.aux, AuxOp::Matrix { .. }))
+    }
+}

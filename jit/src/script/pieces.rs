@@ -1,0 +1,290 @@
+//! Cuts a context's data steps into loops and straight runs, each a [`Body`] at some addresses.
+//!
+//! Loops are found in the addresses themselves, so it does not matter how the program has come by them.
+
+use arrayvec::ArrayVec;
+use rustc_hash::FxHashMap;
+
+use super::data::{DataStep, Lanes, Recipe};
+use super::refusal::Refusal;
+use crate::order::{Footprint, is_valid};
+use crate::plan::{Action, Body, DICE, FixedAccess, MOST_EFFORT, MOST_STREAMS, MainAction, Move, fuse_workers};
+use crate::target::Variant;
+
+/// One pointer is kept for the dice.
+const MOST_POINTERS: usize = DICE;
+/// Accesses with no more than so many bytes between them share a pointer. In a loop, so do those a few trips apart.
+const NEAR: i64 = 64;
+const NEAR_TRIPS: i64 = 8;
+
+/// With fewer, anything would look regular.
+const LEAST_TRIPS: usize = 3;
+/// The steps from which a loop repays its calls, unless six workers share them.
+const SHORTEST_LOOP: usize = 48;
+/// How many lengths are tried for a trip.
+const MOST_PERIODS: usize = 8;
+/// A straight run of so many steps ends where it would start again, so that irregular loops give few different runs.
+const SHORTEST_RUN: usize = 8;
+const LONGEST_RUN_EFFORT: u64 = 400;
+
+/// Some trips of a body.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    /// Its position in [`Cutter::patterns`].
+    pub(super) pattern: usize,
+    /// The steps of a trip.
+    pub(super) period: usize,
+    pub(super) trips: u32,
+    pub(super) starts: [u32; MOST_STREAMS],
+}
+
+impl Piece {
+    pub(super) fn len(&self) -> usize {
+        self.period * self.trips as usize
+    }
+}
+
+/// What all pieces of one shape do.
+pub(super) struct Pattern {
+    pub(super) body: Body,
+    pub(super) variant: Variant,
+    pub(super) is_loop: bool,
+}
+
+impl Pattern {
+    /// What is left of `piece` after so many `trips`.
+    pub(super) fn rest(&self, mut piece: Piece, trips: u32) -> Piece {
+        for (start, stream) in piece.starts.iter_mut().zip(&self.body.streams) {
+            *start = start.wrapping_add(trips.wrapping_mul(stream.start.stride as u32));
+        }
+        Piece { trips: piece.trips - trips, ..piece }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+struct Shape {
+    /// Each step's recipe, and the loads that are left out.
+    steps: Vec<(u32, u8)>,
+    accesses: Vec<FixedAccess>,
+    strides: ArrayVec<i32, MOST_POINTERS>,
+    is_loop: bool,
+}
+
+/// An access on the first trip.
+#[derive(Clone, Copy)]
+struct Touch {
+    stride: i32,
+    address: u32,
+    width: u8,
+    is_store: bool,
+}
+
+pub(super) struct Cutter<'a> {
+    recipes: &'a [Recipe],
+    pub(super) patterns: Vec<Pattern>,
+    known: FxHashMap<Shape, usize>,
+    /// The steps that it may still look at. It keeps the time linear.
+    patience: usize,
+}
+
+impl<'a> Cutter<'a> {
+    pub(super) fn new(recipes: &'a [Recipe], patience: usize) -> Self {
+        Self { recipes, patterns: Vec::new(), known: FxHashMap::default(), patience }
+    }
+
+    /// The first piece of `steps`, all of which have lanes.
+    pub(super) fn first(&mut self, steps: &[DataStep]) -> Result<Piece, Refusal> {
+        if let Some(piece) = self.repeated(steps)? {
+            return Ok(piece);
+        }
+        let (mut length, mut effort, mut extents) = (0, 0, Extents::default());
+        while let Some(step) = steps.get(length) {
+            let lanes = self.lanes(step);
+            effort += lanes.effort;
+            let mut live = lanes.moves().iter().filter(|each| step.dead >> each.access & 1 == 0);
+            let fits = live.all(|each| extents.admit(step.addresses[each.access]));
+            let starts_again = step.recipe == steps[0].recipe && length >= SHORTEST_RUN;
+            let is_new = step.since as usize > length;
+            if length > 0
+                && (!fits
+                    || effort > LONGEST_RUN_EFFORT
+                    || starts_again
+                    || (is_new && self.repeated(&steps[length..])?.is_some()))
+            {
+                break;
+            }
+            length += 1;
+        }
+        self.place(steps, length, 1, NEAR)?.ok_or(Refusal::Edge)
+    }
+
+    /// The loop with which `steps` begin, if there is one that is worth its calls.
+    fn repeated(&mut self, steps: &[DataStep]) -> Result<Option<Piece>, Refusal> {
+        let (mut loops, mut period) = (ArrayVec::<(usize, usize), MOST_PERIODS>::new(), 0);
+        for _ in 0..MOST_PERIODS {
+            // A longer trip is of interest only if it holds all of the loop that has been found.
+            let covered = loops.last().map_or(1, |(period, trips)| period * trips).max(period + 1);
+            while period < covered && period < MOST_EFFORT as usize && period < steps.len() {
+                period = period.saturating_add(steps[period].until as usize);
+            }
+            if period < covered || period > (steps.len() / LEAST_TRIPS).min(MOST_EFFORT as usize) {
+                break;
+            }
+            let regular = regular_steps(steps, period);
+            self.spend(regular + 1)?;
+            if regular >= period {
+                loops.push((period, 2 + regular / period));
+            }
+        }
+        for (period, trips) in loops.into_iter().rev() {
+            let strides = || {
+                (0..3 * period).map(|at| {
+                    steps[period + at / 3].addresses[at % 3].wrapping_sub(steps[at / 3].addresses[at % 3]) as i32
+                })
+            };
+            let is_worth_it = period * trips >= SHORTEST_LOOP || strides().any(fuse_workers::is_shared_out);
+            if !is_worth_it || steps[..period].iter().map(|step| self.lanes(step).effort).sum::<u64>() > MOST_EFFORT {
+                continue;
+            }
+            // A pipelined loop reads past its end, into what may be its own output. Failing all else, streams that move
+            // together share a pointer, and then it is known exactly which accesses meet.
+            for (fewer, reach) in [(0, NEAR), (1, NEAR), (2, NEAR), (0, i64::from(u32::MAX))] {
+                if trips - fewer >= LEAST_TRIPS
+                    && let Some(piece) = self.place(steps, period, trips - fewer, reach)?
+                {
+                    return Ok(Some(piece));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gives the accesses of so many `trips` their streams, unless those would meet, or be too many.
+    fn place(&mut self, steps: &[DataStep], period: usize, trips: usize, reach: i64) -> Result<Option<Piece>, Refusal> {
+        self.spend(period * trips)?;
+        let (mut shape, mut touches) = (Shape { is_loop: trips > 1, ..Shape::default() }, Vec::new());
+        for (position, step) in steps[..period].iter().enumerate() {
+            let dead = steps[position..period * trips].iter().step_by(period).fold(!0, |dead, step| dead & step.dead);
+            shape.steps.push((step.recipe, dead));
+            for &Move { transfer, width, access, .. } in
+                self.lanes(step).moves().iter().filter(|each| dead >> each.access & 1 == 0)
+            {
+                let address = step.addresses[access];
+                let next = if trips > 1 { steps[period + position].addresses[access] } else { address };
+                touches.push(Touch {
+                    stride: next.wrapping_sub(address) as i32,
+                    address,
+                    width,
+                    is_store: transfer.is_store(),
+                });
+            }
+        }
+        let Some(starts) = shape.add_streams(&touches, reach) else { return Ok(None) };
+        let pattern = match self.known.get(&shape) {
+            Some(&known) => known,
+            None => {
+                self.patterns.push(self.pattern(&shape));
+                *self.known.entry(shape).or_insert(self.patterns.len() - 1)
+            }
+        };
+        let piece = Piece { pattern, period, trips: trips as u32, starts };
+        Ok(is_sound(&self.patterns[pattern].body, &piece).then_some(piece))
+    }
+
+    fn pattern(&self, shape: &Shape) -> Pattern {
+        let (mut actions, mut accesses) = (Vec::new(), 0..);
+        for &(recipe, dead) in &shape.steps {
+            let Recipe::Lanes(Lanes { constants, action, .. }) = &self.recipes[recipe as usize] else {
+                unreachable!("pieces have lanes")
+            };
+            actions.extend(constants.iter().map(|&(register, value)| Action::set(register, value)));
+            let mut action = action.clone();
+            if let MainAction::Move(moves) = &mut action.main {
+                moves.retain(|each| dead >> each.access & 1 == 0);
+                moves.iter_mut().zip(&mut accesses).for_each(|(each, access)| each.access = access);
+            }
+            actions.push(action);
+        }
+        let Recipe::Lanes(Lanes { variant, .. }) = self.recipes[shape.steps[0].0 as usize] else {
+            unreachable!("pieces have lanes")
+        };
+        Pattern { body: Body::fixed(actions, &shape.accesses, &shape.strides), variant, is_loop: shape.is_loop }
+    }
+
+    fn lanes(&self, step: &DataStep) -> &'a Lanes {
+        let Recipe::Lanes(lanes) = &self.recipes[step.recipe as usize] else { unreachable!("pieces have lanes") };
+        lanes
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), Refusal> {
+        self.patience = self.patience.checked_sub(steps).ok_or(Refusal::Entangled)?;
+        Ok(())
+    }
+}
+
+impl Shape {
+    /// Numbers the streams in the order of their first use, and gives their addresses.
+    fn add_streams(&mut self, touches: &[Touch], reach: i64) -> Option<[u32; MOST_STREAMS]> {
+        let mut sorted = touches.to_vec();
+        sorted.sort_unstable_by_key(|touch| (touch.stride, touch.address));
+        let is_near = |one: &Touch, next: &Touch| {
+            let reach = reach.max(NEAR_TRIPS * i64::from(one.stride).abs().min(NEAR));
+            one.stride == next.stride && i64::from(next.address - one.address) <= reach + 16
+        };
+        let mut lowest = ArrayVec::<(i32, u32), MOST_POINTERS>::new();
+        sorted.chunk_by(is_near).try_for_each(|group| lowest.try_push((group[0].stride, group[0].address))).ok()?;
+        let (mut starts, mut numbers) = ([0; MOST_STREAMS], [None; MOST_POINTERS]);
+        for &Touch { stride, address, width, is_store } in touches {
+            let group = lowest.partition_point(|&first| first <= (stride, address)) - 1;
+            let stream = *numbers[group].get_or_insert_with(|| {
+                starts[self.strides.len()] = lowest[group].1;
+                self.strides.push(stride);
+                self.strides.len() as u8 - 1
+            });
+            self.accesses.push(FixedAccess { stream, offset: address - lowest[group].1, width, is_store });
+        }
+        Some(starts)
+    }
+}
+
+/// How many of the first `steps` come twice more, `period` apart, with their addresses evenly spaced.
+fn regular_steps(steps: &[DataStep], period: usize) -> usize {
+    let is_regular = |((first, second), third): &((&DataStep, &DataStep), &DataStep)| {
+        let is_even = |at: usize| first.addresses[at] + third.addresses[at] == 2 * second.addresses[at];
+        first.recipe == second.recipe && first.recipe == third.recipe && (0..3).all(is_even)
+    };
+    steps.iter().zip(&steps[period..]).zip(&steps[2 * period..]).take_while(is_regular).count()
+}
+
+/// Whether host code may run `piece`: it keeps clear of the ends of memory, and no stream meets another's writes.
+fn is_sound(body: &Body, piece: &Piece) -> bool {
+    let streams = || body.streams.iter().zip(piece.starts).enumerate();
+    let footprints = |writes: bool| {
+        streams().filter_map(move |(number, (stream, start))| {
+            let pattern = if writes { stream.writes.as_ref() } else { stream.reads.as_ref() };
+            Some((number, Footprint::of(pattern?, start, stream.start.stride, piece.trips)))
+        })
+    };
+    streams().all(|(_, (stream, start))| is_valid(stream, start, piece.trips))
+        // Those of a straight run are apart by the way that they were chosen.
+        && footprints(true).filter(|_| piece.trips > 1).all(|(writer, written)| {
+            footprints(true)
+                .chain(footprints(false))
+                .all(|(other, touched)| other == writer || written.is_apart_from(&touched))
+        })
+}
+
+/// The ranges of addresses that a straight run has touched. It needs at most one pointer for each.
+#[derive(Default)]
+struct Extents(ArrayVec<(i64, i64), MOST_POINTERS>);
+
+impl Extents {
+    fn admit(&mut self, address: u32) -> bool {
+        let address = i64::from(address);
+        match self.0.iter_mut().find(|(low, high)| (low - NEAR..=high + NEAR).contains(&address)) {
+            Some((low, high)) => (*low, *high) = (address.min(*low), address.max(*high)),
+            None => return self.0.try_push((address, address)).is_ok(),
+        }
+        true
+    }
+}

@@ -43,8 +43,8 @@ impl Routines {
     #[inline]
     pub(crate) fn calls<'k>(&'k self, at: &Origin, trips: Range<u32>, mut add: impl FnMut(Call<'k>)) -> u32 {
         let (Range { start, end }, trips) = (trips.clone(), trips.len() as u32);
-        let mut call = |routine, first_trip, passes| {
-            if passes > 0 {
+        let mut call = |routine: &'k Arc<Routine>, first_trip, passes| {
+            if passes > 0 && !routine.is_idle() {
                 add(Call { routine, first_trip, passes });
             }
         };

@@ -6,7 +6,7 @@ use ipujit_ir::layout::WORKERS;
 
 use crate::lanes::Graph;
 use crate::plan::fuse_workers::Spacing;
-use crate::plan::{Base, Body, DICE, DRAW_BYTES, DRAWS_IN_A_ROW, Kernel, MOST_POINTERS, Pass};
+use crate::plan::{Base, Body, Budget, DICE, DRAW_BYTES, DRAWS_IN_A_ROW, Kernel, MOST_POINTERS, Pass};
 use crate::target::Target;
 use crate::wide::{self, Assembled, Rules};
 use crate::{Jit, Optimisation};
@@ -28,8 +28,8 @@ pub(crate) struct Routines {
 }
 
 impl Routines {
-    pub(crate) fn new(target: &Target, body: &Body, spacing: Option<&Spacing>) -> Self {
-        let Kernel { graph, single, steady, settle } = Kernel::new(body, spacing, target.options);
+    pub(crate) fn new(target: &Target, body: &Body, spacing: Option<&Spacing>, budget: Budget) -> Self {
+        let Kernel { graph, single, steady, settle } = Kernel::new(body, spacing, target.options, budget);
         let is_in_place = body.streams.iter().any(|stream| stream.reads.is_some() && stream.writes.is_some());
         let trips: usize = steady.iter().chain(&settle).map(|pass| pass.trips).sum();
         let first_store = steady.iter().flat_map(|steady| &steady.outputs).find_map(|output| match output.base {
@@ -103,6 +103,12 @@ impl Routine {
     /// Code that never gives up.
     pub(crate) fn careful_code(&self, jit: &Jit) -> Installed {
         *self.careful.get_or_init(|| self.install(jit, Rules { assumes_finite: false, ..self.rules }))
+    }
+
+    /// Whether it writes nothing.
+    #[inline]
+    pub(crate) fn is_idle(&self) -> bool {
+        self.pass.outputs.is_empty()
     }
 
     /// The passes that `trips` fill, and the trips left over.

@@ -7,7 +7,7 @@ use ipujit_tile::{Context, Memory};
 
 use crate::Jit;
 use crate::plan::fuse_workers::Spacing;
-use crate::plan::{CountedLoop, Guard, Obstacle, Plan};
+use crate::plan::{Budget, CountedLoop, Guard, Obstacle, Plan};
 use crate::routine::Routines;
 use crate::target::{Target, Variant};
 
@@ -121,6 +121,6 @@ impl Planned {
     }
 
     fn arrange(&self, jit: &Jit, spacing: Option<&Spacing>) -> Routines {
-        jit.cache.timed(|| Routines::new(&jit.target(self.variant), &self.plan.body, spacing))
+        jit.cache.timed(|| Routines::new(&jit.target(self.variant), &self.plan.body, spacing, Budget::FIRST_RUN))
     }
 }

@@ -17,22 +17,34 @@ impl Setup {
         if calls[0].runs_cpp {
             return self.call_cpp(id, tile, calls[0]);
         }
-        let launches = self.prepare(tile, calls);
-        self.launch(tile, &launches, engine).map_err(|fault| self.error(fault, calls, id))
+        let outcome = match calls {
+            // The common case needs no list.
+            [call] => {
+                let launch = self.prepare_one(tile, call);
+                self.launch(tile, &[launch], engine)
+            }
+            _ => {
+                let launches = self.prepare(tile, calls);
+                self.launch(tile, &launches, engine)
+            }
+        };
+        outcome.map_err(|fault| self.error(fault, calls, id))
     }
 
     /// Also puts the vertices' arguments in their registers.
     pub(super) fn prepare(&self, tile: &mut Tile, calls: &[Call]) -> Launches {
-        let prepare = |&Call { kind, entry, state, ref arguments, .. }| {
-            arguments.load(tile);
-            let kind = match kind {
-                VertexKind::Worker => ipujit_tile::VertexKind::Worker,
-                VertexKind::Multi => ipujit_tile::VertexKind::Multi,
-                VertexKind::Supervisor => ipujit_tile::VertexKind::Supervisor,
-            };
-            Launch { entry, kind, state, max_steps: self.job.max_steps }
+        calls.iter().map(|call| self.prepare_one(tile, call)).collect()
+    }
+
+    #[inline]
+    fn prepare_one(&self, tile: &mut Tile, &Call { kind, entry, state, ref arguments, .. }: &Call) -> Launch {
+        arguments.load(tile);
+        let kind = match kind {
+            VertexKind::Worker => ipujit_tile::VertexKind::Worker,
+            VertexKind::Multi => ipujit_tile::VertexKind::Multi,
+            VertexKind::Supervisor => ipujit_tile::VertexKind::Supervisor,
         };
-        calls.iter().map(prepare).collect()
+        Launch { entry, kind, state, max_steps: self.job.max_steps }
     }
 
     pub(super) fn launch(&self, tile: &mut Tile, launches: &[Launch], engine: &mut dyn Engine) -> Result<(), Fault> {

@@ -75,6 +75,7 @@ impl StateSet {
     }
 
     /// The main registers, lowest first.
+    #[inline]
     pub fn main_registers(self) -> impl Iterator<Item = MReg> {
         members(self.main).map(MReg)
     }
@@ -113,8 +114,10 @@ pub(super) const fn first(count: u8) -> u16 {
     !u16::MAX.unbounded_shl(count as u32)
 }
 
+#[inline]
 fn members(mask: u16) -> impl Iterator<Item = u8> {
-    (0..16).filter(move |bit| mask >> bit & 1 != 0)
+    let masks = std::iter::successors(Some(mask), |mask| Some(mask & mask.wrapping_sub(1)));
+    masks.take_while(|&mask| mask != 0).map(|mask| mask.trailing_zeros() as u8)
 }
 
 impl BitOr for StateSet {

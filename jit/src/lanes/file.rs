@@ -162,9 +162,9 @@ impl AuxFile {
         units().filter(|unit| stale.meets(unit.clone().into())).map(take).collect()
     }
 
-    /// Each cell that has been written, by offset in the context.
-    pub(crate) fn changes(&self) -> impl Iterator<Item = (i32, Word)> {
-        self.dirty.iter().filter_map(|cell| Some((context_offset(cell) as i32, self.cells[cell]?)))
+    /// Each of the `wanted` cells that has been written, by offset in the context.
+    pub(crate) fn changes(&self, wanted: Cells) -> impl Iterator<Item = (i32, Word)> {
+        Cells(self.dirty.0 & wanted.0).iter().filter_map(|cell| Some((context_offset(cell) as i32, self.cells[cell]?)))
     }
 
     fn home(&self, cell: usize) -> Word {

@@ -154,6 +154,10 @@ impl Graph {
         x.iter().zip(y.iter().cycle()).map(|(&x, &y)| self.apply(op, x, y)).collect()
     }
 
+    fn widens_a_result(&self, node: usize) -> bool {
+        matches!(self.nodes[node].0, Node { op: LaneOp::Widen, x: [Half::Computed { node, .. }, _], .. } if self.op(node) == LaneOp::Narrow)
+    }
+
     pub(crate) fn apply(&mut self, op: LaneOp, x: Word, y: Word) -> Word {
         let node = Node { op, x, y };
         match (node.op, node.x, node.y) {
@@ -162,6 +166,8 @@ impl Graph {
             (LaneOp::Widen, [Half::Computed { node, .. }, _], _) if self.nodes[node].0.op == LaneOp::Restore => {
                 return self.nodes[node].0.x;
             }
+            // Narrowing never gives an infinity.
+            (LaneOp::Finite, x, _) if whole_result(x).is_some_and(|node| self.widens_a_result(node)) => return x,
             (LaneOp::Flush, x, _) if whole_result(x).is_some_and(|node| self.nodes[node].0.op.is_extreme()) => {
                 return x;
             }

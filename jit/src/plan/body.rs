@@ -1,7 +1,7 @@
 //! What one trip does to data.
 
 use arrayvec::ArrayVec;
-use ipujit_ir::{AuxOp, MReg, MainOp, StateSet, Transfer};
+use ipujit_ir::{AuxOp, IntOp, MReg, MainOp, Operand, StateSet, Transfer};
 
 use super::streams::{self, Position, Stream};
 use crate::lanes::{Need, need};
@@ -30,6 +30,8 @@ pub(crate) struct Body {
     pub(super) data: Vec<MReg>,
     /// The actions that take random bits.
     pub(crate) draws: usize,
+    /// The registers and accumulators whose values can matter after a trip.
+    pub(super) wanted: StateSet,
 }
 
 /// One bundle's work on data.
@@ -70,9 +72,16 @@ pub(crate) struct FixedAccess {
 impl Action {
     /// Gives `register` a value that is known beforehand.
     pub(crate) fn set(register: MReg, value: u32) -> Self {
-        use ipujit_ir::{IntOp, Operand::Constant};
-        let main = MainOp::Int { op: IntOp::Or, dst: register, x: Constant(value), y: Constant(0) };
-        Self { main: MainAction::Compute(main), aux: AuxOp::Nop, draws: false }
+        Self::compute(MainOp::Int {
+            op: IntOp::Or,
+            dst: register,
+            x: Operand::Constant(value),
+            y: Operand::Constant(0),
+        })
+    }
+
+    pub(crate) fn compute(op: MainOp) -> Self {
+        Self { main: MainAction::Compute(op), aux: AuxOp::Nop, draws: false }
     }
 
     fn main_writes(&self) -> StateSet {
@@ -85,7 +94,7 @@ impl Action {
 
 impl Body {
     /// `actions` whose accesses are known, in streams that move by `strides`.
-    pub(crate) fn fixed(actions: Vec<Action>, accesses: &[FixedAccess], strides: &[i32]) -> Self {
+    pub(crate) fn fixed(actions: Vec<Action>, accesses: &[FixedAccess], strides: &[i32], wanted: StateSet) -> Self {
         let written = actions.iter().fold(StateSet::NONE, |all, action| all | action.main_writes());
         Self {
             places: accesses.iter().map(|access| (access.stream.into(), access.offset as i32)).collect(),
@@ -93,6 +102,7 @@ impl Body {
             data: written.main_registers().collect(),
             draws: actions.iter().filter(|action| action.draws).count(),
             actions,
+            wanted,
         }
     }
 

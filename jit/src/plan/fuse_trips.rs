@@ -7,13 +7,28 @@ use super::{Body, MainAction};
 const GRAIN: u32 = 32;
 /// They store at least this many in one.
 const ENOUGH_BYTES: u32 = 96;
-/// Trips of a loop that stores nothing.
-const REDUCING_TRIPS: u32 = 8;
-/// Bounds the time to compile.
-const MOST_ACTIONS: usize = 200;
+
+/// Bounds on fusing, which keep down the time to compile.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    /// The trips of a loop that stores nothing. Each pass of those waits for its sums to go through memory.
+    reducing_trips: u32,
+    trips: usize,
+    actions: usize,
+}
+
+impl Budget {
+    /// For a loop of any length, which may never run again.
+    pub(crate) const FIRST_RUN: Self = Self { reducing_trips: 8, trips: usize::MAX, actions: 200 };
+
+    /// For a loop that has proved hot, and makes about so many `trips`.
+    pub(crate) fn for_hot_loop(trips: u32) -> Self {
+        Self { reducing_trips: 32, trips: (trips as usize / 4).max(1), actions: 400 }
+    }
+}
 
 /// The number of trips, for a loop that `workers` workers run as one.
-pub(super) fn trips(body: &Body, workers: usize) -> usize {
+pub(super) fn trips(body: &Body, workers: usize, budget: Budget) -> usize {
     let mut stored = vec![0; body.streams.len()];
     for action in &body.actions {
         let MainAction::Move(moves) = &action.main else { continue };
@@ -23,11 +38,11 @@ pub(super) fn trips(body: &Body, workers: usize) -> usize {
     }
     let whole_grains = stored.iter().map(|&bytes| GRAIN / greatest_common_divisor(bytes, GRAIN)).fold(1, u32::max);
     let mut trips = match stored.iter().copied().fold(0, u32::max) {
-        0 => REDUCING_TRIPS,
+        0 => budget.reducing_trips,
         bytes if bytes >= 2 * ENOUGH_BYTES && workers == 1 => 1,
         bytes => whole_grains * ENOUGH_BYTES.div_ceil(bytes * whole_grains).next_power_of_two(),
     } as usize;
-    while trips > 1 && trips * workers * body.actions.len() > MOST_ACTIONS {
+    while trips > budget.trips || (trips > 1 && trips * workers * body.actions.len() > budget.actions) {
         trips /= 2;
     }
     trips

@@ -4,7 +4,7 @@ use ipujit_ir::layout::WORKERS;
 
 use super::fuse_workers::Spacing;
 use super::replay::{Output, Replay};
-use super::{Body, fuse_trips, unpipeline};
+use super::{Body, Budget, fuse_trips, unpipeline};
 use crate::lanes::Graph;
 use crate::{Optimisation, Options};
 
@@ -40,7 +40,7 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     /// For one worker, or with a `spacing` for all six.
-    pub(crate) fn new(body: &Body, spacing: Option<&Spacing>, options: Options) -> Self {
+    pub(crate) fn new(body: &Body, spacing: Option<&Spacing>, options: Options, budget: Budget) -> Self {
         let mut graph = Graph::default();
         let workers = if spacing.is_some() { WORKERS } else { 1 };
         let spacing = spacing.map_or(&[][..], |spacing| spacing);
@@ -57,7 +57,7 @@ impl Kernel {
         let everything = |replay: &Replay| [replay.stores.clone(), replay.state()].concat();
 
         let single = Pass::new(replays(&mut graph, 0, 1).iter().flat_map(everything).collect(), 1);
-        let trips = if options.has(Optimisation::FuseTrips) { fuse_trips::trips(body, workers) } else { 1 };
+        let trips = if options.has(Optimisation::FuseTrips) { fuse_trips::trips(body, workers, budget) } else { 1 };
         if trips * workers == 1 {
             return Self { graph, single, steady: None, settle: None };
         }

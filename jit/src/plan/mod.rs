@@ -26,6 +26,7 @@ mod unpipeline;
 pub(crate) use body::{Action, Body, FixedAccess, MOST_EFFORT, MainAction, Move, effort};
 use counted::{Bound, Test};
 pub(crate) use counted::{CountedLoop, Counter};
+pub(crate) use fuse_trips::Budget;
 pub(crate) use guard::Guard;
 use guard::{Reading, load};
 use ipujit_tile::{Context, Memory};

@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 use ipujit_ir::{IntOp, counted};
 
 use super::fuse_workers::Spacing;
-use super::{Bound, Guard, Kernel, Obstacle, Pass, Pattern, Plan, Reading, Stream};
+use super::{Bound, Budget, Guard, Kernel, Obstacle, Pass, Pattern, Plan, Reading, Stream};
 use crate::Optimisation;
 use crate::target::Target;
 
@@ -68,7 +68,7 @@ pub(crate) fn plan(text: &mut String, target: &Target, plan: &Plan, spacing: Opt
         };
         writeln!(text, "    while {} {} {}", x.first, relations[usize::from(*holds)], y.first)?;
     }
-    let kernel = Kernel::new(&plan.body, spacing, target.options);
+    let kernel = Kernel::new(&plan.body, spacing, target.options, Budget::FIRST_RUN);
     let steady = kernel.steady.as_ref().unwrap_or(&kernel.single);
     let mut pass = |optimisation: Optimisation, verdict: String| {
         let verdict = if target.options.has(optimisation) { &verdict } else { "switched off" };

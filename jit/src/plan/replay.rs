@@ -85,14 +85,20 @@ impl<'a> Replay<'a> {
         self.trips += 1;
     }
 
-    /// The registers and accumulators that the trips so far have written.
+    /// The wanted registers and accumulators that the trips so far have written.
     pub(super) fn state(&self) -> Vec<Output> {
-        let main = self.body.data.iter().map(|&register| (home(register), self.main[register.index()]));
+        let wanted = self.body.wanted;
+        let main = self
+            .body
+            .data
+            .iter()
+            .filter(|&&register| wanted.contains(register))
+            .map(|&register| (home(register), self.main[register.index()]));
         let base = Base::Context(self.worker);
         let halves = |(offset, word): (i32, Word)| {
             [0, 1].map(|half| Output { base, offset: offset + 2 * half, value: word[half as usize] })
         };
-        main.chain(self.aux.changes()).flat_map(halves).collect()
+        main.chain(self.aux.changes(wanted.into())).flat_map(halves).collect()
     }
 
     /// Both lanes read before either writes, and loads see memory as it was.

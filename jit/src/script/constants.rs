@@ -6,6 +6,7 @@
 use ipujit_ir::{AuxOp, MReg, MainOp, StateSet, Transfer};
 use ipujit_tile::ContextId;
 
+use super::instruction::Instruction;
 use super::refusal::Refusal;
 use super::trace::Trace;
 use super::words::{Span, WordSet};
@@ -102,6 +103,7 @@ fn prune(trace: &mut Trace) -> WordSet {
     for step in trace.steps.iter_mut().rev() {
         let (instruction, live) = (&trace.instructions[step.instruction as usize], &mut live[step.context.index()]);
         let mut read = StateSet::NONE;
+        step.live = *live;
         for (transfer, span, bit) in step.accesses(instruction).filter(|access| access.0.is_store()) {
             // One that shares its bundle may be interpreted with it.
             let is_alone = instruction.accesses().len() == 1 && instruction.aux == AuxOp::Nop;
@@ -136,4 +138,24 @@ fn prune(trace: &mut Trace) -> WordSet {
         *live = live.without(computes.writes | aux.writes | instruction.control.writes) | read;
     }
     left
+}
+
+/// Finds the [source](super::trace::Step::source) of each step's addresses.
+pub(super) fn find_sources(trace: &mut Trace) {
+    let mut sources = [[0; 16]; ContextId::COUNT];
+    for (number, step) in (1..).zip(&mut trace.steps) {
+        let (instruction, sources) =
+            (&trace.instructions[step.instruction as usize], &mut sources[step.context.index()]);
+        let Instruction { control, computes, .. } = *instruction;
+        step.source = (control.reads | computes.reads)
+            .main_registers()
+            .map(|register| sources[register.index()])
+            .fold(0, u32::max);
+        (control.writes | computes.writes)
+            .main_registers()
+            .for_each(|register| sources[register.index()] = step.source);
+        for access in instruction.accesses() {
+            access.transfer.loads_into().main_registers().for_each(|register| sources[register.index()] = number);
+        }
+    }
 }

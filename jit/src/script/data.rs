@@ -1,7 +1,7 @@
 //! The steps of a trace that work on data, context by context.
 
 use arrayvec::ArrayVec;
-use ipujit_ir::{AuxOp, MReg, MainOp, Pattern, Resource, StateSet};
+use ipujit_ir::{Access, AuxOp, Effects, IntOp, MReg, MainOp, Operand, Pattern, Resource, StateSet, Transfer};
 use ipujit_tile::{ContextId, FpMode};
 use rustc_hash::FxHashMap;
 
@@ -20,20 +20,24 @@ pub(super) enum Recipe {
     Interpret(Interpreted),
 }
 
-/// Work for the wide back end.
-pub(super) struct Lanes {
-    /// Constants that the action reads.
-    pub(super) constants: ArrayVec<(MReg, u32), MOST_OPERANDS>,
-    /// Its moves name their accesses by position in the bundle.
-    pub(super) action: Action,
-    pub(super) effort: u64,
-    pub(super) variant: Variant,
+impl Recipe {
+    pub(super) fn lanes(&self) -> &Lanes {
+        let Self::Lanes(lanes) = self else { unreachable!("pieces hold only steps that have lanes") };
+        lanes
+    }
 }
 
-impl Lanes {
-    pub(super) fn moves(&self) -> &[Move] {
-        if let MainAction::Move(moves) = &self.action.main { moves } else { &[] }
-    }
+/// Work for the wide back end.
+pub(super) struct Lanes {
+    /// The bundle's own, between those that give it its constants and those that pick out its bytes.
+    pub(super) actions: Vec<Action>,
+    /// They name their accesses by position in the bundle.
+    pub(super) moves: ArrayVec<Move, 3>,
+    pub(super) effects: Effects,
+    /// How many steps have it.
+    pub(super) uses: usize,
+    pub(super) effort: u64,
+    pub(super) variant: Variant,
 }
 
 /// A bundle that has no lanes, with the control state that it reads.
@@ -52,6 +56,9 @@ pub(super) struct DataStep {
     pub(super) addresses: [u32; 3],
     /// A bit for each load whose value nothing uses.
     pub(super) dead: u8,
+    /// As in its [`Step`].
+    pub(super) live: StateSet,
+    pub(super) source: u32,
     /// The steps of its context from the last with the same recipe, and to the next.
     pub(super) since: u32,
     pub(super) until: u32,
@@ -96,8 +103,11 @@ impl Work {
                 });
                 let position = share.steps.len();
                 // A piece has one way with overflows.
-                let kind = match &work.recipes[recipe as usize] {
-                    Recipe::Lanes(lanes) => Some(lanes.variant.nan_on_overflow),
+                let kind = match &mut work.recipes[recipe as usize] {
+                    Recipe::Lanes(lanes) => {
+                        lanes.uses += 1;
+                        Some(lanes.variant.nan_on_overflow)
+                    }
                     _ => None,
                 };
                 if std::mem::replace(&mut last_kinds[context], kind) != kind {
@@ -108,11 +118,19 @@ impl Work {
                     step.until = position as u32 - earlier;
                     step.until
                 });
-                let mut addresses = step.addresses;
-                (0..instruction.accesses().len())
-                    .filter(|access| step.constant >> access & 1 != 0)
-                    .for_each(|access| addresses[access] = 0);
-                share.steps.push(DataStep { recipe, addresses, dead: step.dead, since, until: u32::MAX });
+                // Lanes are made of halves, so a byte is loaded with its neighbour.
+                let address =
+                    |access: usize| if summary.moves(access, instruction) { step.addresses[access] & !1 } else { 0 };
+                let addresses = std::array::from_fn(address);
+                share.steps.push(DataStep {
+                    recipe,
+                    addresses,
+                    dead: step.dead,
+                    live: step.live,
+                    source: step.source,
+                    since,
+                    until: u32::MAX,
+                });
                 work.words += dependences.note(step, instruction, position, &mut share.waits);
             }
             if matches!(instruction.main, MainOp::Exit { .. }) {
@@ -139,6 +157,8 @@ struct Summary {
     instruction: u32,
     constant: u8,
     has_lanes: bool,
+    /// Whether it loads the high byte of a half.
+    is_odd: bool,
     /// The operands that must be given their constant values, and those values.
     given: u16,
     operands: [u32; MOST_OPERANDS],
@@ -152,7 +172,9 @@ impl Summary {
         for (number, access) in instruction.accesses().iter().enumerate() {
             if step.constant >> number & 1 == 0 {
                 (read, has_data) = (read | access.transfer.stores_from(), true);
-                has_lanes &= access.width > 1;
+                has_lanes &= access.width > 1
+                    || matches!(access.transfer, Transfer::LoadMain(_) | Transfer::LoadMainSigned(_))
+                        && instruction.accesses().len() == 1;
             }
         }
         if instruction.accesses().is_empty() && step.constant == 0 {
@@ -172,9 +194,14 @@ impl Summary {
             instruction: step.instruction,
             constant: step.constant,
             has_lanes,
+            is_odd: step.addresses[0] & 1 != 0,
             given,
             operands: [0; MOST_OPERANDS],
         })
+    }
+
+    fn moves(&self, access: usize, instruction: &Instruction) -> bool {
+        access >= instruction.accesses().len() || self.constant >> access & 1 == 0
     }
 
     #[inline]
@@ -190,27 +217,52 @@ impl Summary {
 
     fn recipe(&self, instruction: &Instruction, variant: Variant) -> Recipe {
         let operands = instruction.operands.main_registers().zip(self.operands);
-        let constants = operands.filter(|(register, _)| self.given >> register.index() & 1 != 0).collect();
-        let main = match *instruction.main {
-            MainOp::LoadWeights { first, count } => return Recipe::LoadWeights { first, count },
-            _ if !self.has_lanes => {
-                return Recipe::Interpret(Interpreted { index: instruction.index, mode: instruction.mode, constants });
-            }
-            MainOp::Memory(ref accesses) => {
-                let moved = accesses.iter().enumerate().filter(|(number, _)| self.constant >> number & 1 == 0);
-                let moves = moved.map(|(number, access)| Move {
-                    transfer: access.transfer,
-                    width: access.width,
-                    access: number,
-                    offset: None,
-                });
-                MainAction::Move(moves.collect())
-            }
-            _ if self.constant != 0 => MainAction::Compute(MainOp::Nop),
-            ref op => MainAction::Compute(op.clone()),
+        let constants = operands.filter(|(register, _)| self.given >> register.index() & 1 != 0);
+        if let MainOp::LoadWeights { first, count } = *instruction.main {
+            return Recipe::LoadWeights { first, count };
+        }
+        if !self.has_lanes {
+            return Recipe::Interpret(Interpreted {
+                index: instruction.index,
+                mode: instruction.mode,
+                constants: constants.collect(),
+            });
+        }
+        let moved = || instruction.accesses().iter().enumerate().filter(|&(access, _)| self.moves(access, instruction));
+        let to_move =
+            |(access, &Access { transfer, width, .. })| Move { transfer, width: width.max(2), access, offset: None };
+        let moves: ArrayVec<Move, 3> = moved().map(to_move).collect();
+        let (main, mut effects) = match instruction.main {
+            MainOp::Memory(_) => (MainAction::Move(moves.clone()), Effects::default()),
+            _ if self.constant != 0 => (MainAction::Compute(MainOp::Nop), Effects::default()),
+            op => (MainAction::Compute(op.clone()), instruction.computes),
         };
-        let action =
-            Action { main, aux: instruction.aux, draws: draws(&instruction.aux, instruction.rounds_stochastically()) };
-        Recipe::Lanes(Lanes { constants, effort: effort(&action.aux), action, variant })
+        for Move { transfer, .. } in &moves {
+            effects = effects | Effects { reads: transfer.stores_from(), writes: transfer.loads_into() };
+        }
+        let mut actions: Vec<Action> = constants.map(|(register, value)| Action::set(register, value)).collect();
+        actions.push(Action {
+            main,
+            aux: instruction.aux,
+            draws: draws(&instruction.aux, instruction.rounds_stochastically()),
+        });
+        actions.extend(
+            moved().filter(|(_, access)| access.width == 1).flat_map(|(_, access)| self.pick_byte(access.transfer)),
+        );
+        let (effects, effort) =
+            (effects | instruction.aux_effects, actions.iter().map(|action| effort(&action.aux)).sum());
+        Recipe::Lanes(Lanes { actions, moves, effects, uses: 0, effort, variant })
+    }
+
+    /// Turns the half that `transfer` has loaded into the byte that it should have.
+    fn pick_byte(&self, transfer: Transfer) -> [Action; 2] {
+        let (dst, down) = match transfer {
+            Transfer::LoadMain(dst) => (dst, IntOp::ShiftRight),
+            Transfer::LoadMainSigned(dst) => (dst, IntOp::ShiftRightSigned),
+            _ => unreachable!("other bytes are interpreted"),
+        };
+        [(IntOp::ShiftLeft, if self.is_odd { 16 } else { 24 }), (down, 24)].map(|(op, bits)| {
+            Action::compute(MainOp::Int { op, dst, x: Operand::Register(dst), y: Operand::Constant(bits) })
+        })
     }
 }

@@ -73,6 +73,7 @@ impl Script {
         let conditions = Conditions::new(&trace, &inputs, before);
         let constants = constants::propagate(&mut trace, inputs);
         let ending = Ending::new(&trace, &constants, [before, after]);
+        constants::find_sources(&mut trace);
         let work = data::Work::of(jit, &trace);
         let heed = |objection: Option<Objection>| match objection {
             Some(objection) if policy != Policy::Scripting => Err(Refusal::Worthless(objection)),

@@ -5,17 +5,24 @@ use ipujit_tile::ContextId;
 use rustc_hash::FxHashSet;
 
 use super::data::{DataStep, Recipe, Work};
-use super::pieces::{Cutter, Pattern, Piece};
+use super::pieces::{Cutter, Limits, Pattern, Piece};
 use super::refusal::Refusal;
 use crate::plan::fuse_workers::{self, Spacing};
-use crate::{Jit, Optimisation};
+use crate::{Jit, Optimisation, plan};
 
 /// How often each step may be looked at.
 const PATIENCE: usize = 64;
 /// The most actions of a straight run that six workers make in one call.
 const LONGEST_FUSED_RUN: usize = 24;
 /// Bounds the time to compile a script.
-const MOST_EFFORT: u64 = 24_000;
+const MOST_EFFORT: u64 = 16_000;
+/// In the order in which they are tried. Longer pieces need fewer calls, but irregular work gives more kinds of them.
+const LIMITS: [Limits; 4] = [
+    Limits { run: 400, trip: plan::MOST_EFFORT },
+    Limits { run: 400, trip: 60 },
+    Limits { run: 100, trip: 60 },
+    Limits { run: 24, trip: 24 },
+];
 
 /// What runs next.
 pub(super) enum Item {
@@ -52,9 +59,14 @@ struct Arranger<'a> {
 }
 
 pub(super) fn arrange(jit: &Jit, work: &Work) -> Result<Order, Refusal> {
+    let mut attempts = LIMITS.into_iter().map(|limits| arrange_with(jit, work, limits));
+    attempts.find(|order| !matches!(order, Err(Refusal::TooVaried))).unwrap_or(Err(Refusal::TooVaried))
+}
+
+fn arrange_with(jit: &Jit, work: &Work, limits: Limits) -> Result<Order, Refusal> {
     let mut arranger = Arranger {
         work,
-        cutter: Cutter::new(&work.recipes, PATIENCE * (work.len() + 100)),
+        cutter: Cutter::new(&work.recipes, PATIENCE * (work.len() + 100), limits),
         cursors: Default::default(),
         items: Vec::new(),
         fuses: jit.options.has(Optimisation::FuseWorkers),

@@ -30,6 +30,10 @@ pub(super) struct Step {
     pub(super) dead: u8,
     /// The main registers that hold constants before it.
     pub(super) known: u16,
+    /// What its context has yet to use after it.
+    pub(super) live: StateSet,
+    /// Stands for the latest load that its addresses come from. Only addresses with one source keep their distances.
+    pub(super) source: u32,
 }
 
 impl Step {
@@ -101,8 +105,17 @@ impl Engine for Recorder<'_> {
             self.refusal = Some(Refusal::History);
         }
         let (addresses, operands) = Default::default();
-        let mut step =
-            Step { instruction: number, context: context.id, addresses, operands, constant: 0, dead: 0, known: 0 };
+        let mut step = Step {
+            instruction: number,
+            context: context.id,
+            addresses,
+            operands,
+            constant: 0,
+            dead: 0,
+            known: 0,
+            live: StateSet::ALL,
+            source: 0,
+        };
         step.addresses.iter_mut().zip(interp::addresses(core)).for_each(|(noted, address)| *noted = address);
         for (noted, register) in step.operands.iter_mut().zip(instruction.operands.main_registers()) {
             *noted = context.get(register);

@@ -86,7 +86,7 @@ impl Allocator<'_> {
         }
         sources.iter().for_each(|source| _ = self.uses[source.0 as usize].pop());
         // A fused multiply-add overwrites its first operand, and so may start by copying that to its result.
-        let accumulates = matches!(instruction, Instruction::Ternary(Ternary::MulAddDoubles, _));
+        let accumulates = matches!(instruction, Instruction::Ternary(Ternary::MulAdd | Ternary::MulAddDoubles, _));
         self.release(if accumulates { &sources[..1] } else { sources });
         if matches!(instruction, Instruction::Call { .. }) {
             (0..REGISTERS).for_each(|register| self.evict(register));

@@ -29,8 +29,8 @@ impl Code {
             LaneOp::Restore => self.unary(Unary::SinglesToHalves, x),
             LaneOp::Flush => self.with(Add, x, SIGN),
             LaneOp::Finite => {
-                let zero_or_nan = self.with(Mul, x, 0);
-                self.binary(Add, x, zero_or_nan)
+                let zero = self.constant([0u32; 8]);
+                self.ternary(Ternary::MulAdd, x, x, zero)
             }
             LaneOp::Add => self.binary(Add, x, y),
             LaneOp::Sub => self.binary(Sub, x, y),

@@ -106,7 +106,9 @@ pub(super) enum Binary {
 /// An operation on three vectors, of which the third may be in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Ternary {
-    /// `x + y * z` in doubles.
+    /// `x + y * z`, rounded once.
+    MulAdd,
+    /// The same in doubles.
     MulAddDoubles,
     /// Bytes of `z` where `x` has a top bit, and of `y` elsewhere.
     SelectBytes,

@@ -110,11 +110,16 @@ impl Writer {
         match op {
             Ternary::SelectBytes => self.put(select(VEX_Vpblendvb_ymm_ymm_ymmm256_ymm)?),
             Ternary::SelectWords => self.put(select(VEX_Vblendvps_ymm_ymm_ymmm256_ymm)?),
-            Ternary::MulAddDoubles => {
+            Ternary::MulAdd | Ternary::MulAddDoubles => {
                 if to != x {
                     self.put(Host::with2(VEX_Vmovaps_ymm_ymmm256, to, x)?)?;
                 }
-                self.put(three(VEX_Vfmadd231pd_ymm_ymm_ymmm256, [to, y], z, ymm, None)?)
+                let code = if op == Ternary::MulAdd {
+                    VEX_Vfmadd231ps_ymm_ymm_ymmm256
+                } else {
+                    VEX_Vfmadd231pd_ymm_ymm_ymmm256
+                };
+                self.put(three(code, [to, y], z, ymm, None)?)
             }
         }
     }

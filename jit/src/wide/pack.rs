@@ -27,12 +27,16 @@ struct Packer<'a> {
     homes: Vec<Option<(Vector, u8)>>,
     /// Whether anything can see the node's bits, and not merely its value.
     observed: Vec<bool>,
+    /// A bit for each stream that the pass writes.
+    written: u8,
 }
 
 pub(super) fn pack(graph: &Graph, pass: &Pass, rules: Rules) -> Code {
     let Uses { needed, observed } = graph.uses(pass.outputs.iter().map(|output| output.value), false, rules.lazy_nans);
     let (code, evidence) = Default::default();
-    let mut packer = Packer { graph, rules, code, evidence, homes: vec![None; graph.len()], observed };
+    let bit = |output: &Output| if let Base::Stream(stream) = output.base { 1 << stream } else { 0 };
+    let written = pass.outputs.iter().fold(0, |all, output| all | bit(output));
+    let mut packer = Packer { graph, rules, code, evidence, homes: vec![None; graph.len()], observed, written };
     packer.prepare_dots((0..graph.len()).filter(|&node| needed[node] && graph.op(node) == LaneOp::Dot));
     // Narrow stores wait for each other, until they have a vector of lanes to compute.
     let (mut waiting, mut nodes) = (Vec::new(), Vec::new());
@@ -224,9 +228,13 @@ impl Packer<'_> {
     }
 
     fn look_up(&mut self, table: Table, bytes: u8, indices: ArrayVec<Half, LANES>) -> Vector {
-        // Offsets are read straight from their stream, which a loop that gathers never writes.
-        let in_stream = |&index: &Half| match (self.whence(index), table) {
-            (Whence::Memory(at @ Address { pointer: Pointer::Stream(_), .. }), Table::Guest(_)) => Some(at),
+        // Indices are read straight from their stream, unless a store might come first.
+        let in_stream = |&index: &Half| match self.whence(index) {
+            Whence::Memory(at @ Address { pointer: Pointer::Stream(stream), .. })
+                if self.written >> stream & 1 == 0 =>
+            {
+                Some(at)
+            }
             _ => None,
         };
         let (places, staged) = match indices.iter().map(in_stream).collect::<Option<ArrayVec<_, LANES>>>() {

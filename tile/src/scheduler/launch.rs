@@ -63,13 +63,15 @@ impl Tile {
         let mut run = Run::start(self, code, &launches[0], engine)?;
         (1..).zip(&launches[1..]).try_for_each(|(worker, launch)| run.join(worker, launch, engine))?;
         with_standard_floats(|| {
-            while let Some(turn) = run.next() {
+            while !run.is_over() {
                 let left = launches[0].max_steps - run.steps();
-                if interrupt() {
-                    return Err(run.fault(FaultKind::Interrupted, turn.context));
-                }
-                if left == 0 {
-                    return Err(run.fault(FaultKind::StepLimit, turn.context));
+                let reason = if interrupt() {
+                    Some(FaultKind::Interrupted)
+                } else {
+                    (left == 0).then_some(FaultKind::StepLimit)
+                };
+                if let Some(kind) = reason {
+                    return Err(run.fault(kind, run.next().expect("the launch is not over").context));
                 }
                 engine.advance(&mut run, left.min(SLICE))?;
             }
@@ -80,6 +82,7 @@ impl Tile {
 
 impl<'a> Run<'a> {
     /// Starts the vertex's contexts, and runs nothing yet.
+    #[inline]
     pub fn start(
         tile: &'a mut Tile,
         code: &'a Code,

@@ -77,6 +77,12 @@ impl Run<'_> {
         self.tile.steps() - self.schedule.earlier_steps
     }
 
+    /// Whether every context has finished.
+    #[inline]
+    pub fn is_over(&self) -> bool {
+        self.schedule.supervisor == Duty::Finished && self.tile.shared.active == [false; WORKERS]
+    }
+
     /// The next bundle to issue, unless the launch is over.
     pub fn next(&self) -> Option<Turn> {
         let mut first = self.supervisor_turn();

@@ -9,7 +9,7 @@ mod dead_loads;
 mod integers;
 
 use ipujit_ir::layout::REPEAT_COUNT_MASK;
-use ipujit_ir::{AuxOp, Condition, MReg, MainOp, Mode, Operand};
+use ipujit_ir::{AuxOp, Condition, MReg, MainOp, Mode, Operand, StateSet};
 use ipujit_tile::{Context, Memory};
 
 use super::motion::Strides;
@@ -103,7 +103,7 @@ pub(super) fn flatten(
     let most_trips = MOST_DRAWS.checked_div(draws).map_or(MOST_TRIPS, |trips| trips as u64);
     let constants = guards.iter().filter(|guard| matches!(guard.reading, Reading::Load(_))).cloned().collect();
     let is_nest = steps > counted.body.len() as u64;
-    let body = Body { actions, places, streams, data: registers.data().collect(), draws };
+    let body = Body { actions, places, streams, data: registers.data().collect(), draws, wanted: StateSet::ALL };
     Ok(Plan { body, motion, steps, stalls, most_trips, bounds, constants, is_nest })
 }
 

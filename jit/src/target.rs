@@ -95,7 +95,7 @@ impl<'a> Target<'a> {
     pub(crate) fn has_lanes(&self, op: &AuxOp) -> bool {
         match (op, need(op)) {
             (AuxOp::Matrix { step, .. }, _) => self.batches(step.input),
-            (_, Need::Function) => self.options.has(Optimisation::InlineFloat),
+            (_, Need::Function | Need::Integers) => self.options.has(Optimisation::InlineFloat),
             (_, need) => self.provides(need),
         }
     }
@@ -138,7 +138,7 @@ impl<'a> Target<'a> {
             Need::Halves | Need::Rounding => self.features.halves && self.provides(Need::Singles),
             Need::Unflagged => !self.variant.flags_matter && self.provides(Need::Singles),
             Need::Table => !self.variant.flags_matter && self.options.has(Optimisation::HalfTables),
-            Need::Function | Need::Meaning => false,
+            Need::Function | Need::Integers | Need::Meaning => false,
         }
     }
 

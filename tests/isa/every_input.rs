@@ -1,6 +1,7 @@
 //! The one-operand f16 and FP8 operations on every input, against the formats' definitions.
 
 use bytemuck::Pod;
+use ipujit_jit::Path;
 use ipujit_testkit::guest::{DATA, Guest};
 
 use crate::minifloat::{F16, FP8, Minifloat};
@@ -43,7 +44,11 @@ fn map<I: Pod, O: Pod>(instruction: &str, lanes: usize, inputs: &[I], mode: Mode
     guest.tile.shared.initial_fp.format = 2 * mode.format as u32;
     guest.tile.shared.initial_fp.scale = mode.scale.cast_unsigned() % 64;
     let stored = written.max(4) / size_of::<O>();
-    guest.run().memory::<O>(OUTPUT, trips * stored).chunks(stored).flat_map(|trip| trip[..lanes].to_vec()).collect()
+    let guest = guest.run();
+    if instruction.contains("tof8") || instruction.contains("tof16") {
+        guest.assert_planned(Path::Planned, 1);
+    }
+    guest.memory::<O>(OUTPUT, trips * stored).chunks(stored).flat_map(|trip| trip[..lanes].to_vec()).collect()
 }
 
 #[track_caller]

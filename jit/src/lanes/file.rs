@@ -167,6 +167,11 @@ impl AuxFile {
         Cells(self.dirty.0 & wanted.0).iter().filter_map(|cell| Some((context_offset(cell) as i32, self.cells[cell]?)))
     }
 
+    /// The word at `offset` in the context, which is no cell.
+    pub(super) fn in_context(&self, offset: usize) -> Word {
+        Load { pointer: self.context, offset: offset as i32, width: 4 }.word(0)
+    }
+
     fn home(&self, cell: usize) -> Word {
         let unit = unit_of(cell);
         let load =

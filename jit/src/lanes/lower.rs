@@ -4,6 +4,7 @@ use ipujit_ir::{
     ARegs, AuxOp, AuxOperand, BitOp, Broadcast, Csr, FloatOp, FloatUnaryOp, Format, MatrixStep, PairwiseOp, Pattern,
     Relation, Shape,
 };
+use ipujit_tile::FpMode;
 use ipujit_tile::aux_lane::{PROBABILITY_MASK, dataflow};
 
 use super::extremes::Operand;
@@ -21,6 +22,8 @@ pub(crate) struct Lowering<'a> {
     pub(crate) file: &'a mut AuxFile,
     /// The random bits of an operation that [draws](super::draws).
     pub(crate) dice: Option<[Half; 8]>,
+    /// The mode, unless it is to be read from the context.
+    pub(crate) mode: Option<FpMode>,
 }
 
 impl Lowering<'_> {
@@ -56,6 +59,10 @@ impl Lowering<'_> {
                 let integers = self.graph.map(op, &self.file.read(x));
                 self.file.write(dst, integers.as_flattened());
             }
+            AuxOp::Convert { from: Shape { format: Format::F8, lanes }, dst, x, .. } => {
+                self.fp8_to_halves(lanes, dst, x)
+            }
+            AuxOp::Convert { from, to: Format::F8, dst, x } => self.halves_to_fp8(from.lanes, dst, x),
             AuxOp::Convert { from, to, dst, x } => {
                 let singles = self.singles(from, x);
                 self.write_as(to, dst, &singles);
@@ -70,7 +77,7 @@ impl Lowering<'_> {
             AuxOp::GetCsr { dst, .. } => self.file.write(dst, self.file.get(TAS..TAS + 1).as_flattened()),
             AuxOp::PutCsr { csr: Csr::FP_CLR, x } => self.clear_accumulators(x),
             AuxOp::PutCsr { x, .. } => self.file.set(TAS, &self.file.read(x)),
-            AuxOp::RandomGaussian { .. } => unreachable!("{op:?} needs its meaning"),
+            AuxOp::RandomGaussian { format, dst } => self.gaussian(format, dst),
         }
     }
 
@@ -138,7 +145,10 @@ impl Lowering<'_> {
         let lanes = match pattern {
             Pattern::Words([low, high]) => vec![2 * low, 2 * low + 1, 2 * high, 2 * high + 1],
             Pattern::Halves(lanes) => lanes.to_vec(),
-            Pattern::Bytes(_) => unreachable!("bytes need their meaning"),
+            Pattern::Bytes(lanes) => {
+                let picked = self.graph.pick_bytes(lanes, [x, y].map(|source| self.file.read(source)[0]));
+                return self.file.write(dst, &picked);
+            }
         };
         self.file.write(dst, &lanes.iter().map(|&lane| source[usize::from(lane)]).collect::<Vec<_>>());
     }
@@ -215,6 +225,14 @@ impl Lowering<'_> {
         let is_kept = self.graph.zip(LaneOp::Compare(Relation::Less), &dice, &keep);
         let kept = self.graph.zip(LaneOp::Bits(BitOp::And), &x, &is_kept);
         self.write_lanes(shape.format, dst, &kept);
+    }
+
+    fn gaussian(&mut self, format: Format, dst: ARegs) {
+        let dice = self.drawn();
+        let draws = dice.as_chunks::<2>().0.as_chunks::<2>().0;
+        let sums: Vec<Half> = draws.iter().map(|&bits| self.graph.sum_of_fields(bits)[0]).collect();
+        let values = self.scaled(&sums, 1.0 / 32.0, -186.0 / 32.0);
+        self.write_through(LaneOp::Restore, format, dst, &values);
     }
 
     fn uniform(&mut self, shape: Shape, dst: ARegs, x: ARegs) {

@@ -6,7 +6,9 @@
 mod accumulators;
 mod extremes;
 mod file;
+mod fp8;
 mod graph;
+mod integers;
 mod lower;
 mod need;
 mod op;

@@ -19,6 +19,8 @@ pub(crate) enum Need {
     Table,
     /// In a plan, a call for many lanes at once. Elsewhere its meaning.
     Function,
+    /// In a plan, many integer lanes. Elsewhere its meaning.
+    Integers,
     /// A call to the operation's meaning.
     Meaning,
 }
@@ -32,7 +34,7 @@ pub(crate) fn need(op: &AuxOp) -> Need {
         _ => Need::Meaning,
     };
     match *op {
-        AuxOp::Permute { pattern: Pattern::Bytes(_), .. } => Need::Meaning,
+        AuxOp::Permute { pattern: Pattern::Bytes(_), .. } | AuxOp::RandomGaussian { .. } => Need::Integers,
         AuxOp::Nop | AuxOp::Bits { .. } | AuxOp::Permute { .. } | AuxOp::Drain { .. } | AuxOp::Interleave { .. } => {
             Need::Bits
         }
@@ -59,22 +61,22 @@ pub(crate) fn need(op: &AuxOp) -> Need {
             (Format::F32, Format::I32 | Format::U32) => Need::Unflagged,
             (Format::F16, Format::F32) => Need::Halves,
             (Format::F32, Format::F16) => Need::Rounding,
+            (Format::F8, _) | (_, Format::F8) => Need::Integers,
             _ => Need::Meaning,
         },
         AuxOp::ReadSums { .. } => Need::Rounding,
         AuxOp::Shift { format, .. } => by_format(format, Need::Rounding),
-        AuxOp::FloatUnary { op: Class, .. }
-        | AuxOp::Matrix { .. }
-        | AuxOp::RandomGaussian { .. }
-        | AuxOp::GetCsr { .. }
-        | AuxOp::PutCsr { .. } => Need::Meaning,
+        AuxOp::FloatUnary { op: Class, .. } | AuxOp::Matrix { .. } | AuxOp::GetCsr { .. } | AuxOp::PutCsr { .. } => {
+            Need::Meaning
+        }
     }
 }
 
 /// Whether `op`, unless it is left to its meaning, takes bits from the random generator.
 pub(crate) fn draws(op: &AuxOp, rounds_stochastically: bool) -> bool {
     match op {
-        AuxOp::RandomBits { .. } | AuxOp::RandomMask { .. } => true,
+        AuxOp::RandomBits { .. } | AuxOp::RandomMask { .. } | AuxOp::RandomGaussian { .. } => true,
+        AuxOp::Convert { to: Format::F8, .. } => rounds_stochastically,
         AuxOp::Matrix { step, .. } => rounds_stochastically && step.result == Format::F16,
         _ => rounds_stochastically && need(op) == Need::Rounding,
     }

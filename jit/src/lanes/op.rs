@@ -40,7 +40,7 @@ pub(crate) enum LaneOp {
     ToSigned,
     ToUnsigned,
     Bits(BitOp),
-    /// An operation of the main lane. Only plans have this and the next three.
+    /// An operation of the main lane. Only the wide back end has this and the next three.
     Int(IntOp),
     /// An exponential, a logarithm, tanh or sigmoid.
     Function(FloatUnaryOp),

@@ -2,6 +2,7 @@
 
 use arrayvec::ArrayVec;
 use ipujit_ir::{AuxOp, IntOp, MReg, MainOp, Operand, StateSet, Transfer};
+use ipujit_tile::FpMode;
 
 use super::streams::{self, Position, Stream};
 use crate::lanes::{Need, need};
@@ -13,6 +14,7 @@ pub(crate) const MOST_EFFORT: u64 = 1100;
 pub(crate) fn effort(aux: &AuxOp) -> u64 {
     match aux {
         AuxOp::Matrix { .. } => 17,
+        op if need(op) == Need::Integers => 12,
         op => 1 + 2 * u64::from(need(op) != Need::Bits),
     }
 }
@@ -40,6 +42,8 @@ pub(crate) struct Action {
     pub(crate) main: MainAction,
     pub(crate) aux: AuxOp,
     pub(crate) draws: bool,
+    /// The floating-point mode, unless the context has it.
+    pub(crate) mode: Option<FpMode>,
 }
 
 #[derive(Clone, Debug)]
@@ -81,7 +85,7 @@ impl Action {
     }
 
     pub(crate) fn compute(op: MainOp) -> Self {
-        Self { main: MainAction::Compute(op), aux: AuxOp::Nop, draws: false }
+        Self { main: MainAction::Compute(op), aux: AuxOp::Nop, draws: false, mode: None }
     }
 
     fn main_writes(&self) -> StateSet {

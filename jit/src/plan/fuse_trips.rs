@@ -2,6 +2,7 @@
 
 use super::streams::greatest_common_divisor;
 use super::{Body, MainAction};
+use crate::lanes::{Need, need};
 
 /// Fused trips store a multiple of this many bytes in each stream, where they can.
 const GRAIN: u32 = 32;
@@ -42,7 +43,9 @@ pub(super) fn trips(body: &Body, workers: usize, budget: Budget) -> usize {
         bytes if bytes >= 2 * ENOUGH_BYTES && workers == 1 => 1,
         bytes => whole_grains * ENOUGH_BYTES.div_ceil(bytes * whole_grains).next_power_of_two(),
     } as usize;
-    while trips > budget.trips || (trips > 1 && trips * workers * body.actions.len() > budget.actions) {
+    // One that is made of integer lanes is as long as many.
+    let size: usize = body.actions.iter().map(|action| if need(&action.aux) == Need::Integers { 4 } else { 1 }).sum();
+    while trips > budget.trips || (trips > 1 && trips * workers * size > budget.actions) {
         trips /= 2;
     }
     trips

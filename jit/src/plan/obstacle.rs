@@ -1,6 +1,6 @@
 //! Why a loop has no plan.
 
-use ipujit_ir::{Access, Address, MainOp, Mode, Operand, Pattern, Transfer};
+use ipujit_ir::{Access, Address, MainOp, Mode, Operand, Transfer};
 
 use super::{CountedLoop, MOST_EFFORT};
 use crate::Optimisation;
@@ -87,7 +87,7 @@ fn in_bundle(target: &Target, counted: &CountedLoop, index: usize) -> Option<Obs
         MainOp::Nop
         | MainOp::Int { .. }
         | MainOp::IntUnary { .. }
-        | MainOp::Permute { pattern: Pattern::Halves(_), .. }
+        | MainOp::Permute { .. }
         | MainOp::MoveIf { .. }
         | MainOp::FromAux { .. }
         | MainOp::Pack { .. } => None,

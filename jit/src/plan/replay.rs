@@ -113,7 +113,7 @@ impl<'a> Replay<'a> {
             }
         }
         let dice = action.draws.then(|| self.draw());
-        Lowering { graph, file: &mut self.aux, dice }.lower(&action.aux);
+        Lowering { graph, file: &mut self.aux, dice, mode: action.mode }.lower(&action.aux);
         for (transfer, halves) in loads {
             match (transfer, &halves[..]) {
                 (Transfer::LoadAux(dst), _) => self.aux.write(dst, &halves),
@@ -185,6 +185,9 @@ impl<'a> Replay<'a> {
             MainOp::Int { op, dst, x, y } => (dst, graph.apply(LaneOp::Int(op), operand(x), operand(y))),
             MainOp::Permute { pattern: Pattern::Halves(lanes), dst, x, y } => {
                 (dst, lanes.map(|lane| [get(x), get(y)].as_flattened()[usize::from(lane)]))
+            }
+            MainOp::Permute { pattern: Pattern::Bytes(lanes), dst, x, y } => {
+                (dst, graph.pick_bytes(lanes, [get(x), get(y)]))
             }
             MainOp::MoveIf { dst, test, x } => {
                 let is_zero = graph.apply(LaneOp::Int(IntOp::Equal), get(test), constant(0));

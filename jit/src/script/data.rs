@@ -1,7 +1,7 @@
 //! The steps of a trace that work on data, context by context.
 
 use arrayvec::ArrayVec;
-use ipujit_ir::{Access, AuxOp, Effects, IntOp, MReg, MainOp, Operand, Pattern, Resource, StateSet, Transfer};
+use ipujit_ir::{Access, AuxOp, Effects, IntOp, MReg, MainOp, Operand, Resource, StateSet, Transfer};
 use ipujit_tile::{ContextId, FpMode};
 use rustc_hash::FxHashMap;
 
@@ -181,10 +181,7 @@ impl Summary {
             (read, has_data) = (instruction.computes.reads, true);
             has_lanes &= matches!(
                 instruction.main,
-                MainOp::Int { .. }
-                    | MainOp::Permute { pattern: Pattern::Halves(_), .. }
-                    | MainOp::MoveIf { .. }
-                    | MainOp::FromAux { .. }
+                MainOp::Int { .. } | MainOp::Permute { .. } | MainOp::MoveIf { .. } | MainOp::FromAux { .. }
             );
         }
         // Lanes cannot set the bases.
@@ -245,6 +242,7 @@ impl Summary {
             main,
             aux: instruction.aux,
             draws: draws(&instruction.aux, instruction.rounds_stochastically()),
+            mode: Some(instruction.mode),
         });
         actions.extend(
             moved().filter(|(_, access)| access.width == 1).flat_map(|(_, access)| self.pick_byte(access.transfer)),

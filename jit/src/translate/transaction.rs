@@ -120,7 +120,7 @@ impl Transaction<'_, '_> {
         self.graph.begin_bundle(step.index);
         let draws = treatment != Treatment::Meaning && draws(bundle.aux_op(), target.variant.stochastic);
         let dice = draws.then(|| self.generator.draw(&mut self.translator.emit));
-        let mut lowering = Lowering { graph: &mut self.graph, file: &mut self.state.aux, dice };
+        let mut lowering = Lowering { graph: &mut self.graph, file: &mut self.state.aux, dice, mode: None };
         match (treatment, bundle.aux_op(), self.slots) {
             (Treatment::Meaning, op, _) => {
                 self.meaning = Some(op);

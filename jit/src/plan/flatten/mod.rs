@@ -163,6 +163,7 @@ impl Tracer<'_> {
                 main: main.unwrap_or(MainAction::Compute(MainOp::Nop)),
                 aux: *bundle.aux_op(),
                 draws: draws(bundle.aux_op(), self.target.variant.stochastic),
+                mode: None,
             });
         }
         Ok(())

@@ -69,7 +69,7 @@ pub use finding::Finding;
 pub use half::f16;
 pub use inspect::{Debugger, Motion, Position, Profile, Sanitized, TraceFilter};
 pub use job::{Argument, Buffer, Engine, Field, FloatMode, Job, Pointer, Region, Slice, Step, Vertex, VertexKind};
-pub use machine::Machine;
+pub use machine::{Checked, Machine};
 pub use mismatch::Mismatch;
 pub use program::{Arch, Assembler, ObjectFile, Program};
 pub use tensor::{DType, Element, Tensor, Tolerance};

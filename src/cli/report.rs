@@ -1,6 +1,6 @@
 //! The result of running a job, as a line of text or as JSON.
 
-use ipujit::{Engine, Error, Finding, Job, Machine, Mismatch, Profile, Sanitized};
+use ipujit::{Checked, Engine, Error, Finding, Job, Machine, Mismatch, Profile, Sanitized};
 use serde::Serialize;
 
 use super::Status;
@@ -54,6 +54,13 @@ impl Report {
                 ..Self::new(engine, machine.tile_count(), machine.steps(), machine.cycles(), error)
             }
             .without(machine.uncounted())),
+        }
+    }
+
+    pub(super) fn of_check(checked: Checked, engine: &'static str, tiles: usize) -> Self {
+        Self {
+            worker_cycles: Some(checked.worker_cycles),
+            ..Self::new(engine, tiles, checked.steps, checked.cycles, checked.error)
         }
     }
 

@@ -7,7 +7,7 @@ use clap::Args;
 use ipujit::{Engine, Machine};
 
 use super::options::{JobOptions, one_of};
-use super::output::{Outcome, print_long};
+use super::output::{Failure, Outcome, print_long};
 use super::report::Report;
 use super::signals::uninterrupted;
 
@@ -42,7 +42,19 @@ impl Run {
     pub(super) fn execute(self) -> Outcome {
         let job = self.job.load()?.show_progress();
         let spare = self.job.spare(&job);
-        let mut machine = Machine::new(job.engine(self.engine))?;
+        let job = job.engine(self.engine);
+        let report = if self.out.is_none() && self.print.is_empty() {
+            let (tiles, uncounted) = (job.tile_count(), job.uncounted());
+            Report::of_check(job.check(self.repeat.get())?, self.engine.name(), tiles).without(uncounted)
+        } else {
+            self.run_and_show(Machine::new(job)?)?
+        };
+        // The last store of one round need not be that of several.
+        let is_repeatable = report.is_fault() || self.repeat == NonZeroU64::MIN;
+        report.explained(|| spare().filter(|_| is_repeatable).map(|job| job.engine(self.engine))).show(self.json)
+    }
+
+    fn run_and_show(&self, mut machine: Machine) -> Result<Report, Failure> {
         // A misspelt name should not cost a whole run.
         self.print.iter().try_for_each(|name| machine.address(name).map(drop))?;
         self.out.iter().try_for_each(|folder| machine.check_save(folder))?;
@@ -54,10 +66,7 @@ impl Run {
                 print_long(format_args!("{name} = {}", machine.read(name)?))?;
             }
         }
-        drop(machine);
-        // The last store of one round need not be that of several.
-        let is_repeatable = report.is_fault() || self.repeat == NonZeroU64::MIN;
-        report.explained(|| spare().filter(|_| is_repeatable).map(|job| job.engine(self.engine))).show(self.json)
+        Ok(report)
     }
 }
 

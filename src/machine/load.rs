@@ -27,35 +27,34 @@ struct Berth<'a> {
 
 impl Machine {
     /// Lays out `job`, plans its steps and loads it into fresh tiles. Nothing runs yet.
-    pub fn new(mut job: Job) -> Result<Self> {
+    pub fn new(job: Job) -> Result<Self> {
         let _measuring = job.measure(1);
+        let mut machine = Self::empty(job)?;
+        machine.load().map(|()| machine)
+    }
+
+    /// A machine that has no tiles yet.
+    pub(super) fn empty(mut job: Job) -> Result<Self> {
         let history = job.is_recording.then(|| Job { steps: vec![], is_recording: false, ..job.clone() });
         job.settle()?;
         let mut chip = Chip::new(&job)?;
         let plan = Plan::new(&job.steps, &job, &mut chip)?;
         job.program = job.program.providing(&chip.layouts[0].symbols)?;
-        let mut setup = Setup { job, chip, cpp_findings: None };
-        let tiles = setup.load()?;
-        let uncounted = setup.job.uncounted().into_iter().collect();
-        Ok(Self {
-            uncounted,
-            totals: Totals { counted: tiles.len(), ..Totals::default() },
-            setup,
-            plan,
-            tiles,
-            history,
-        })
+        let (uncounted, totals) =
+            (job.uncounted().into_iter().collect(), Totals { counted: job.tiles, ..Totals::default() });
+        Ok(Self { uncounted, totals, setup: Setup { job, chip, cpp_findings: None }, plan, tiles: Vec::new(), history })
+    }
+
+    pub(super) fn load(&mut self) -> Result<()> {
+        let setup = &mut self.setup;
+        self.tiles = if setup.job.tiles == 1 { vec![setup.tile(0, Memory::default())] } else { setup.load_many()? };
+        setup.release_from(0);
+        setup.chip.layouts.iter_mut().for_each(|layout| layout.records.clear());
+        Ok(())
     }
 }
 
 impl Setup {
-    fn load(&mut self) -> Result<Vec<Tile>> {
-        let tiles = if self.job.tiles == 1 { vec![self.tile(0, Memory::default())] } else { self.load_many()? };
-        self.release_from(0);
-        self.chip.layouts.iter_mut().for_each(|layout| layout.records.clear());
-        Ok(tiles)
-    }
-
     fn load_many(&mut self) -> Result<Vec<Tile>> {
         let footprint = |layout: &Layout| Footprint::of(layout.regions.iter().map(|region| region.range()));
         let footprints: Vec<_> = self.chip.layouts.iter().map(footprint).collect();
@@ -82,7 +81,7 @@ impl Setup {
         Ok(tiles.into_iter().map(|tile| tile.expect("every tile has been filled")).collect())
     }
 
-    fn tile(&self, id: usize, memory: Memory) -> Tile {
+    pub(super) fn tile(&self, id: usize, memory: Memory) -> Tile {
         let mut tile = Tile::in_memory(memory, &self.job.program.code, id as u32);
         self.fill(id, &mut tile);
         tile

@@ -1,5 +1,6 @@
 //! Tiles loaded with a job, and running steps on them.
 
+mod check;
 mod launch;
 mod load;
 mod runner;
@@ -10,6 +11,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Mutex;
 
+pub use check::Checked;
 use ipujit_ir::layout::WORKERS;
 use ipujit_tile::{ContextId, Tile};
 use launch::Launches;

@@ -86,9 +86,9 @@ pub(crate) struct Cost {
 
 /// What one tile has done in a step.
 #[derive(Clone, Copy, Default)]
-struct Spent {
+pub(super) struct Spent {
     steps: u64,
-    cycles: u64,
+    pub(super) cycles: u64,
 }
 
 pub(crate) struct Runner<'a, T> {
@@ -316,7 +316,7 @@ impl<'a, T: Tool> Runner<'a, T> {
 impl Spent {
     /// Lets `execute` run a tile's share from the cycle `start`, and notes what that takes.
     #[inline]
-    fn measure(
+    pub(super) fn measure(
         &mut self,
         share: Share,
         start: u64,

@@ -10,9 +10,9 @@ use ipujit_frontend::Diagnostic;
 use ipujit_inspect::NamedRegion;
 use ipujit_tile::{Tile, with_standard_floats};
 
-use super::Machine;
+use super::{Machine, Setup};
 use crate::job::Action;
-use crate::layout::{Chip, Shard};
+use crate::layout::Chip;
 use crate::tensor::{Differences, TensorForm, write_npy_header};
 use crate::threads::{Pace, spread};
 use crate::{Error, Mismatch, Result, Step, Tensor};
@@ -114,19 +114,19 @@ impl Machine {
 
     /// Quicker than a search for what is wrong, since it needs no order.
     fn is_right(&self, tensor: usize, ids: &Range<usize>) -> bool {
-        let ((_, buffer), mapping) = (&self.setup.job.tensors[tensor], &self.setup.chip.mappings[tensor]);
-        let Some(expected) = &buffer.expected else { return true };
-        let shards: Vec<_> = mapping.shards.iter().filter(|shard| ids.contains(&shard.tile)).collect();
-        let check = |shard: &&Shard| {
-            let (actual, mut differences) = (self.part(tensor, shard.tile), Differences::default());
-            // A copy that equals the first stands or falls with it.
-            if mapping.is_sharded() || shard.tile == shards[0].tile || actual != self.part(tensor, shards[0].tile) {
-                let wanted = &expected.as_bytes()[mapping.bytes(shard)];
-                with_standard_floats(|| differences.add(buffer.form.dtype, 0, actual, wanted, buffer.tolerance));
-            }
-            if differences.count == 0 { Ok(()) } else { Err(()) }
+        let shards = self.setup.chip.mappings[tensor]
+            .shards
+            .iter()
+            .filter(|_| self.setup.job.tensors[tensor].1.expected.is_some());
+        let holders: Vec<_> = shards
+            .filter(|shard| ids.contains(&shard.tile))
+            .map(|shard| (shard.tile, &self.tiles[shard.tile]))
+            .collect();
+        let check = |(position, &holder)| {
+            let first = (position > 0).then(|| holders[0]);
+            self.setup.holds_rightly(tensor, holder, first).then_some(()).ok_or(())
         };
-        spread(self.setup.job.threads, &Pace::default(), shards.iter(), check).is_ok()
+        spread(self.setup.job.threads, &Pace::default(), holders.iter().enumerate(), check).is_ok()
     }
 
     fn mismatch(&self, tensor: usize, ids: Range<usize>) -> Option<Error> {
@@ -181,6 +181,30 @@ impl Machine {
 
     fn parts(&self, tensor: usize) -> impl Iterator<Item = &[u8]> {
         self.setup.chip.mappings[tensor].whole().iter().map(move |shard| self.part(tensor, shard.tile))
+    }
+}
+
+/// A tile, with its number.
+type Holder<'a> = (usize, &'a Tile);
+
+impl Setup {
+    /// Whether a tile holds what all tensors expect of it. The caller also asks that of the `other`.
+    pub(super) fn is_right(&self, holder: Holder, other: Option<Holder>) -> bool {
+        (0..self.job.tensors.len()).all(|tensor| self.holds_rightly(tensor, holder, other))
+    }
+
+    fn holds_rightly(&self, tensor: usize, (id, tile): Holder, other: Option<Holder>) -> bool {
+        let ((_, buffer), mapping) = (&self.job.tensors[tensor], &self.chip.mappings[tensor]);
+        let (Some(expected), Some(shard)) = (&buffer.expected, mapping.on(id)) else { return true };
+        let (actual, mut differences) = (memory(tile, self.chip.region(tensor, id)), Differences::default());
+        // A copy that equals the other stands or falls with it.
+        let is_copy =
+            |(id, tile): Holder| mapping.on(id).is_some() && memory(tile, self.chip.region(tensor, id)) == actual;
+        if mapping.is_sharded() || !other.is_some_and(is_copy) {
+            let wanted = &expected.as_bytes()[mapping.bytes(shard)];
+            with_standard_floats(|| differences.add(buffer.form.dtype, 0, actual, wanted, buffer.tolerance));
+        }
+        differences.count == 0
     }
 }
 

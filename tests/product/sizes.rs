@@ -39,8 +39,19 @@ fn a_chip_that_the_host_has_no_room_for_is_an_error() {
     let folder =
         Folder::with_job("sources = ['toolbox.S']\ntiles = 1472\nvertex = [{ entry = 'idle', kind = 'worker' }]");
     let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", "ulimit -v 600000; exec \"$0\" run job.toml", env!("CARGO_BIN_EXE_ipujit")]);
+    shell.args(["-c", "ulimit -v 600000; exec \"$0\" run job.toml --out results", env!("CARGO_BIN_EXE_ipujit")]);
     let output = shell.current_dir(folder.path("")).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     crate::support::assert_mentions(String::from_utf8_lossy(&output.stderr), &["no memory for 1472 tiles"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_chip_whose_tensors_are_not_wanted_needs_no_room() {
+    let folder =
+        Folder::with_job("sources = ['toolbox.S']\ntiles = 1472\nvertex = [{ entry = 'idle', kind = 'worker' }]");
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", "ulimit -v 600000; exec \"$0\" run job.toml --threads 2", env!("CARGO_BIN_EXE_ipujit")]);
+    let output = shell.current_dir(folder.path("")).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "ok: 1,472 tiles, 1,472 steps, 6 cycles\n");
 }

@@ -94,3 +94,55 @@ fn impossible_splits_are_refused() {
     assert_mentions(failure(&job.clone().tiles(0)), &["at least one tile"]);
     assert_mentions(failure(&job.tiles(usize::MAX)), &["the limit is 5888"]);
 }
+
+/// Checks `job` so many `times` on every engine, and asserts that a machine counts and fails alike.
+#[track_caller]
+fn check(job: &Job, times: u64) -> Option<ipujit::Error> {
+    let mut machine = Machine::new(job.clone().engine(Engine::Interp)).unwrap();
+    let error = machine.repeat(times).and_then(|()| machine.check()).err();
+    for &engine in Engine::ALL {
+        let checked = job.clone().engine(engine).threads(2).check(times).unwrap();
+        assert_eq!(checked.error.as_ref().map(ToString::to_string), error.as_ref().map(ToString::to_string));
+        assert_eq!((checked.steps, checked.cycles), (machine.steps(), machine.cycles()));
+        assert_eq!(checked.worker_cycles, machine.worker_cycles());
+    }
+    error
+}
+
+#[test]
+fn checking_finds_a_wrong_element_on_any_tile() {
+    assert!(check(&tripling(Buffer::expecting(ramp(3.0))), 3).is_none());
+    for tile in [0, 77, TILES - 1] {
+        let mut values = ramp(3.0).to_vec::<f32>().unwrap();
+        values[14 * tile + 5] = -1.0;
+        let expected = Tensor::from_slice(&values).reshape(&[TILES * 2, 7]).unwrap();
+        assert_eq!(check(&tripling(Buffer::expecting(expected)), 1).unwrap().mismatch().unwrap().tile, Some(tile));
+    }
+}
+
+#[test]
+fn a_checked_tile_finds_nothing_of_the_one_before() {
+    // It counts in a word that belongs to no tensor.
+    let source = ".globl count\ncount: setzi $m0, 0xd0000\n ld32 $m1, $m0, 0\n add $m1, $m1, 1\n st32 $m1, $m0, 0
+        ld32 $m0, $mvertex_base, 0\n st32 $m1, $m0, 0\n exitz $mzero";
+    let job = Job::new(&program(source)).tiles(TILES).tensor("n", Buffer::expecting(Tensor::from_slice(&[2u32])));
+    let job = job.vertex(Vertex::worker("count", [Field::ptr("n")]));
+    assert!(check(&job, 2).is_none());
+    assert_mentions(check(&job, 3).unwrap(), &["is 3, not 2"]);
+}
+
+#[test]
+fn checking_keeps_the_barriers_whichever_tile_is_slowest() {
+    let source = ".globl wait, clock
+        wait: ld32 $m0, $mvertex_base, 0\n ld32 $m0, $m0, 0\n 1: brnzdec $m0, 1b\n exitz $mzero
+        clock: get $m1, $COUNT_L\n ld32 $m0, $mvertex_base, 0\n st32 $m1, $m0, 0\n exitz $mzero";
+    for slowest in [0, 90] {
+        let trips = Tensor::from_iter((0..TILES).map(|tile| if tile == slowest { 50u32 } else { 10 }));
+        // The slowest takes 54 steps of six cycles.
+        let job = Job::new(&program(source)).tiles(TILES).tensor("trips", Buffer::new(trips).sharded());
+        let job = job.tensor("time", Buffer::expecting(Tensor::from_slice(&[324u32])));
+        let wait = Vertex::worker("wait", [Field::ptr("trips")]);
+        let job = job.vertex(wait.clone()).vertex(Vertex::worker("clock", [Field::ptr("time")])).vertex(wait);
+        assert!(check(&job, 1).is_none());
+    }
+}

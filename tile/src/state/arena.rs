@@ -26,14 +26,21 @@ const MOST_RELEASERS: usize = 4;
 /// The latest mapping that no tile uses any more.
 static SPARE: Mutex<Option<MmapRaw>> = Mutex::new(None);
 
+const CACHE_LINE_BYTES: usize = 64;
+
 type Bytes = [u8; MEMORY_BYTES];
 
 /// Owns the bytes of one tile. The pointer comes first, where compiled code looks for it.
 #[repr(C)]
 pub(super) struct Block {
     bytes: NonNull<Bytes>,
-    /// Without one, the bytes are a `Box`.
-    arena: Option<Arc<Arena>>,
+    owner: Owner,
+}
+
+enum Owner {
+    /// A leaked box, with room to align the bytes. The allocator would write all of an aligned one to make it zero.
+    Heap(NonNull<[u8; MEMORY_BYTES + CACHE_LINE_BYTES]>),
+    Arena(Arc<Arena>),
 }
 
 // SAFETY: a block is the only way to its bytes, like a `Box`.
@@ -43,7 +50,10 @@ unsafe impl Sync for Block {}
 
 impl Block {
     pub(super) fn zeroed() -> Self {
-        Self { bytes: NonNull::from(Box::leak(bytemuck::zeroed_box())), arena: None }
+        let allocation = NonNull::from(Box::leak(bytemuck::zeroed_box()));
+        // SAFETY: the allocation is longer than the bytes by more than this.
+        let bytes = unsafe { allocation.byte_add(allocation.addr().get().wrapping_neg() % CACHE_LINE_BYTES) }.cast();
+        Self { bytes, owner: Owner::Heap(allocation) }
     }
 
     #[inline]
@@ -61,9 +71,9 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if self.arena.is_none() {
+        if let Owner::Heap(allocation) = self.owner {
             // SAFETY: `zeroed` leaked this box, and the block is not used again.
-            drop(unsafe { Box::from_raw(self.bytes.as_ptr()) });
+            drop(unsafe { Box::from_raw(allocation.as_ptr()) });
         }
     }
 }
@@ -117,14 +127,14 @@ impl Vacancy {
         let arena = Arc::new(Arena { mapping: Some(mapping), is_reused, is_dense, is_worth_keeping, threads });
         // SAFETY: the mapping has room for `tiles` blocks.
         let place = |tile| unsafe { start.add(tile) };
-        Ok((0..tiles).map(|tile| Self(Block { bytes: place(tile), arena: Some(arena.clone()) })).collect())
+        Ok((0..tiles).map(|tile| Self(Block { bytes: place(tile), owner: Owner::Arena(arena.clone()) })).collect())
     }
 
     /// Memory of zeros, in which the host has mapped the `used` addresses and no others.
     pub fn occupy(self, used: &Footprint) -> Memory {
         let Self(mut block) = self;
         let (is_reused, is_dense) =
-            block.arena.as_ref().map_or((false, false), |arena| (arena.is_reused, arena.is_dense));
+            if let Owner::Arena(arena) = &block.owner { (arena.is_reused, arena.is_dense) } else { (false, false) };
         let (bytes, mut end) = (block.bytes_mut(), 0);
         if is_dense {
             populate(bytes);

@@ -18,6 +18,16 @@ impl Memory {
         Self(block)
     }
 
+    /// The same memory, all zeros. Pages that the host has not mapped stay so.
+    #[must_use]
+    pub fn cleared(mut self) -> Self {
+        self.bytes_mut()
+            .chunks_mut(HOST_PAGE_BYTES)
+            .filter(|page| **page != [0; HOST_PAGE_BYTES])
+            .for_each(|page| page.fill(0));
+        self
+    }
+
     /// All of it. Byte 0 has the address [`MEMORY_BASE`].
     #[inline]
     pub fn bytes(&self) -> &[u8; MEMORY_BYTES] {

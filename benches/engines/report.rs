@@ -20,14 +20,14 @@ struct Column(&'static str, fn(&Times) -> Option<f64>);
 
 const STEADY: &[Column] = &[
     Column("JIT µs", |times| Some(micros(times.jit.steady))),
+    Column("with no script µs", |times| Some(micros(times.unscripted))),
     Column("interpreter µs", |times| Some(micros(times.interpreter.steady))),
     Column("plain µs", |times| Some(micros(times.plain))),
     Column("tuned µs", |times| times.tuned.map(micros)),
     Column("interpreter / JIT", |times| Some(times.interpreter.steady.div_duration_f64(times.jit.steady))),
     Column("JIT / plain", |times| Some(times.jit.steady.div_duration_f64(times.plain))),
-    Column("JIT / best native", |times| {
-        Some(times.jit.steady.div_duration_f64(times.tuned.unwrap_or(Duration::MAX).min(times.plain)))
-    }),
+    Column("JIT / best native", |times| Some(times.jit.steady.div_duration_f64(times.best_native()))),
+    Column("no script / best native", |times| Some(times.unscripted.div_duration_f64(times.best_native()))),
 ];
 
 const RATES: &[Column] = &[

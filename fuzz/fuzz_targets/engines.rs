@@ -8,7 +8,7 @@
 use ipujit_generator::{Case, Family};
 use ipujit_jit::{Optimisation, Options, Policy};
 use ipujit_testkit::guest::Guest;
-use ipujit_testkit::{report, subject};
+use ipujit_testkit::{report, scripts, subject};
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use libfuzzer_sys::{Corpus, fuzz_target};
 
@@ -28,7 +28,10 @@ fn compare(input: &mut Unstructured) -> Result<Corpus> {
     if subject::try_guest(&case).is_err() {
         return Ok(Corpus::Reject);
     }
-    report::assert_passes(case, |guest: &Guest| report::jit_matches_interpreter(guest, options, policy).map(drop));
+    report::assert_passes(case, |guest: &Guest| match policy {
+        Policy::Scripting => scripts::scripts_match_interpreter(guest, options).map(drop),
+        _ => report::jit_matches_interpreter(guest, options, policy).map(drop),
+    });
     Ok(Corpus::Keep)
 }
 
@@ -37,8 +40,12 @@ fn settings(input: &mut Unstructured) -> Result<(Options, Policy)> {
     let off = input.arbitrary::<u16>()? & input.arbitrary::<u16>()? & input.arbitrary::<u16>()?;
     let switches = Optimisation::ALL.into_iter().enumerate().filter(|(bit, _)| off >> bit & 1 == 1);
     let options = switches.fold(Options::default(), |options, (_, optimisation)| options.without(optimisation));
-    let waits = input.arbitrary::<u8>()? == 1;
-    Ok((options, if waits { Policy::WhenHot(input.arbitrary::<u8>()?.into()) } else { Policy::Eager }))
+    let policy = match input.arbitrary::<u8>()? {
+        1 => Policy::WhenHot(input.arbitrary::<u8>()?.into()),
+        192.. => Policy::Scripting,
+        _ => Policy::Eager,
+    };
+    Ok((options, policy))
 }
 
 fn edit(case: &mut Case, input: &mut Unstructured) -> Result<()> {

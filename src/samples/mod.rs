@@ -13,7 +13,7 @@ mod vector;
 
 use std::{fs, io};
 
-use crate::{Element, Job, Result, Tensor};
+use crate::{Assembler, Element, Job, Result, Tensor};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
 
@@ -92,9 +92,14 @@ pub struct Demo {
 impl Demo {
     /// Loads the job just as a user's copy would be loaded, from a folder.
     pub fn job(&self) -> io::Result<Job> {
+        self.job_with(Assembler::new())
+    }
+
+    /// The same, with the settings of `assembler`.
+    pub fn job_with(&self, assembler: Assembler) -> io::Result<Job> {
         let folder = tempfile::tempdir()?;
         self.files.iter().try_for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes))?;
-        Job::from_file(folder.path().join(JOB_FILE)).map_err(io::Error::other)
+        Job::from_file_with(folder.path().join(JOB_FILE), assembler).map_err(io::Error::other)
     }
 }
 

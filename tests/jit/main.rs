@@ -8,3 +8,4 @@ mod passes;
 mod planned;
 mod proofs;
 mod rounding;
+mod scripts;

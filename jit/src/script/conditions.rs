@@ -69,12 +69,7 @@ impl Conditions {
 
 impl fmt::Display for Conditions {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "while {} and {} stay the same",
-            counted(self.words.len(), "word"),
-            counted(self.registers.len(), "register")
-        )
+        write!(f, "on {}", counted(self.len(), "condition"))
     }
 }
 

@@ -138,7 +138,7 @@ impl Vertex {
         }
     }
 
-    pub(super) fn overhead(&self) -> u64 {
-        self.overhead.load(Relaxed)
+    pub(super) fn overhead(&self) -> Option<u64> {
+        Some(self.overhead.load(Relaxed)).filter(|&overhead| overhead > 0)
     }
 }

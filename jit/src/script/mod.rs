@@ -61,12 +61,12 @@ struct Script {
 
 impl Script {
     /// The script of the launch that `trace` has taken from `before` to `after`. Without one, a launch has lost so many
-    /// nanoseconds to `overhead`.
+    /// nanoseconds to `overhead`, if that is known.
     fn new(
         jit: &Jit,
         mut trace: Trace,
         [before, after]: [&Tile; 2],
-        overhead: u64,
+        overhead: Option<u64>,
         policy: Policy,
     ) -> Result<Self, Refusal> {
         let inputs = constants::pin(&mut trace)?;
@@ -86,7 +86,8 @@ impl Script {
                 .or(is_mostly_control.then_some(Objection::MostlyControl)),
         )?;
         let calls = Draft::new(jit, &work, order::arrange(jit, &work)?);
-        let objection = objection.or(heed((calls.overhead() > overhead).then_some(Objection::NoGain))?);
+        let objection = objection
+            .or(heed(overhead.is_some_and(|overhead| calls.overhead() > overhead).then_some(Objection::NoGain))?);
         Ok(Self { conditions, calls: calls.install(jit), ending, steps: trace.steps.len() as u64, objection })
     }
 }

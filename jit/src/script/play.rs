@@ -89,35 +89,6 @@ impl Draft {
         let routines: Vec<&Routine> = routines.filter(|&routine| seen.insert(std::ptr::from_ref(routine))).collect();
         (calls.routines, calls.code_bytes) = (routines.len(), Routine::install_together(jit, &routines));
         calls.link(jit);
-        if std::env::var("DBG").is_ok() {
-            // TEMP
-            let mut all: Vec<(usize, usize, u64, u32)> = vec![];
-            for t in &calls.tasks {
-                match all.iter_mut().find(|e| e.0 == t.code) {
-                    Some(e) => {
-                        e.1 += 1;
-                        e.2 += t.passes as u64
-                    }
-                    None => all.push((t.code, 1, t.passes as u64, t.routine.trips)),
-                }
-            }
-            for (n, e) in all.iter().enumerate().take(40) {
-                let end = all
-                    .iter()
-                    .map(|o| o.0)
-                    .filter(|&o| o > e.0)
-                    .min()
-                    .unwrap_or(all.iter().map(|o| o.0).min().unwrap() + calls.code_bytes - 2000.min(0));
-                eprintln!("r{n} {:#x} calls {} passes {} trips {} bytes {}", e.0, e.1, e.2, e.3, end - e.0);
-                std::fs::write(format!("/tmp/L/r{n}.bin"), unsafe {
-                    std::slice::from_raw_parts(
-                        e.0 as *const u8,
-                        (end - e.0).min((e.0 | 4095) + 1 - e.0 + (end - e.0) / 4096 * 4096),
-                    )
-                })
-                .unwrap();
-            }
-        } // TEMP
         calls
     }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Status;
 use super::options::{SourceOptions, is_job};
-use super::output::{Failure, Outcome, complain, counted, print};
+use super::output::{Failure, Outcome, complain, print, tally};
 
 /// Assemble each source on its own, and report its errors
 #[derive(Args)]
@@ -61,7 +61,7 @@ impl Check {
                 }
             }
         }
-        let (sources, entries) = (counted(results.len(), "source"), counted(entries, "entry point"));
+        let (sources, entries) = (tally(results.len(), "source"), tally(entries, "entry point"));
         print(match failed {
             _ if self.json => to_json(&results).to_string(),
             0 => format!("ok: {sources}, {entries}{}", if self.compile { ", all compiled" } else { "" }),

@@ -84,8 +84,7 @@ pub(super) fn save(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Failur
     write().map_err(|cause: io::Error| Failure::Command(format!("cannot write `{}`: {cause}", path.display())))
 }
 
-/// `1 tile`, `2 tiles`.
-pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
+/// `1 tile`, `1,472 tiles`.
+pub(crate) fn tally(count: impl TryInto<u64>, noun: &str) -> String {
+    ipujit_ir::counted(indicatif::HumanCount(count.try_into().unwrap_or(u64::MAX)), noun)
 }

@@ -4,7 +4,7 @@ use ipujit::{Checked, Engine, Error, Finding, Job, Machine, Mismatch, Profile, S
 use serde::Serialize;
 
 use super::Status;
-use super::output::{Outcome, complain, counted, print};
+use super::output::{Outcome, complain, print, tally};
 
 #[derive(Serialize)]
 pub(super) struct Report {
@@ -133,11 +133,11 @@ impl Report {
     }
 
     fn summary(&self) -> String {
-        let findings = self.findings.as_ref().map(|findings| counted(findings.len(), "finding"));
+        let findings = self.findings.as_ref().map(|findings| tally(findings.len(), "finding"));
         let findings = findings.into_iter().chain(self.omitted_findings.map(|count| format!("{count} more not shown")));
-        let tiles = (self.tiles > 1).then(|| counted(self.tiles, "tile"));
-        let steps = (self.steps > 0 || self.cycles.is_some()).then(|| counted(self.steps, "step"));
-        let cycles = self.cycles.map_or_else(|| no_cycles(&self.uncounted), |cycles| counted(cycles, "cycle"));
+        let tiles = (self.tiles > 1).then(|| tally(self.tiles, "tile"));
+        let steps = (self.steps > 0 || self.cycles.is_some()).then(|| tally(self.steps, "step"));
+        let cycles = self.cycles.map_or_else(|| no_cycles(&self.uncounted), |cycles| tally(cycles, "cycle"));
         let facts = findings.chain(tiles).chain(steps).chain([cycles]);
         let verdict = self.engines_agree.map(|agree| if agree { "the engines agree" } else { "the engines differ" });
         let facts = facts.chain(verdict.map(str::to_owned)).collect::<Vec<_>>().join(", ");

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::Status;
 use super::options::{SourceOptions, is_job};
-use super::output::{Failure, Outcome, complain, counted, print, warn};
+use super::output::{Failure, Outcome, complain, print, tally, warn};
 
 /// The most vertices whose differences and findings are shown in full.
 const SHOWN_IN_FULL: usize = 5;
@@ -133,7 +133,7 @@ fn table(report: &TwinReport) -> String {
     {
         for vertex in report.vertices.iter().filter(|vertex| vertex.verdict == verdict) {
             let findings =
-                (!vertex.findings.is_empty()).then(|| format!("; {}", counted(vertex.findings.len(), "finding")));
+                (!vertex.findings.is_empty()).then(|| format!("; {}", tally(vertex.findings.len(), "finding")));
             let job = vertex.job.as_ref().map(|path| format!("; saved as {}", path.display()));
             lines.push(format!(
                 "{word:<14}{}: {}{}\n",

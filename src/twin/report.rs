@@ -101,7 +101,7 @@ impl Comparison {
         if self.verdict != Verdict::Differed {
             let how = if self.exact { "exactly" } else { "within the tolerance" };
             (self.verdict, self.reason) =
-                (Verdict::Agreed, format!("{how}, on {}", ipujit_ir::counted(self.inputs as u32, "input")));
+                (Verdict::Agreed, format!("{how}, on {}", ipujit_ir::counted(self.inputs, "input")));
         }
     }
 

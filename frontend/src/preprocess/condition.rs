@@ -1,22 +1,10 @@
 //! The expression of an `#if`, by C's rules, which differ from the assembler's.
 
+use ipujit_ir::C_OPERATORS;
+
 use super::token::{Kind, Token};
 use crate::limits::{self, EXPRESSION_DEPTH};
 use crate::{Diagnostic, scan};
-
-/// Binary operators, loosest first.
-const LEVELS: [&[&str]; 10] = [
-    &["||"],
-    &["&&"],
-    &["|"],
-    &["^"],
-    &["&"],
-    &["==", "!="],
-    &["<", "<=", ">", ">="],
-    &["<<", ">>"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
 
 #[derive(Clone, Copy)]
 struct Integer {
@@ -72,7 +60,7 @@ impl Parser<'_> {
     fn binary(&mut self, loosest: usize, live: bool, depth: usize) -> Result<Integer, Diagnostic> {
         let mut left = self.unary(live, depth)?;
         while let Some(operator) = self.tokens.first().map(|token| token.text)
-            && let Some(level) = LEVELS.iter().position(|level| level.contains(&operator))
+            && let Some(level) = C_OPERATORS.iter().position(|level| level.contains(&operator))
             && level >= loosest
         {
             self.take(operator);

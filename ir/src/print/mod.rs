@@ -36,6 +36,7 @@ pub fn dump(program: &Program, entries: &[&Symbol], format: DumpFormat) -> Strin
 }
 
 /// A number with its unit, as in "1 byte" and "2 bytes".
-pub fn counted<N: Display + PartialEq + From<u8>>(number: N, unit: &str) -> String {
-    format!("{number} {unit}{}", if number == N::from(1) { "" } else { "s" })
+pub fn counted(number: impl Display, unit: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {unit}{}", if number == "1" { "" } else { "s" })
 }

@@ -12,7 +12,7 @@ use ipujit::samples::{self, Codelet, JOB_FILE, MakeDemo, clock};
 use ipujit::{Engine, Job, Machine};
 
 use crate::cli::Status;
-use crate::cli::output::{Failure, Outcome, counted, print};
+use crate::cli::output::{Failure, Outcome, print, tally};
 
 /// How long each engine runs each demo.
 const BUDGET: Duration = Duration::from_millis(40);
@@ -70,7 +70,7 @@ impl Demo {
         save::without_replacing(&files)?;
         let which = if self.name.is_some() { "The job to run is" } else { "Each folder has a job, such as" };
         let job = folder(samples::ALL[0].0.name).join(JOB_FILE);
-        print(format!("Saved {}. {which} `{}`.", counted(files.len(), "file"), job.display()))?;
+        print(format!("Saved {}. {which} `{}`.", tally(files.len(), "file"), job.display()))?;
         Ok(Status::Ok)
     }
 }

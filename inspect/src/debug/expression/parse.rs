@@ -1,6 +1,6 @@
 //! Reads an expression, with C's operators and NumPy's indices.
 
-use ipujit_ir::{Registers, SymbolKind};
+use ipujit_ir::{C_OPERATORS, Registers, SymbolKind};
 
 use super::{Expr, Scalar, State};
 use crate::aliases::register_length;
@@ -8,19 +8,6 @@ use crate::debug::Refusal;
 use crate::debug::subject::Subject;
 use crate::values::Lanes;
 
-/// Binary operators, loosest first.
-const LEVELS: [&[&str]; 10] = [
-    &["||"],
-    &["&&"],
-    &["|"],
-    &["^"],
-    &["&"],
-    &["==", "!="],
-    &["<=", ">=", "<", ">"],
-    &["<<", ">>"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
 /// It bounds the depth of the tree too, and with it the stack that reading and evaluating it take.
 const MOST_TOKENS: usize = 200;
 
@@ -76,8 +63,10 @@ impl<'a> Parser<'a> {
 
     /// The longest operator that comes next, with its level.
     fn operator(&self) -> Option<(usize, &'static str)> {
-        let all =
-            LEVELS.iter().enumerate().flat_map(|(level, operators)| operators.iter().map(move |&each| (level, each)));
+        let all = C_OPERATORS
+            .iter()
+            .enumerate()
+            .flat_map(|(level, operators)| operators.iter().map(move |&each| (level, each)));
         all.filter(|(_, operator)| self.rest.starts_with(operator)).max_by_key(|(_, operator)| operator.len())
     }
 

@@ -30,7 +30,10 @@ impl Chip {
             .map(|(_, buffer)| Mapping::new(buffer, job.tiles).map_err(|error| error.at(&buffer.site)));
         let mappings = mappings.collect::<Result<Vec<_>>>()?;
         let vertices = job.vertices();
-        let confined = confined_vertices(&vertices, job.tiles)?;
+        let confined = vertices_by_tile(
+            vertices.iter().copied().enumerate().filter(|(_, vertex)| vertex.tiles.is_some()),
+            job.tiles,
+        )?;
         let (mut known, mut firsts) = (HashMap::new(), Vec::new());
         let position = |tile| {
             let rows: Vec<_> = mappings.iter().map(|mapping| mapping.rows_on(tile)).collect();
@@ -92,14 +95,20 @@ fn on_tile(error: Error, tile: usize) -> Error {
     error.note(format!("this is on tile {tile}"))
 }
 
-/// For each tile, the indices of the vertices that name it.
-fn confined_vertices(vertices: &[&Vertex], tiles: usize) -> Result<Vec<Vec<usize>>> {
-    let mut confined = vec![vec![]; tiles];
-    for (index, vertex) in vertices.iter().enumerate().filter(|(_, vertex)| vertex.tiles.is_some()) {
+/// For each tile, the indices of those of the numbered `vertices` that run on it.
+pub(crate) fn vertices_by_tile<'a>(
+    vertices: impl Iterator<Item = (usize, &'a Vertex)>,
+    tiles: usize,
+) -> Result<Vec<Vec<usize>>> {
+    let mut members = vec![vec![]; tiles];
+    for (index, vertex) in vertices {
         let named = Tiles::numbers(vertex.tiles.as_ref(), tiles).map_err(|error| error.at(&vertex.site))?;
-        named.into_iter().for_each(|tile| confined[tile].push(index));
+        if named.is_empty() {
+            return Err(Error::input("a vertex must run on at least one tile").at(&vertex.site));
+        }
+        named.into_iter().for_each(|tile| members[tile].push(index));
     }
-    Ok(confined)
+    Ok(members)
 }
 
 /// All tiles run one linked program, so a tensor that code can name has one address, with room for its largest shard.

@@ -29,7 +29,7 @@ use crate::tensor::TensorForm;
 use crate::{Buffer, DType, Error, Job, Program, Result, Vertex, VertexKind};
 use apart::Claims;
 use arguments::Arguments;
-pub(crate) use chip::Chip;
+pub(crate) use chip::{Chip, vertices_by_tile};
 pub(crate) use mapping::{Mapping, Shard};
 #[cfg(feature = "cpp")]
 pub(crate) use named::element_dtype;

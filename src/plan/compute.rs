@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use ipujit_ir::layout::WORKERS;
 
-use crate::job::Tiles;
-use crate::layout::{Call, Chip};
+use crate::layout::{Call, Chip, vertices_by_tile};
 use crate::threads::Pace;
-use crate::{Error, Job, Result, Vertex};
+use crate::{Job, Result, Vertex};
 
 #[derive(Debug)]
 pub(crate) struct ComputeSet {
@@ -29,14 +28,7 @@ impl ComputeSet {
             }
             return Ok(set);
         }
-        let mut members = vec![vec![]; job.tiles];
-        for (index, vertex) in vertices.iter().enumerate() {
-            let tiles = Tiles::numbers(vertex.tiles.as_ref(), job.tiles).map_err(|error| error.at(&vertex.site))?;
-            if tiles.is_empty() {
-                return Err(Error::input("a vertex must run on at least one tile").at(&vertex.site));
-            }
-            tiles.into_iter().for_each(|tile| members[tile].push(index));
-        }
+        let members = vertices_by_tile(vertices.iter().enumerate(), job.tiles)?;
         let mut known = HashMap::new();
         for (tile, own) in members.iter().enumerate() {
             let position = *known.entry((chip.positions[tile], own)).or_insert(set.shares.len());

@@ -137,7 +137,7 @@ impl Machine {
         }
         let (mut merged, mut first_tiles, mut of_steps) = (Vec::new(), Vec::new(), Vec::new());
         for (tile, watch) in watches.into_iter().enumerate().take(totals.counted) {
-            let (found, more) = watch.finish(outcome.is_none());
+            let (found, more) = watch.finish(outcome.is_none())?;
             merge_findings(&mut merged, found);
             of_steps.extend(more);
             first_tiles.resize(merged.len(), tile);

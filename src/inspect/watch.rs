@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use ipujit_frontend::Diagnostic;
 use ipujit_inspect::{FindingKind, Sanitizer, Sender};
+use ipujit_ir::counted;
 use ipujit_tile::{Engine, Observer, Tile};
 
 use crate::error::Site;
 use crate::machine::{Packet, Setup, Share, Tool};
 use crate::plan::{Condition, Exchange, Plan, Port};
-use crate::{Finding, Result};
+use crate::{Error, Finding, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Pass {
@@ -27,6 +28,8 @@ pub(super) struct Watch<'a> {
     pub(super) pass: Pass,
     /// It takes four times the memory of the tile's data, so it is made late and dropped early.
     sanitizer: Option<Box<Sanitizer<'a>>>,
+    /// Whether the host had no memory for it.
+    was_refused: bool,
     has_launched: bool,
     has_ended_pass: bool,
     found: Vec<ipujit_inspect::Finding>,
@@ -45,6 +48,7 @@ impl<'a> Watch<'a> {
             id,
             pass: Pass::First,
             sanitizer: None,
+            was_refused: false,
             has_launched: false,
             has_ended_pass: false,
             found,
@@ -59,27 +63,29 @@ impl<'a> Watch<'a> {
             return;
         }
         self.sanitizer.iter_mut().filter(|_| !is_complete).for_each(|sanitizer| sanitizer.abandon());
-        self.pass =
-            if self.sanitizer.as_mut().is_some_and(|sanitizer| sanitizer.rewind()) { Pass::Second } else { Pass::Over };
+        let rewinds = self.sanitizer.as_mut().map_or(Some(false), |sanitizer| sanitizer.rewind());
+        self.was_refused |= rewinds.is_none();
+        self.pass = if rewinds == Some(true) { Pass::Second } else { Pass::Over };
         if self.pass == Pass::Over && self.has_launched {
             self.found = self.sanitizer.take().map(|sanitizer| sanitizer.finish()).unwrap_or_default();
         }
     }
 
     /// What instructions did wrong, and what the job did.
-    pub(super) fn finish(mut self, is_complete: bool) -> (Vec<ipujit_inspect::Finding>, Vec<Finding>) {
+    pub(super) fn finish(mut self, is_complete: bool) -> Result<(Vec<ipujit_inspect::Finding>, Vec<Finding>)> {
         if is_complete && !self.has_launched && !self.plan.labels.is_empty() {
             self.check_results();
         }
+        self.check_memory()?;
         self.found.extend(self.sanitizer.into_iter().flat_map(|sanitizer| sanitizer.finish()));
-        (self.found, self.found_in_job)
+        Ok((self.found, self.found_in_job))
     }
 
     /// The sanitizer blames an undefined result on a vertex, and this tile has run none.
     fn check_results(&mut self) {
         let setup = self.setup;
         for ((name, buffer), region) in setup.job.tensors.iter().zip(&setup.chip.layout(self.id).regions) {
-            if let Some(note) = region.expected.then(|| self.start().explain_undefined(region.range())).flatten() {
+            if let Some(note) = region.expected.then(|| self.start()?.explain_undefined(region.range())).flatten() {
                 self.report(format!("undefined data ends up in `{name}`, which the job checks"), &buffer.site, note);
             }
         }
@@ -97,14 +103,23 @@ impl<'a> Watch<'a> {
         ));
     }
 
-    fn start(&mut self) -> &mut Sanitizer<'a> {
+    fn start(&mut self) -> Option<&mut Sanitizer<'a>> {
         let (Setup { job, chip, .. }, id) = (self.setup, self.id);
-        self.sanitizer
-            .get_or_insert_with(|| Box::new(Sanitizer::new(job.program.ir(), &chip.layout(id).regions, &job.sanitizer)))
+        if self.sanitizer.is_none() && !self.was_refused {
+            self.sanitizer = Sanitizer::new(job.program.ir(), &chip.layout(id).regions, &job.sanitizer).map(Box::new);
+            self.was_refused = self.sanitizer.is_none();
+        }
+        self.sanitizer.as_deref_mut()
+    }
+
+    fn check_memory(&self) -> Result<()> {
+        let refusal =
+            || Error::host(format!("the host has no memory to sanitize {}", counted(self.setup.job.tiles, "tile")));
+        if self.was_refused { Err(refusal()) } else { Ok(()) }
     }
 
     fn active(&mut self) -> Option<&mut Sanitizer<'a>> {
-        (self.pass != Pass::Over).then(|| self.start()).filter(|sanitizer| !sanitizer.has_seen_enough())
+        (self.pass != Pass::Over).then(|| self.start()).flatten().filter(|sanitizer| !sanitizer.has_seen_enough())
     }
 }
 
@@ -113,6 +128,7 @@ impl Tool for Watch<'_> {
         let is_crowded = share.launches.iter().map(Vec::len).sum::<usize>() > 1;
         self.has_launched = true;
         self.active().into_iter().for_each(|sanitizer| sanitizer.begin_compute_set(is_crowded));
+        self.check_memory()?;
         for calls in share.launches {
             match self.active() {
                 Some(sanitizer) => {
@@ -161,7 +177,8 @@ impl Tool for Watch<'_> {
         if self.pass != Pass::First || self.undecided.contains(&condition.label) {
             return;
         }
-        if let Some(note) = self.start().explain_undefined(condition.addresses.clone()) {
+        if let Some(note) = self.start().and_then(|sanitizer| sanitizer.explain_undefined(condition.addresses.clone()))
+        {
             self.undecided.push(condition.label);
             let label = &self.plan.labels[condition.label];
             self.report(format!("the step `{}` depends on undefined data", label.name), &label.site, note);

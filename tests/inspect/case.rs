@@ -95,9 +95,9 @@ impl Case {
     #[track_caller]
     fn sanitize(mut self) -> (Vec<Finding>, Result<(), Fault>) {
         let (program, regions, options) = (Arc::clone(self.guest.code.program()), self.regions(), self.options.clone());
-        let mut sanitizer = Sanitizer::new(&program, &regions, &options);
+        let mut sanitizer = Sanitizer::new(&program, &regions, &options).unwrap();
         let outcome = self.observe(&mut sanitizer).map(drop);
-        if sanitizer.rewind() {
+        if sanitizer.rewind().unwrap() {
             assert_eq!(self.observe(&mut sanitizer).map(drop), outcome);
         }
         (sanitizer.finish(), outcome)

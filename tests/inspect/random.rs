@@ -49,7 +49,7 @@ fn an_unset_register_that_changes_the_result_is_reported() {
 
         let guest = guest(&case, &prologue);
         let program = guest.code.program().clone();
-        let mut sanitizer = Sanitizer::new(&program, &regions, &options);
+        let mut sanitizer = Sanitizer::new(&program, &regions, &options).unwrap();
         let (first, Ok(())) = run(&guest, &mut sanitizer) else { continue };
         let is_reported = sanitizer.finish().iter().any(|finding| finding.kind == FindingKind::UndefinedValue);
         let mut second = guest.with_a(unset, &[0x4567_c3a9u32]);
@@ -66,9 +66,9 @@ fn the_tools_follow_any_program() {
     for seed in 0..120 {
         let (guest, options) = (guest(&Case::new(seed), ""), Default::default());
         let program = guest.code.program();
-        let mut sanitizer = Sanitizer::new(program, &regions, &options);
+        let mut sanitizer = Sanitizer::new(program, &regions, &options).unwrap();
         let sanitized = run(&guest, &mut sanitizer);
-        if sanitizer.rewind() {
+        if sanitizer.rewind().unwrap() {
             let _ = run(&guest, &mut sanitizer);
         }
         let places: Vec<_> = sanitizer.finish().iter().map(|finding| (finding.kind, finding.line)).collect();

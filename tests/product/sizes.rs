@@ -36,13 +36,19 @@ fn entries_that_share_their_code_all_compile() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_chip_that_the_host_has_no_room_for_is_an_error() {
-    let folder =
-        Folder::with_job("sources = ['toolbox.S']\ntiles = 1472\nvertex = [{ entry = 'idle', kind = 'worker' }]");
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", "ulimit -v 600000; exec \"$0\" run job.toml --out results", env!("CARGO_BIN_EXE_ipujit")]);
-    let output = shell.current_dir(folder.path("")).output().unwrap();
-    assert_eq!(output.status.code(), Some(2));
-    crate::support::assert_mentions(String::from_utf8_lossy(&output.stderr), &["no memory for 1472 tiles"]);
+    let idle = "{ entry = 'idle', kind = 'worker' }";
+    let folder = Folder::with_job(&format!("sources = ['toolbox.S']\ntiles = 1472\nvertex = [{idle}, {idle}]"));
+    for (kilobytes, command, message) in [
+        (600_000, "run --out results", "no memory for 1472 tiles"),
+        (2_000_000, "sanitize", "no memory to sanitize 1472 tiles"),
+    ] {
+        let mut shell = std::process::Command::new("sh");
+        let script = format!("ulimit -v {kilobytes}; exec \"$0\" {command} job.toml --threads 1");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_ipujit")]);
+        let output = shell.current_dir(folder.path("")).output().unwrap();
+        assert_eq!(output.status.code(), Some(2));
+        crate::support::assert_mentions(String::from_utf8_lossy(&output.stderr), &[message]);
+    }
 }
 
 #[cfg(target_os = "linux")]

@@ -11,7 +11,6 @@ use super::order::{LateStores, Order};
 use super::report::{Detail, Names, Report};
 use super::shadow::{Shadow, bytes_of};
 use super::source::ShadowSource;
-use crate::map::MemoryMap;
 use crate::{Finding, FindingKind, RegionKind};
 
 /// A way of using a value that undefined data must not reach.
@@ -77,9 +76,9 @@ pub(super) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn new(sources: &'a SourceMap, map: MemoryMap, over_read: u32) -> Self {
+    pub(super) fn new(sources: &'a SourceMap, memory: ShadowMemory) -> Self {
         Self {
-            memory: ShadowMemory::new(map, over_read),
+            memory,
             order: Order::default(),
             site: Site { origin: OriginId(0), who: ContextId::SUPERVISOR },
             edges: BTreeMap::new(),

@@ -112,8 +112,8 @@ pub(super) struct ShadowMemory {
 }
 
 impl ShadowMemory {
-    pub(super) fn new(map: MemoryMap, over_read: u32) -> Self {
-        let mut cells: Vec<Cell> = bytemuck::zeroed_vec(MEMORY_BYTES / 4);
+    pub(super) fn new(map: MemoryMap, over_read: u32) -> Option<Self> {
+        let mut cells: Vec<Cell> = bytemuck::try_zeroed_vec(MEMORY_BYTES / 4).ok()?;
         for region in map.regions() {
             let own = region.range();
             let flags = Cell::DEFINED | if region.kind == RegionKind::Code { 0 } else { Cell::WRITABLE };
@@ -126,7 +126,7 @@ impl ShadowMemory {
                 cells[touched].iter_mut().for_each(|cell| cell.flags &= !Cell::DEFINED);
             }
         }
-        Self { map, over_read, cells, pages: vec![None; MEMORY_BYTES / PAGE_BYTES as usize] }
+        Some(Self { map, over_read, cells, pages: vec![None; MEMORY_BYTES / PAGE_BYTES as usize] })
     }
 
     /// The cells of `count` words from the one that holds `address`, if they lie in memory.

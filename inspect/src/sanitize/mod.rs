@@ -32,7 +32,7 @@ use ipujit_tile::{Context, ContextId, Core, Event, EventKind, Observer};
 
 use self::checker::Checker;
 pub use self::exchange::Sender;
-use self::memory::Cell;
+use self::memory::{Cell, ShadowMemory};
 use self::overlap::Overlaps;
 use self::plan::Plan;
 use self::registers::Registers;
@@ -90,11 +90,13 @@ struct Step<'s, 'a> {
 }
 
 impl<'a> Sanitizer<'a> {
-    /// A sanitizer for a fresh tile into which `program` and `regions` have been loaded.
-    pub fn new(program: &'a Program, regions: &'a [NamedRegion], options: &'a SanitizeOptions) -> Self {
+    /// A sanitizer for a fresh tile into which `program` and `regions` have been loaded, unless the host has no
+    /// memory for one.
+    pub fn new(program: &'a Program, regions: &'a [NamedRegion], options: &'a SanitizeOptions) -> Option<Self> {
+        let memory = ShadowMemory::new(MemoryMap::new(program, regions), options.over_read)?;
         let declared = program.symbols.iter().filter_map(|symbol| Some((symbol.address, symbol.stack_bytes?)));
         let (first_walks, accesses) = stray::number_accesses(program);
-        Self {
+        Some(Self {
             first_walks,
             walks: vec![Default::default(); accesses],
             launches: [0; _],
@@ -106,32 +108,32 @@ impl<'a> Sanitizer<'a> {
             declared_stacks: declared.collect(),
             contexts: Box::new([(); ContextId::COUNT].map(|()| Registers::new())),
             weights: Weights::new(),
-            checker: Checker::new(&program.sources, MemoryMap::new(program, regions), options.over_read),
+            checker: Checker::new(&program.sources, memory),
             running: [false; ContextId::COUNT],
             entry: None,
             first_pass: None,
             is_done: false,
             is_one_vertex: true,
             overlaps: None,
-        }
+        })
     }
 
     /// Asks for a second pass, if one is needed, and gets ready for it: the caller must then run the same vertices
     /// again from the same loaded tile. The sanitizer may interrupt that run.
     ///
     /// A load can race with a store that runs after it. Only with that known in advance can the loaded data be
-    /// followed, to see whether it is used.
-    pub fn rewind(&mut self) -> bool {
+    /// followed, to see whether it is used. There is no answer if the host has no memory for the second pass.
+    pub fn rewind(&mut self) -> Option<bool> {
         if self.first_pass.is_some() || self.checker.late_stores.last_epoch.is_none() {
-            return false;
+            return Some(false);
         }
-        let mut first = std::mem::replace(self, Self::new(self.program, self.regions, self.options));
+        let mut first = std::mem::replace(self, Self::new(self.program, self.regions, self.options)?);
         self.checker.foreseen = std::mem::take(&mut first.checker.late_stores);
         for address in self.checker.foreseen.addresses() {
             self.checker.memory.cell(address).flags |= Cell::WATCHED;
         }
         self.first_pass = Some(first.finish());
-        true
+        Some(true)
     }
 
     /// The findings that the job does not allow, in the order in which they were met.

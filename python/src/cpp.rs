@@ -20,7 +20,7 @@ pub(crate) fn twin<'py>(
     max_steps: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, (job, signals)) = (job.py(), run::prepare(job, max_steps, None, threads)?);
+    let (py, (job, signals)) = (job.py(), run::prepare(job, None, max_steps, None, threads)?);
     report(py, &signals.run(py, || job.twin())?)
 }
 

@@ -1,6 +1,6 @@
 //! The debugger.
 
-use ipujit::{Job, Motion};
+use ipujit::Motion;
 use pyo3::prelude::*;
 
 use crate::array;
@@ -19,8 +19,7 @@ pub(crate) fn debug(
     max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<Debugger> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
-    let job = placement.into_iter().fold(job, Job::placement);
+    let (py, (job, signals)) = (job.py(), prepare(job, placement, max_steps, max_trips, threads)?);
     Ok(Debugger { inner: signals.run(py, || job.debug(tile))?, signals })
 }
 

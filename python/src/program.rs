@@ -1,6 +1,6 @@
 //! Assembling, and the program that results.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ipujit::Assembler;
 use pyo3::prelude::*;
@@ -101,6 +101,9 @@ pub(crate) fn assemble(
         let absolute = |paths: &[PathBuf]| {
             paths.iter().map(|path| std::path::absolute(path).unwrap_or_else(|_| path.clone())).collect::<Vec<_>>()
         };
+        // Text finds what it includes in the working folder first, and that is then no longer the same.
+        let names_a_file = text.iter().flat_map(|text| text.split('"')).any(|name| Path::new(name).is_file());
+        let include = [Vec::from_iter(names_a_file.then(|| PathBuf::from("."))), include.clone()].concat();
         let (include, library, given, defines) = (absolute(&include), absolute(&library), &defines, PyDict::new(py));
         for (name, value) in given.iter().flat_map(|given| given.iter()) {
             defines.set_item(name, replacement(&value)?)?;

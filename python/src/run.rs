@@ -21,8 +21,8 @@ pub(crate) fn run(
     threads: Option<usize>,
     record: bool,
 ) -> PyResult<Machine> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
-    let job = placement.into_iter().fold(job.engine(engine.parse().or_raise()?), Job::placement);
+    let (py, (job, signals)) = (job.py(), prepare(job, placement, max_steps, max_trips, threads)?);
+    let job = job.engine(engine.parse().or_raise()?);
     let job = if record { job.recording() } else { job };
     Ok(Machine { inner: signals.run(py, || job.run())?, signals })
 }
@@ -44,7 +44,7 @@ pub(crate) fn sanitize<'py>(
     max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
+    let (py, (job, signals)) = (job.py(), prepare(job, None, max_steps, max_trips, threads)?);
     let job = over_read.into_iter().fold(job, Job::allow_over_read);
     let job = dropped_arithmetic.into_iter().fold(job.worst_placements(worst_placements), Job::dropped_arithmetic);
     let job = allow.iter().try_fold(job, |job, (kind, line)| job.allow(kind, &line.to_string())).or_raise()?;
@@ -61,6 +61,7 @@ pub(crate) fn sanitize<'py>(
 
 pub(crate) fn prepare(
     given: &Bound<PyAny>,
+    placement: Option<u64>,
     max_steps: Option<u64>,
     max_trips: Option<u64>,
     threads: Option<usize>,
@@ -69,6 +70,7 @@ pub(crate) fn prepare(
         Ok(machine) => machine.try_borrow()?.inner.replay().or_raise()?,
         Err(_) => job::job(given)?,
     };
+    let job = placement.into_iter().fold(job, Job::placement);
     let job = max_trips.into_iter().fold(max_steps.into_iter().fold(job, Job::max_steps), Job::max_trips);
     Ok(Signals::watch(threads.into_iter().fold(job, Job::threads).show_progress()))
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ipujit::{Job, TraceFilter};
+use ipujit::TraceFilter;
 use pyo3::prelude::*;
 
 use crate::error::{OrRaise, exception};
@@ -65,8 +65,7 @@ pub(crate) fn profile(
     max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<Profile> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
-    let job = placement.into_iter().fold(job, Job::placement);
+    let (py, (job, signals)) = (job.py(), prepare(job, placement, max_steps, max_trips, threads)?);
     signals.run(py, || job.profile(tile)).map(Profile)
 }
 
@@ -90,8 +89,7 @@ pub(crate) fn trace(
     max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<String> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
-    let job = placement.into_iter().fold(job, Job::placement);
+    let (py, (job, signals)) = (job.py(), prepare(job, placement, max_steps, max_trips, threads)?);
     let filter = TraceFilter::default().steps(Range { start, end: stop.unwrap_or(u64::MAX) });
     let filter =
         workers.into_iter().try_fold(if supervisor { filter.supervisor() } else { filter }, TraceFilter::worker);
@@ -115,8 +113,7 @@ pub(crate) fn verify(
     max_trips: Option<u64>,
     threads: Option<usize>,
 ) -> PyResult<Machine> {
-    let (py, (job, signals)) = (job.py(), prepare(job, max_steps, max_trips, threads)?);
-    let job = placement.into_iter().fold(job, Job::placement);
+    let (py, (job, signals)) = (job.py(), prepare(job, placement, max_steps, max_trips, threads)?);
     let verified = || {
         let mut machine = ipujit::Machine::new(job.clone())?;
         machine.verify().and_then(|()| machine.check()).map(|()| machine).map_err(|error| job.explain(error))

@@ -81,6 +81,14 @@ def test_a_saved_job_does_the_same_from_any_folder(root, tmp_path, monkeypatch):
         save(scale(job.program, 5.0), "plain")
 
 
+def test_saved_text_still_finds_the_header_that_lay_in_the_working_folder(root, tmp_path, monkeypatch):
+    (tmp_path / "local.h").write_text("#define N 1\n")
+    monkeypatch.chdir(tmp_path)
+    job = scale(assemble(root / "examples/scale.S", text='#include "local.h"\n.int N'))
+    monkeypatch.chdir(root)
+    np.testing.assert_equal(dict(run(save(job, tmp_path / "saved"))), dict(run(job)))
+
+
 def test_steps_registers_and_masks_compare_by_their_contents():
     assert Copy([("a", "b")]) == Copy((("a", "b"),))
     assert hash(If("c", [])) == hash(If("c", ()))

@@ -36,6 +36,7 @@ const EMPTY: &[&str] = &["ipudef.h", "poplar/Alignment.hpp", "poplar/Loops.hpp",
 const ALIASES: &[(&str, &str)] = &[
     ("StackSizeDefs.hpp", "poplar/StackSizeDefs.hpp"),
     ("Vertex.hpp", "poplar/Vertex.hpp"),
+    ("ipuvectormath", "ipu_vector_math"),
     ("poplar/FieldTypes.hpp", "poplar/Vertex.hpp"),
     ("poplar/VectorListTypes.hpp", "poplar/Vertex.hpp"),
 ];

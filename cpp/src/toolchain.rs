@@ -16,6 +16,7 @@ const SETTING: &str = "IPUJIT_CLANG";
 const PROGRAMS: [&str; 3] = ["clang++", "zig", "python-zig"];
 const INSTALL: &str = "on Debian or Ubuntu, run `sudo apt install clang lld wasi-libc libc++-dev-wasm32`; \
     elsewhere, run `pip install ziglang`";
+const CONST_INPUTS: &str = "the elements of an `Input` are const, unless `IPUJIT_MUTABLE_INPUTS` is defined";
 /// The most lines of the compiler's output that an error repeats.
 const SHOWN_LINES: usize = 12;
 
@@ -139,7 +140,8 @@ fn diagnose(output: &str) -> Diagnostic {
     let error = match lines.by_ref().find_map(|line| pattern.captures(line)) {
         Some(found) => {
             let number = |index: usize| found[index].parse().unwrap_or(1);
-            source::blame(Diagnostic::error(&found[4]), &found[1], number(2), number(3))
+            let error = source::blame(Diagnostic::error(&found[4]), &found[1], number(2), number(3));
+            if found[4].ends_with("casts away qualifiers") { error.help(CONST_INPUTS) } else { error }
         }
         None => {
             lines = output.lines();

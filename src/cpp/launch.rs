@@ -11,6 +11,14 @@ use crate::layout::Call;
 use crate::machine::Setup;
 use crate::{Error, Finding, Result};
 
+/// An address below this comes from a null pointer.
+const NULL_PAGE: u32 = 4096;
+
+/// Clang shows the pointer to their table as a field.
+fn has_virtual_functions(class: &Class) -> bool {
+    class.members.iter().any(|member| member.name.starts_with("_vptr"))
+}
+
 impl Setup {
     /// Runs a call whose class is not external.
     pub(crate) fn call_cpp(&self, id: usize, tile: &mut Tile, call: Call) -> Result<()> {
@@ -43,6 +51,11 @@ impl Setup {
         }
         let mut finding = self.finding(problem.kind, Diagnostic::error(problem.message), id, problem.address);
         finding.notes.extend((problem.kind == FaultKind::StepLimit.name()).then(|| step_limit_note(&self.job)));
+        if problem.address.is_some_and(|address| address < NULL_PAGE) && has_virtual_functions(class) {
+            finding
+                .notes
+                .push("no constructor runs for a vertex, so it cannot call its own virtual functions".to_owned());
+        }
         Err(Error::faulted(self.placed(Finding { worker: fault.worker, ..finding }, class, fault.place)))
     }
 

@@ -129,3 +129,13 @@ fn a_library_supplies_a_class_behind_two_headers_and_the_functions_that_it_calls
     );
     assert_mentions(folder.ipujit("run job.toml --print y", 0).stdout, &["y = i32[] [8]"]);
 }
+
+#[test]
+fn casting_away_the_const_of_an_input_names_the_switch_that_allows_it() {
+    let cpp = "struct Old : Vertex { Input<Vector<float>> x; Output<int> y;
+        void compute() { *y = *reinterpret_cast<int *>(&x[0]); } };";
+    let folder = folder(cpp, "");
+    let refused = folder.ipujit("vertices kernel.cpp", 2);
+    assert_mentions(refused.stderr, &["IPUJIT_MUTABLE_INPUTS"]);
+    folder.ipujit("check kernel.cpp -D IPUJIT_MUTABLE_INPUTS", 0);
+}

@@ -3,7 +3,7 @@
 use ipujit::{Buffer, DType, ErrorKind, Job, Vertex};
 
 use crate::program;
-use crate::support::{failure, line_of};
+use crate::support::{assert_mentions, failure, line_of};
 
 const MISCHIEF: &str = r#"
 int elsewhere(int);
@@ -72,4 +72,36 @@ fn the_sanitizer_reports_what_lies_outside_tensors_and_nothing_else() {
     assert_eq!(found(6, 9), [("out-of-bounds-write".to_owned(), line_of(MISCHIEF, "// memset"), Some(2))]);
     assert_eq!(found(10, 12), [("out-of-bounds-read".to_owned(), line_of(MISCHIEF, "// read"), Some(12))]);
     assert_eq!([found(0, 1), found(6, 8), found(10, 2)], [[], [], []]);
+}
+
+#[test]
+fn of_neighbouring_accesses_the_one_that_leaves_memory_is_named() {
+    const CPP: &str = "struct Edge : Vertex { unsigned at; void compute() { volatile int *p = (int *)at;
+        p[0] = 1; // middle
+        p[-1] = 2; // low
+        p[1] = 3; // high
+    } };";
+    let (program, (start, end)) = (program(CPP), (0x4c000u32, 0xe8000));
+    let job = |at: u32| Job::new(&program).vertex(Vertex::named("Edge").field("at", at));
+    for (at, address, marker) in [(start, start - 4, "// low"), (end - 4, end, "// high"), (end, end, "// middle")] {
+        for error in [failure(&job(at)), job(at).sanitize(0).unwrap().error.unwrap()] {
+            let fault = error.fault().unwrap();
+            assert_eq!((fault.address, fault.line), (Some(address), Some(1 + line_of(CPP, marker))), "{error}");
+        }
+    }
+    for at in [start + 4, end - 8] {
+        job(at).run().unwrap();
+    }
+}
+
+#[test]
+fn a_virtual_compute_runs_and_another_virtual_call_names_its_cause() {
+    let cpp = "struct Old : Vertex { Output<int> y; int asks; virtual int seven() { return 7; }
+        virtual bool compute() { *y = asks ? seven() : 5; return true; } };";
+    let job = |asks: i32| {
+        let vertex = Vertex::named("Old").field("y", "y").field("asks", asks);
+        Job::new(&program(cpp)).tensor("y", Buffer::blank(DType::I32, &[1])).vertex(vertex)
+    };
+    assert_eq!(job(0).run().unwrap().read("y").unwrap().to_vec::<i32>().unwrap(), [5]);
+    assert_mentions(failure(&job(1)), &["cannot call its own virtual functions"]);
 }

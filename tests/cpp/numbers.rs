@@ -96,3 +96,27 @@ fn accumulators_last_from_one_builtin_to_the_next() {
     let body = format!("\n#include <arch/gc_tile_defines.h>\n{body}");
     assert_eq!(result::<f32>(&mapping(["float"; 2], &body, &[1f32, 2.5], DType::F32)), [6.0, 15.0]);
 }
+
+#[test]
+fn every_nan_that_is_computed_is_the_same_and_one_that_is_copied_keeps_its_bits() {
+    const QUIET: u32 = 0x7fc0_0000;
+    let bits = [0xffc1_2345, 0x7f80_0001, f32::INFINITY.to_bits()].repeat(23);
+    let x = Vec::from_iter(bits.iter().copied().map(f32::from_bits));
+    let cases = [
+        ("y[i] = x[i]", bits.clone()),
+        ("y[i] = x[i] - x[i]", vec![QUIET; x.len()]),
+        ("y[i] = (x[i] - x[i]) * 3 + x[i]", vec![QUIET; x.len()]),
+        ("y[i] = __builtin_copysignf(1, x[i] * 0)", vec![1f32.to_bits(); x.len()]),
+        ("y[i] = double(x[i]) / (x[i] + 0.1)", vec![QUIET; x.len()]),
+        ("y[i] = __builtin_sinf(x[i])", vec![QUIET; x.len()]),
+    ];
+    for (statement, expected) in cases {
+        // The first worker's loop is one that the compiler vectorises.
+        for body in
+            [format!("{statement};"), format!("if (!i) for (unsigned i = 0, n = x.size(); i != n; ++i) {statement};")]
+        {
+            let y: Vec<f32> = result(&mapping(["float", "float"], &body, &x, DType::F32));
+            assert_eq!(Vec::from_iter(y.iter().map(|value| value.to_bits())), expected, "{body}");
+        }
+    }
+}

@@ -52,7 +52,12 @@ template <class T, Encoding encoding> struct Sequence : Pointer<encoding> {
   IPUJIT_INLINE bool empty() const { return size() == 0; }
 };
 
+// Some older sources cast the address of an input's element to a pointer that is not const.
+#ifdef IPUJIT_MUTABLE_INPUTS
+template <class T, Direction> using Element = T;
+#else
 template <class T, Direction direction> using Element = std::conditional_t<direction == INPUT, const T, T>;
+#endif
 
 template <class T, Direction direction, Encoding encoding, unsigned align, bool interleaved>
 struct Edge : Sequence<Element<T, direction>, encoding> {

@@ -69,12 +69,12 @@ template <class Item, poplar::VectorLayout layout, unsigned align, bool interlea
 using TableOf = Described<typename Item::Leaf, Table<typename Item::Type, encodingOf(layout),
                                                      atLeast<typename Item::Type>(align), interleaved>>;
 
-// Runs one worker's part of a vertex. `compute` returns a bool or nothing.
+// Runs one worker's part of a vertex. `compute` returns a bool or nothing, and is called directly even if it is virtual.
 template <class V> bool run(unsigned state, unsigned worker) {
   V &vertex = *reinterpret_cast<V *>(state);
   auto compute = [&] {
-    if constexpr (std::is_base_of<poplar::MultiVertex, V>::value) return vertex.compute(worker);
-    else return vertex.compute();
+    if constexpr (std::is_base_of<poplar::MultiVertex, V>::value) return vertex.V::compute(worker);
+    else return vertex.V::compute();
   };
   if constexpr (std::is_void<decltype(compute())>::value) return compute(), true;
   else return compute();

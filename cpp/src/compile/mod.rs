@@ -3,10 +3,13 @@
 //! Clang's front end gives LLVM's text. There, arithmetic on halves and inline assembly become calls. Clang then
 //! optimises that text and links it, and [`guard`] adds the checks.
 
+mod access;
 mod assembly;
 pub(crate) mod guard;
 mod halves;
 pub(crate) mod image;
+mod nans;
+mod straight;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
@@ -21,6 +24,8 @@ use crate::{Result, Unit, cache, source};
 pub(crate) const UNOPTIMISED_IR: &[&str] = &["-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes"];
 /// Without bulk memory, so that every copy is a call which the emulator checks.
 const TARGET: &[&str] = &["-O2", "-w", "-mcpu=mvp", "-msimd128", "-msign-ext", "-mnontrapping-fptoint"];
+/// Four vectors in a trip share the count of steps, and the guard's checks.
+const INTERLEAVING: &[&str] = &["-mllvm", "-force-vector-interleave=4"];
 const MEANING: &[&str] = &[
     "-gline-tables-only",
     "-fdebug-compilation-dir=.",
@@ -96,7 +101,7 @@ fn object(unit: &Unit, classes: &[&Class]) -> Result<Object> {
         let ir = toolchain.compile("c++-cpp-output", &text, &[LANGUAGE, TARGET, MEANING, UNOPTIMISED_IR])?;
         let (ir, snippets) =
             lower(&String::from_utf8_lossy(&ir)).map_err(|error| error.note(format!("in `{}`", unit.name)))?;
-        cache::file(&format!("objects/{key}.o"), || toolchain.compile("ir", &ir, &[TARGET, &["-c"]]))?;
+        cache::file(&format!("objects/{key}.o"), || toolchain.compile("ir", &ir, &[TARGET, INTERLEAVING, &["-c"]]))?;
         Ok(Object { key: key.clone(), snippets })
     })
 }

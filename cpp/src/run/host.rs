@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ipujit_ir::layout::MEMORY_BASE;
+use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
 use ipujit_tile::{Context, ContextId, FaultKind, FpMode, Tile};
 use wasmtime::{Caller, Engine, Extern, InstancePre, Linker, Module, Store, Trap};
 
@@ -83,6 +83,12 @@ impl Host {
     pub(super) fn stop(&mut self, problem: impl Into<Problem>) -> wasmtime::Error {
         self.problem = Some(problem.into());
         Trap::Interrupt.into()
+    }
+
+    /// Ends the launch at an access whose `offset` lies outside tile memory.
+    fn leave_memory(&mut self, offset: u32, width: u8, site: u32) -> wasmtime::Error {
+        self.site = Some(site);
+        self.stop(FaultKind::InvalidAddress { address: offset.wrapping_add(MEMORY_BASE), width })
     }
 
     /// Takes up to `wanted` steps, unless there are none left or the run is cancelled.
@@ -179,12 +185,13 @@ fn missing(symbol: &str) -> Problem {
 /// What `include/ipujit/runtime.h` declares. The guard passes addresses as offsets into tile memory.
 fn hooks(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
     linker.func_wrap("env", "__ipujit_stray", |mut guest: Guest, offset: u32, width: u32, site: u32| {
-        let (host, address) = (guest.data_mut(), offset.wrapping_add(MEMORY_BASE));
-        host.site = Some(site);
-        Err::<(), _>(host.stop(FaultKind::InvalidAddress { address, width: width as u8 }))
+        Err::<(), _>(guest.data_mut().leave_memory(offset, width as u8, site))
     })?;
     linker.func_wrap("env", "__ipujit_access", |mut guest: Guest, offset: u32, description: u32, site: u32| {
-        let host = guest.data_mut();
+        let (host, width) = (guest.data_mut(), description as u8);
+        if offset > MEMORY_BYTES as u32 - u32::from(width) {
+            return Err(host.leave_memory(offset, width, site));
+        }
         let worker = host.worker();
         host.watch.iter_mut().for_each(|watch| watch.described(offset + MEMORY_BASE, description, worker, site));
         let stops = host.watch.as_ref().is_some_and(|watch| watch.stops_at_stray && !watch.strays.is_empty());

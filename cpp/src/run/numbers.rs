@@ -6,6 +6,7 @@ use ipujit_tile::number::Fp8;
 use wasmtime::Linker;
 
 use super::host::{Guest, Host};
+use crate::compile::guard::{NAN_32, NAN_64};
 
 const QUARTER_NAN: u8 = 0x80;
 const LARGEST_QUARTER: u8 = 0x7f;
@@ -26,16 +27,19 @@ const BINARY: &[(&str, Binary)] = &functions!(atan2 fdim fmax fmin fmod hypot po
 /// A function of floats is that of doubles, rounded once. The tile's instructions are modelled in the same way.
 pub(super) fn define(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
     for &(name, function) in UNARY {
-        linker.func_wrap("env", name, move |x: f64| function(x))?;
-        linker.func_wrap("env", &format!("{name}f"), move |x: f32| function(x.into()) as f32)?;
+        linker.func_wrap("env", name, move |x: f64| double(function(x)))?;
+        linker.func_wrap("env", &format!("{name}f"), move |x: f32| single(function(x.into()) as f32))?;
     }
     for &(name, function) in BINARY {
-        linker.func_wrap("env", name, move |x: f64, y: f64| function(x, y))?;
-        linker.func_wrap("env", &format!("{name}f"), move |x: f32, y: f32| function(x.into(), y.into()) as f32)?;
+        linker.func_wrap("env", name, move |x: f64, y: f64| double(function(x, y)))?;
+        linker
+            .func_wrap("env", &format!("{name}f"), move |x: f32, y: f32| single(function(x.into(), y.into()) as f32))?;
     }
-    linker.func_wrap("env", "fma", libm::fma)?.func_wrap("env", "fmaf", libm::fmaf)?;
-    linker.func_wrap("env", "ldexp", libm::ldexp)?.func_wrap("env", "ldexpf", libm::ldexpf)?;
-    linker.func_wrap("env", "nextafterf", libm::nextafterf)?;
+    linker.func_wrap("env", "fma", |x, y, z| double(libm::fma(x, y, z)))?;
+    linker.func_wrap("env", "fmaf", |x, y, z| single(libm::fmaf(x, y, z)))?;
+    linker.func_wrap("env", "ldexp", |x, exponent| double(libm::ldexp(x, exponent)))?;
+    linker.func_wrap("env", "ldexpf", |x, exponent| single(libm::ldexpf(x, exponent)))?;
+    linker.func_wrap("env", "nextafterf", |x, y| single(libm::nextafterf(x, y)))?;
     linker.func_wrap("env", "frexpf", |mut guest: Guest, x: f32, to: u32| {
         let (fraction, exponent) = libm::frexpf(x);
         guest.data_mut().bytes(to, 4).map(|place| place.copy_from_slice(&exponent.to_le_bytes())).map(|()| fraction)
@@ -53,6 +57,15 @@ pub(super) fn define(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
         ))
     })?;
     Ok(())
+}
+
+/// Hosts differ in the NaNs that they make. The test is on bits, since the compiler may swap one NaN for another.
+fn single(value: f32) -> f32 {
+    f32::from_bits(if value.abs().to_bits() > f32::INFINITY.to_bits() { NAN_32 } else { value.to_bits() })
+}
+
+fn double(value: f64) -> f64 {
+    f64::from_bits(if value.abs().to_bits() > f64::INFINITY.to_bits() { NAN_64 } else { value.to_bits() })
 }
 
 fn narrow(host: &mut Host, value: f32) -> wasmtime::Result<u32> {

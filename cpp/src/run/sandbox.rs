@@ -32,8 +32,7 @@ pub(super) fn engine() -> Result<&'static Engine> {
         config.signals_based_traps(false).memory_reservation(0).memory_guard_size(0).memory_reservation_for_growth(0);
         config.guard_before_linear_memory(false).memory_init_cow(false).with_host_memory(Arc::new(Lender));
         config.wasm_custom_page_sizes(true).wasm_backtrace_max_frames(None).max_wasm_stack(HOST_STACK_BYTES);
-        // Hosts differ in the NaNs that they make.
-        config.cranelift_nan_canonicalization(true);
+        config.wasm_branch_hinting(true);
         Engine::new(&config).map_err(unusable)
     };
     ENGINE.get_or_init(create).as_ref().map_err(Diagnostic::clone)

@@ -21,8 +21,6 @@ pub(super) struct Reference {
     pub(super) tile: Tile,
     pub(super) watch: Watch,
     pub(super) has_written: bool,
-    /// If it only stored what was there, assembly that does nothing would match it.
-    pub(super) has_changed: bool,
 }
 
 /// The tolerance of a tensor that states none. It allows for a few roundings in another order.
@@ -53,36 +51,24 @@ impl Setup {
     pub(super) fn reference(
         &self,
         id: usize,
-        start: &Tile,
+        mut tile: Tile,
         class: &Class,
         call: Call,
         mut watch: Watch,
     ) -> Result<Reference> {
         let twins = self.chip.modules.twins.as_ref().expect("the class is one of the twins");
-        let mut tile = start.clone();
         let ran = self.launch_cpp(id, &mut tile, (&twins.module, class), call.state, Some(&mut watch));
         if !watch.stops_at_stray || watch.strays.is_empty() {
             ran?;
         }
         let has_written = watch.written[..self.job.tensors.len()].contains(&true);
-        let has_changed =
-            self.chip.layout(id).tensors().any(|region| contents(start, region) != contents(&tile, region));
-        Ok(Reference { tile, watch, has_written, has_changed })
+        Ok(Reference { tile, watch, has_written })
     }
 
     /// Whether the tensors match exactly, or the error if they do not even match within their tolerances.
-    pub(super) fn compare_tensors(
-        &self,
-        id: usize,
-        assembly: &Tile,
-        cpp: &Tile,
-        class: &Class,
-        is_scratch: impl Fn(&str) -> bool,
-    ) -> Result<bool> {
+    pub(super) fn compare_tensors(&self, id: usize, assembly: &Tile, cpp: &Tile, class: &Class) -> Result<bool> {
         let mut is_exact = true;
-        for ((name, buffer), region) in
-            self.job.tensors.iter().zip(&self.chip.layout(id).regions).filter(|((name, _), _)| !is_scratch(name))
-        {
+        for ((name, buffer), region) in self.job.tensors.iter().zip(&self.chip.layout(id).regions) {
             let differences = |tolerance| {
                 let mut found = Differences::default();
                 found.add(buffer.form.dtype, 0, contents(assembly, region), contents(cpp, region), tolerance);
@@ -161,10 +147,13 @@ impl Comparer {
         };
         let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, CHANGED_NOTHING) };
         let comparison = self.found.entry(class.name.clone()).or_insert_with(fresh);
-        let reference = setup.reference(id, tile, class, call, setup.watch(id))?;
+        let reference = setup.reference(id, tile.clone(), class, call, setup.watch(id))?;
+        // If it only stored what was there, assembly that does nothing would match it.
+        let has_changed =
+            setup.chip.layout(id).tensors().any(|region| contents(tile, region) != contents(&reference.tile, region));
         let ran = setup.call(id, tile, &[Call { runs_cpp: false, ..call }], engine);
-        match ran.and_then(|()| setup.compare_tensors(id, tile, &reference.tile, class, |_| false)) {
-            Ok(is_exact) if reference.has_changed => comparison.agree(is_exact),
+        match ran.and_then(|()| setup.compare_tensors(id, tile, &reference.tile, class)) {
+            Ok(is_exact) if has_changed => comparison.agree(is_exact),
             Ok(_) => {}
             Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Mismatch) => {
                 comparison.differ(if setup.job.tiles > 1 {

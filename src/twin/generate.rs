@@ -4,13 +4,14 @@
 //! related to it, and tensors that carry no count get plenty of room. Running the C++ then shows whether the input is
 //! legal, and how much of each tensor it needs.
 
-use ipujit_ir::class::{Class, Edge, Encoding, Holds, Member, Scalar};
+use ipujit_ir::class::{Class, Direction, Edge, Encoding, Holds, Member, Scalar};
 
 use super::choices::Choices;
 use super::hints::{Advice, Adviser, Aspect, Nested};
-use crate::Result;
+use crate::job::Given;
 use crate::layout::element_dtype;
-use crate::tensor::{DType, Number};
+use crate::tensor::{DType, Number, TensorForm};
+use crate::{Argument, Result, Tensor};
 
 /// The sizes that are tried, in order: around each vector width, each multiple of six of those, and each field's limit.
 pub(super) const SIZES: &[usize] = &[
@@ -47,6 +48,7 @@ pub(super) struct Input<'a> {
     pub(super) fields: Vec<(&'a Member, Setting)>,
     /// The number of the crowded layout, or 0 for the usual one.
     pub(super) placement: u64,
+    pub(super) advice: Advice,
 }
 
 struct Generator<'a> {
@@ -56,10 +58,19 @@ struct Generator<'a> {
     /// The elements of a tensor that carries no count.
     room: usize,
     random: fastrand::Rng,
+    /// The fields whose integers take their whole range, and the source of those. The rest stay as they would be.
+    wide: &'a [&'a str],
+    wide_random: fastrand::Rng,
 }
 
 /// The input that `choices` lead to, or nothing if it is too large. Their first is the index of its size.
-pub(super) fn generate<'a>(class: &'a Class, adviser: &Adviser, choices: &mut Choices) -> Result<Option<Input<'a>>> {
+/// The integers of the `wide` fields are large or lie at an edge, unless a hint gives them.
+pub(super) fn generate<'a>(
+    class: &'a Class,
+    adviser: &Adviser,
+    choices: &mut Choices,
+    wide: &[&str],
+) -> Result<Option<Input<'a>>> {
     let n = choices.pick(SIZES);
     let has_rows = class.members.iter().any(|member| matches!(member.holds, Holds::Edges(..) | Holds::List(_)));
     let rows = if has_rows && n < 1000 { choices.pick(&[1, 1, 2, 2, 3, MAX_ROWS]) } else { 1 };
@@ -78,13 +89,14 @@ pub(super) fn generate<'a>(class: &'a Class, adviser: &Adviser, choices: &mut Ch
         return Ok(None);
     }
     let (placement, seed) = (choices.between(0, 1 << 20) as u64, choices.between(0, 1 << 20) as u64);
-    let mut generator = Generator { choices, advice, lengths, room, random: fastrand::Rng::with_seed(seed) };
+    let (random, wide_random) = (fastrand::Rng::with_seed(seed), fastrand::Rng::with_seed(!seed));
+    let mut generator = Generator { choices, advice, lengths, room, random, wide, wide_random };
     let is_count = |member: &&Member| matches!(member.holds, Holds::Value(Scalar::Signed(_) | Scalar::Unsigned(_)));
     let counts: Vec<_> = class.members.iter().filter(is_count).map(|member| Some(&member.name)).collect();
     let leader = if counts.is_empty() { None } else { generator.choices.pick(&counts) };
     let setting = |member: &'a Member| Some((member, generator.field(member, leader == Some(&member.name))?));
     let fields: Vec<_> = class.members.iter().filter_map(setting).collect();
-    Ok(Some(Input { fields, placement }))
+    Ok(Some(Input { fields, placement, advice: generator.advice }))
 }
 
 impl Generator<'_> {
@@ -133,19 +145,20 @@ impl Generator<'_> {
 
     fn value(&mut self, member: &Member, kind: Scalar, leads: bool) -> Number {
         let (n, rows) = (self.lengths[0] as i64, self.lengths.len() as i64);
-        match (kind, self.range(member)) {
+        let small = match (kind, self.range(member)) {
             (Scalar::Float(_) | Scalar::Bool, _) => self.numbers(member, kind, &[1]).concat()[0],
             (_, Some((least, most))) => Number::Integer(self.choices.between(least as i64, most as i64).into()),
             _ if leads && rows == 1 => Number::Integer(n.into()),
             _ if leads => Number::Integer(self.choices.pick(&[n, rows]).into()),
             _ => Number::Integer(self.choices.pick(&[1, 1, 2, 2, 3, 4, 8, rows, n]).into()),
-        }
+        };
+        if self.is_wide(member) { wide_integer(kind, &mut self.wide_random) } else { small }
     }
 
     /// Lists of the given sizes. Floats are small multiples of a quarter, so that most sums are exact in any order.
     fn numbers(&mut self, member: &Member, kind: Scalar, sizes: &[usize]) -> Vec<Vec<Number>> {
         let n = self.lengths[0] as f64;
-        let given = self.range(member);
+        let (given, is_wide) = (self.range(member), self.is_wide(member));
         let (least, most) = given.unwrap_or_else(|| match kind {
             Scalar::Bool => (0.0, 1.0),
             Scalar::Float(1) => (48.0, 72.0),
@@ -163,7 +176,15 @@ impl Generator<'_> {
             }
             _ => Number::Integer(self.random.i64(least as i64..=most.max(least) as i64).into()),
         };
-        sizes.iter().map(|&size| (0..size).map(|_| number()).collect()).collect()
+        let mut lists: Vec<Vec<_>> = sizes.iter().map(|&size| (0..size).map(|_| number()).collect()).collect();
+        if is_wide {
+            lists.iter_mut().flatten().for_each(|number| *number = wide_integer(kind, &mut self.wide_random));
+        }
+        lists
+    }
+
+    fn is_wide(&self, member: &Member) -> bool {
+        self.wide.contains(&member.name.as_str()) && self.range(member).is_none()
     }
 
     fn range(&self, member: &Member) -> Option<(f64, f64)> {
@@ -172,8 +193,30 @@ impl Generator<'_> {
     }
 }
 
+/// Whether the vertex reads integers from this field.
+pub(super) fn reads_integers(member: &Member) -> bool {
+    let kind = match &member.holds {
+        Holds::Value(kind) | Holds::Array(kind, _) | Holds::Values(kind, _) => Some(*kind),
+        holds => holds.edge().filter(|edge| edge.direction != Direction::Output).map(|edge| edge.element),
+    };
+    matches!(kind, Some(Scalar::Signed(..=8) | Scalar::Unsigned(..=8)))
+}
+
+/// Any integer of its type. Many lie beside a power of two, or at an end of the range.
+fn wide_integer(kind: Scalar, random: &mut fastrand::Rng) -> Number {
+    let bits = 8 * kind.bytes();
+    let pattern = match random.u8(..4) {
+        0 => (1 << (bits - random.u32(..2))) + random.i128(-1..=1),
+        1 => (random.i128(-1..=1) << random.u32(..bits)) + random.i128(-1..=1),
+        2 => random.i128(..) >> (127 - random.u32(..bits)),
+        _ => random.i128(..),
+    };
+    let (shift, is_signed) = (128 - bits, matches!(kind, Scalar::Signed(_)));
+    Number::Integer(if is_signed { pattern << shift >> shift } else { pattern & ((1 << bits) - 1) })
+}
+
 /// An element that no dtype holds becomes its bytes.
-fn data(edge: &Edge, numbers: Vec<Number>, least: Option<usize>) -> Data {
+pub(super) fn data(edge: &Edge, numbers: Vec<Number>, least: Option<usize>) -> Data {
     if let Some(dtype) = element_dtype(edge.element) {
         return Data { dtype, numbers, least };
     }
@@ -190,11 +233,34 @@ fn data(edge: &Edge, numbers: Vec<Number>, least: Option<usize>) -> Data {
     }
 }
 
-pub(super) fn tensor_name(member: &Member, row: usize) -> String {
+fn tensor_name(member: &Member, row: usize) -> String {
     if matches!(member.holds, Holds::Edge(_)) { member.name.clone() } else { format!("{}.{row}", member.name) }
 }
 
+pub(super) fn field_name(tensor: &str) -> &str {
+    tensor.split_once('.').map_or(tensor, |(field, _)| field)
+}
+
+impl Data {
+    pub(super) fn to_tensor(&self) -> Result<Tensor> {
+        Tensor::from_numbers(TensorForm::new(self.dtype, &[self.numbers.len()]), self.numbers.iter().copied())
+    }
+}
+
 impl Input<'_> {
+    pub(super) fn arguments(&self) -> impl Iterator<Item = (&str, Argument)> {
+        let number = |&number| Argument::new(Given::Number(number));
+        self.fields.iter().map(move |(member, setting)| {
+            let argument = match setting {
+                Setting::Number(value) => number(value),
+                Setting::Numbers(values) => Vec::from_iter(values.iter().map(number)).into(),
+                Setting::Tensors(_) if matches!(member.holds, Holds::Edge(_)) => tensor_name(member, 0).into(),
+                Setting::Tensors(rows) => Vec::from_iter((0..rows.len()).map(|row| tensor_name(member, row))).into(),
+            };
+            (member.name.as_str(), argument)
+        })
+    }
+
     /// Each tensor with its name and its edge, in the order in which a job has them.
     pub(super) fn tensors(&self) -> impl Iterator<Item = (String, &Edge, &Data)> {
         self.fields.iter().flat_map(|(member, setting)| {

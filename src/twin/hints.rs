@@ -1,10 +1,10 @@
 //! What a user knows of a vertex's inputs beyond their types. The expressions are Jinja's.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use ipujit_ir::class::Class;
+use ipujit_ir::class::{Class, Holds};
 use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, UndefinedBehavior, Value};
 
@@ -28,10 +28,23 @@ pub(super) enum Aspect {
     Size,
     /// The least and the greatest of a field's random numbers.
     Range,
+    /// An alignment that a field's tensors always have, beyond what the class asks.
+    Align,
+    /// How many of the first elements of each of a field's tensors are compared.
+    Compared,
+    /// What the C++ finds in an input that it takes in another format than the assembly.
+    ForCpp,
 }
 
-const ASPECTS: [(&str, Aspect); 4] =
-    [("let", Aspect::Let), ("fields", Aspect::Value), ("sizes", Aspect::Size), ("ranges", Aspect::Range)];
+const ASPECTS: [(&str, Aspect); 7] = [
+    ("let", Aspect::Let),
+    ("fields", Aspect::Value),
+    ("sizes", Aspect::Size),
+    ("ranges", Aspect::Range),
+    ("aligns", Aspect::Align),
+    ("compared", Aspect::Compared),
+    ("cpp", Aspect::ForCpp),
+];
 
 #[derive(Clone, Debug)]
 struct Rule {
@@ -39,6 +52,25 @@ struct Rule {
     key: String,
     text: String,
     site: Site,
+}
+
+/// A file of hints.
+#[derive(Default)]
+pub(super) struct Hints {
+    /// More sources, which define what the others call.
+    pub(super) sources: Vec<PathBuf>,
+    pub(super) each: Vec<Hint>,
+}
+
+impl Hints {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let mut file = std::fs::File::open(path).map_err(|cause| Error::io("read", path, cause))?;
+        read_toml(path, &mut file, |root| {
+            let table = root.table(&["sources", "hint"])?;
+            let sources = table.list("sources", |node| Ok(path.with_file_name(node.text()?)))?;
+            Ok(Self { sources, each: table.list("hint", Hint::read)? })
+        })
+    }
 }
 
 /// One `[[hint]]`.
@@ -49,24 +81,17 @@ pub(super) struct Hint {
     pub(super) tolerance: Option<Tolerance>,
     /// The largest size to try.
     pub(super) largest: Option<usize>,
-    /// The fields whose tensors are working space, and are not compared.
-    pub(super) scratch: Vec<(String, Site)>,
     pub(super) skip: Option<String>,
 }
 
 impl Hint {
-    pub(super) fn read_all(path: &Path) -> Result<Vec<Self>> {
-        let mut file = std::fs::File::open(path).map_err(|cause| Error::io("read", path, cause))?;
-        read_toml(path, &mut file, |root| root.table(&["hint"])?.list("hint", Self::read))
-    }
-
     pub(super) fn is_for(&self, class: &Class) -> bool {
         self.names.iter().any(|pattern| super::matches(pattern, &class.name))
     }
 
     fn read(node: Node) -> Result<Self> {
-        let table =
-            node.table(&["name", "let", "fields", "sizes", "ranges", "largest", "scratch", "tolerance", "skip"])?;
+        let keys = [&["name", "largest", "scratch", "tolerance", "skip"][..], &ASPECTS.map(|(key, _)| key)].concat();
+        let table = node.table(&keys)?;
         let (name, pattern) = (table.required("name")?, |node: Node| node.blame(super::pattern(node.text()?)));
         let mut rules = Vec::new();
         for (key, aspect) in ASPECTS {
@@ -74,12 +99,15 @@ impl Hint {
                 rules.push(Rule { aspect, key: key.to_owned(), text: expression(value)?, site: value.site() });
             }
         }
+        let scratch = |node: Node| {
+            Ok(Rule { aspect: Aspect::Compared, key: node.text()?.to_owned(), text: "0".to_owned(), site: node.site() })
+        };
+        rules.extend(table.list("scratch", scratch)?);
         Ok(Self {
             names: if name.is_list() { name.list(pattern)? } else { vec![pattern(name)?] },
             rules,
             tolerance: table.optional("tolerance", tolerance)?,
             largest: table.optional("largest", Node::unsigned)?,
-            scratch: table.list("scratch", |node| Ok((node.text()?.to_owned(), node.site())))?,
             skip: table.optional("skip", Node::text)?.map(str::to_owned),
         })
     }
@@ -88,8 +116,7 @@ impl Hint {
     pub(super) fn check(&self, classes: &[&Class]) -> Result<()> {
         let fields = classes.iter().filter(|class| self.is_for(class)).flat_map(|class| &class.members);
         let names: Vec<_> = fields.map(|member| member.name.as_str()).collect();
-        let keys = self.rules.iter().filter(|rule| rule.aspect != Aspect::Let).map(|rule| (&rule.key, &rule.site));
-        let mut keys = keys.chain(self.scratch.iter().map(|(key, site)| (key, site)));
+        let mut keys = self.rules.iter().filter(|rule| rule.aspect != Aspect::Let).map(|rule| (&rule.key, &rule.site));
         let stray = keys.find(|(key, _)| !names.is_empty() && !names.contains(&key.as_str()));
         stray.map_or(Ok(()), |(key, site)| Err(Error::unknown("field", key, names.clone()).at(site)))
     }
@@ -134,12 +161,16 @@ impl Nested {
 }
 
 /// What the hints say of one input, by aspect and field.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Advice(Vec<(Aspect, String, Nested)>);
 
 impl Advice {
     pub(super) fn get(&self, aspect: Aspect, field: &str) -> Option<&Nested> {
         self.0.iter().rev().find(|(about, name, _)| (*about, name.as_str()) == (aspect, field)).map(|(.., value)| value)
+    }
+
+    pub(super) fn count(&self, aspect: Aspect, field: &str) -> Option<usize> {
+        self.get(aspect, field)?.flat().first().map(|number| number.to_f64() as usize)
     }
 }
 
@@ -186,6 +217,7 @@ impl<'a> Adviser<'a> {
             if rule.aspect != Aspect::Let {
                 let numbers =
                     Nested::of(&value).ok_or_else(|| refuse(format!("this hint gives {value:?}, not numbers")))?;
+                self.objection(rule, &numbers, &advice).map_or(Ok(()), |why| Err(refuse(why.to_owned())))?;
                 advice.0.push((rule.aspect, rule.key.clone(), numbers));
             }
             if matches!(rule.aspect, Aspect::Let | Aspect::Value) {
@@ -195,6 +227,26 @@ impl<'a> Adviser<'a> {
         });
         std::mem::swap(choices, &mut lock(&self.choices));
         outcome.map(|()| advice)
+    }
+
+    /// Why the field of `rule` cannot take `numbers`, after the `earlier` advice.
+    fn objection(&self, rule: &Rule, numbers: &Nested, earlier: &Advice) -> Option<&'static str> {
+        let holds = &self.class.members.iter().find(|member| member.name == rule.key)?.holds;
+        let count = |numbers: &Nested| numbers.flat().len();
+        match (rule.aspect, numbers) {
+            (Aspect::Align | Aspect::Compared, _) if holds.edge().is_none() => Some("this field has no tensor"),
+            (Aspect::Align, &Nested::Number(Number::Integer(bytes))) if bytes.count_ones() == 1 && bytes > 0 => None,
+            (Aspect::Align, _) => Some("an alignment is a power of two"),
+            (Aspect::Compared, Nested::Number(Number::Integer(0..))) => None,
+            (Aspect::Compared, _) => Some("this is no number of elements"),
+            (Aspect::ForCpp, _) if !matches!(holds, Holds::Edge(edge) if !edge.is_written()) => {
+                Some("only an `Input` of one tensor can differ for the C++")
+            }
+            (Aspect::ForCpp, _) if earlier.get(Aspect::Value, &rule.key).map(count) != Some(count(numbers)) => {
+                Some("`fields` must first give the assembly as many numbers")
+            }
+            _ => None,
+        }
     }
 
     /// Text with statements in it is a template, whose output is the expression.

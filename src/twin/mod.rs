@@ -8,6 +8,7 @@ mod report;
 mod save;
 mod search;
 mod sweep;
+mod trial;
 
 use std::path::PathBuf;
 use std::sync::Arc;

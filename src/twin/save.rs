@@ -7,7 +7,8 @@ use ipujit_frontend::{Options, Source};
 use ipujit_ir::class::Class;
 
 use super::compare::{contents, tolerance};
-use super::search::Difference;
+use super::hints::Aspect;
+use super::trial::Difference;
 use crate::job::Given;
 use crate::tensor::Number;
 use crate::{Argument, Error, Result, Tensor};
@@ -25,15 +26,15 @@ pub(super) fn save(
 ) -> Result<PathBuf> {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
     let stem: String = class.entry.trim_start_matches("__runCodelet_").replace(|letter| !is_plain(letter), "-");
+    let back = way_back(folder).map_err(|cause| Error::io("write", folder, cause))?;
     let write = |name: String, bytes: &[u8]| {
         let path = folder.join(name);
-        let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, bytes));
-        written.map_err(|cause| Error::io("write", &path, cause)).map(|()| path)
+        std::fs::write(&path, bytes).map_err(|cause| Error::io("write", &path, cause)).map(|()| path)
     };
     let files = sources.iter().filter_map(|source| if let Source::File(path) = source { Some(path) } else { None });
-    let mut text = format!("# Each `expect` is the result of the C++.\nsources = {}\n", paths(files));
+    let mut text = format!("# Each `expect` is the result of the C++.\nsources = {}\n", paths(&back, files));
     for (key, folders) in [("include", &options.include), ("library", &options.library)] {
-        _ = writeln!(text, "{key} = {}", paths(folders));
+        _ = writeln!(text, "{key} = {}", paths(&back, folders));
     }
     let arch = if options.arch == ipujit_ir::Arch::Ipu21 { crate::Arch::Ipu21 } else { crate::Arch::Ipu2 };
     _ = writeln!(text, "defines = {}\narch = \"{arch}\"", list(options.defines.iter().map(|text| quote(text))));
@@ -48,8 +49,11 @@ pub(super) fn save(
             _ => write(format!("{stem}.{name}.{role}.npy"), &tensor.to_npy())
                 .map(|_| quote(&format!("{stem}.{name}.{role}.npy"))),
         };
-        let given = values(Tensor::from_numbers(form.clone(), data.numbers.iter().copied())?, "given")?;
+        let given = values(data.to_tensor()?, "given")?;
         let key = if form.len() <= MAX_IN_LINE { "values" } else { "file" };
+        if found.input.advice.get(Aspect::ForCpp, &name).is_some() {
+            text += "\n# A hint gave the C++ other contents, so only `run` repeats the comparison.";
+        }
         _ = writeln!(text, "\n[tensors.{}]\ndtype = \"{}\"\n{key} = {given}", quote(&name), form.dtype);
         _ = match setup.job.placement {
             Some(_) => writeln!(text, "address = {:#x}", region.address),
@@ -96,11 +100,17 @@ fn list(items: impl Iterator<Item = String>) -> String {
     format!("[{}]", items.collect::<Vec<_>>().join(", "))
 }
 
-/// Absolute, since a job's paths start from its own folder.
-fn paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    list(
-        paths
-            .into_iter()
-            .map(|path| quote(&std::path::absolute(path).unwrap_or_else(|_| path.clone()).to_string_lossy())),
-    )
+/// Makes `folder`, and gives the path from there to the working folder.
+fn way_back(folder: &Path) -> std::io::Result<PathBuf> {
+    std::fs::create_dir_all(folder)?;
+    let (from, to) = (folder.canonicalize()?, Path::new(".").canonicalize()?);
+    let mut ancestors = from.ancestors().enumerate();
+    let way =
+        ancestors.find_map(|(up, shared)| Some(PathBuf::from_iter(vec![".."; up]).join(to.strip_prefix(shared).ok()?)));
+    Ok(way.unwrap_or(to))
+}
+
+/// A job's paths start from its own folder. Those that were given as absolute stay so.
+fn paths<'a>(back: &Path, paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    list(paths.into_iter().map(|path| quote(&back.join(path).to_string_lossy())))
 }

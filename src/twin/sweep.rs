@@ -10,7 +10,7 @@ use ipujit_frontend::Source;
 use ipujit_ir::class::Class;
 use rayon::prelude::*;
 
-use super::hints::Hint;
+use super::hints::{Hint, Hints};
 use super::search::Search;
 use super::{Comparison, Twin, TwinReport, matches, pattern, save};
 use crate::cpp::{Cpp, Modules, Part};
@@ -33,7 +33,8 @@ struct Sweep<'a> {
 
 pub(super) fn run(twin: &Twin) -> Result<TwinReport> {
     let patterns = twin.names.iter().map(|name| pattern(name)).collect::<Result<Vec<_>>>()?;
-    let hints = twin.hints.as_deref().map(Hint::read_all).transpose()?.unwrap_or_default();
+    let Hints { sources, each: hints } = twin.hints.as_deref().map(Hints::read).transpose()?.unwrap_or_default();
+    let twin = &Twin { paths: [&twin.paths[..], &sources].concat(), ..twin.clone() };
     let (assembler, files) = gather(twin)?;
     let mut sweep = Sweep { twin, assembler, hints, helpers: vec![], done: 0.into(), total: files.len().into() };
     let mut errors = Vec::new();

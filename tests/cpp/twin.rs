@@ -36,6 +36,16 @@ __runCodelet_Negate:
 1:
   ld32step $m3, $mzero, $m0+=, 1
   sub $m3, $mzero, $m3
+#ifdef NARROW
+  shl $m3, $m3, 8
+  shrs $m3, $m3, 8
+#endif
+#ifdef ADDS_ONE
+  add $m3, $m3, 1
+#endif
+#ifdef CALLS
+  call $m10, helper
+#endif
   st32step $m3, $mzero, $m1+=, 1
 2:
   brnzdec $m2, 1b
@@ -59,6 +69,11 @@ fn sources() -> Folder {
 
 fn generated(folder: &Folder, options: &str, status: i32) -> Value {
     folder.json(&format!("twin kernel.cpp kernel.S {options}"), status)["vertices"][0].take()
+}
+
+fn hinted(folder: &Folder, hint: &str, options: &str, status: i32) -> Value {
+    folder.write("hints.toml", format!("[[hint]]\nname = '*'\n{hint}"));
+    generated(folder, &format!("{options} --hints hints.toml"), status)
 }
 
 #[test]
@@ -109,7 +124,7 @@ fn a_difference_is_saved_as_the_smallest_job_that_shows_it() {
     assert_eq!(vertex["verdict"], "differed");
     let path = vertex["job"].as_str().unwrap();
     let job = std::fs::read_to_string(folder.path(path)).unwrap();
-    assert_mentions(&job, &["n = 256\n"]);
+    assert_mentions(&job, &["n = 256\n", "\"../kernel.S\""]);
     folder.ipujit(&format!("twin {path}"), 1);
     folder.ipujit(&format!("run {path}"), 1);
     folder.write(path, job.replace("SHORT_COUNT", "MENDED")).ipujit(&format!("run {path}"), 0);
@@ -134,9 +149,16 @@ fn a_vertex_that_wrote_nothing_has_not_agreed_until_a_hint_unlocks_it() {
 #[test]
 fn a_wrong_hint_is_an_error_at_its_line() {
     let folder = sources();
-    for (hint, part) in
-        [("fields.kye = 1", "did you mean `key`"), ("fields.key = 'n +'", "this hint fails"), ("sizes.x = 'm'", "hint")]
-    {
+    for (hint, part) in [
+        ("aligns.x = 12", "power of two"),
+        ("compared.n = 1", "has no tensor"),
+        ("compared.y = -1", "no number of elements"),
+        ("cpp.y = [1]", "only an `Input`"),
+        ("cpp.x = [1]", "as many numbers"),
+        ("fields.kye = 1", "did you mean `key`"),
+        ("fields.key = 'n +'", "this hint fails"),
+        ("sizes.x = 'm'", "hint"),
+    ] {
         folder.write("hints.toml", format!("[[hint]]\nname = 'Negate'\n{hint}"));
         assert_mentions(
             folder.ipujit("twin kernel.cpp kernel.S --hints hints.toml", 2).stderr,
@@ -173,4 +195,51 @@ fn cpp_stops_at_its_first_stray_access() {
     let folder = folder(cpp, "");
     folder.write("kernel.S", ".globl __runCodelet_Lost\n__runCodelet_Lost: exitz $mzero\n");
     assert_mentions(&generated(&folder, "", 1)["reason"], &["the C++ goes outside"]);
+}
+
+#[test]
+fn integers_that_are_data_are_also_drawn_large() {
+    let folder = sources();
+    assert_eq!(generated(&folder, "-D NARROW", 1)["verdict"], "differed");
+    assert_eq!(hinted(&folder, "ranges.x = [-1000, 1000]", "-D NARROW", 0)["verdict"], "agreed");
+
+    let cpp = "struct Fill : Vertex { Output<unsigned> y; unsigned value; void compute() { *y = value; } };";
+    let folder = crate::folder(cpp, "");
+    let start = ".globl __runCodelet_Fill\n__runCodelet_Fill: ld32 $m0, $mvertex_base, 0";
+    folder.write("kernel.S", format!("{start}\nldz16 $m1, $mvertex_base, 2\nst32 $m1, $m0, 0\nexitz $mzero\n"));
+    assert_eq!(generated(&folder, "", 1)["verdict"], "differed");
+}
+
+#[test]
+fn a_hint_can_promise_an_alignment() {
+    assert_eq!(hinted(&sources(), "aligns.x = 8", "-D ASSUMES_ALIGNMENT", 0)["verdict"], "agreed");
+}
+
+#[test]
+fn only_what_is_compared_can_differ_or_count_as_changed() {
+    let folder = sources();
+    let verdict = |count, status| {
+        let hint = format!("fields.n = 300\nlargest = 3\ncompared.y = {count}");
+        hinted(&folder, &hint, "-D SHORT_COUNT", status)["verdict"].take()
+    };
+    assert_eq!([verdict(44, 0), verdict(45, 1), verdict(0, 1)], ["agreed", "differed", "not-exercised"]);
+}
+
+#[test]
+fn the_cpp_can_take_an_input_in_a_format_of_its_own() {
+    let (folder, hint) = (sources(), "fields = { n = 2, x = [5, 'n'] }\ncpp.x = [4, 'n - 1']");
+    assert_eq!(hinted(&folder, hint, "-D ADDS_ONE", 0)["verdict"], "agreed");
+    let path = hinted(&folder, hint, "", 1)["job"].take();
+    folder.ipujit(&format!("run {}", path.as_str().unwrap()), 1);
+    folder.ipujit(&format!("run {} -D ADDS_ONE", path.as_str().unwrap()), 0);
+}
+
+#[test]
+fn hints_can_bring_what_the_assembly_calls() {
+    let folder = sources();
+    assert_mentions(&generated(&folder, "-D CALLS", 1)["reason"], &["`helper`"]);
+    folder
+        .write("more/hints.toml", "sources = ['helper.S']")
+        .write("more/helper.S", ".globl helper\nhelper: br $m10\n");
+    assert_eq!(generated(&folder, "-D CALLS --hints more/hints.toml", 0)["verdict"], "agreed");
 }

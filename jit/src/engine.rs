@@ -19,7 +19,7 @@ const LAST_STEPS: u64 = 16;
 pub enum Policy {
     /// When it is first reached.
     Eager,
-    /// Once the interpreter has spent this many steps on it, and without the paths that it has never taken.
+    /// Once the interpreter has spent this many steps on it, or is [forecast](Engine::forecast) to, and without the paths that it has never taken.
     WhenHot(u32),
     /// Like `Eager`, and every launch gets a script if it can, whether or not that pays. It is for tests and listings.
     Scripting,
@@ -34,6 +34,23 @@ pub(crate) struct JitEngine<'j> {
     pub(crate) jit: &'j Jit,
     pub(crate) policy: Policy,
     pub(crate) paths: Paths,
+    pub(crate) forecast: Forecast,
+}
+
+/// How far a series of like launches has got.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Forecast {
+    nth: u64,
+    total: u64,
+}
+
+impl Forecast {
+    /// What must have been lost so far for a `price` to be worth paying: enough that the rest of the series would lose
+    /// as much, or else the price itself, since more may follow.
+    pub(crate) fn due(self, price: u64) -> u64 {
+        let (begun, left) = (self.nth.saturating_add(1), self.total.saturating_sub(self.nth));
+        if begun < left { price.saturating_mul(begun).div_ceil(left) } else { price }
+    }
 }
 
 /// What is worth keeping from one launch to the next. No result depends on it.
@@ -53,15 +70,26 @@ thread_local! {
 pub(crate) struct Driver<'j, 'e> {
     pub(crate) jit: &'j Jit,
     pub(crate) policy: Policy,
+    pub(crate) forecast: Forecast,
     pub(crate) paths: &'e mut Paths,
     pub(crate) space: &'e mut Workspace,
 }
 
 impl Engine for JitEngine<'_> {
+    fn forecast(&mut self, nth: u64, total: u64) {
+        self.forecast = Forecast { nth, total };
+    }
+
     fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
         assert!(std::ptr::eq(run.code, &*self.jit.code), "a JIT runs only the code that it was made for");
         let mut space = WORKSPACE.take().unwrap_or_default();
-        let mut driver = Driver { jit: self.jit, policy: self.policy, paths: &mut self.paths, space: &mut space };
+        let mut driver = Driver {
+            jit: self.jit,
+            policy: self.policy,
+            forecast: self.forecast,
+            paths: &mut self.paths,
+            space: &mut space,
+        };
         let outcome = if run.steps() == 0 { driver.begin(run, steps) } else { driver.advance(run, steps) };
         WORKSPACE.set(Some(space));
         outcome
@@ -76,6 +104,9 @@ impl Drop for JitEngine<'_> {
 
 impl Driver<'_, '_> {
     pub(crate) fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
+        if let Policy::WhenHot(hot) = &mut self.policy {
+            *hot = self.forecast.due((*hot).into()) as u32;
+        }
         let (limit, mut pace) = (run.tile.steps() + steps, Pace::default());
         while let Some(turn) = run.next() {
             let left = limit - run.tile.steps();

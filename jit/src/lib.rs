@@ -74,7 +74,7 @@ impl Jit {
 
     /// An engine for tiles that run this program. It costs nothing to make, and adds to the statistics when it is dropped.
     pub fn engine(&self, policy: Policy) -> impl Engine + Send + '_ {
-        JitEngine { jit: self, policy, paths: Paths::default() }
+        JitEngine { jit: self, policy, paths: Paths::default(), forecast: Default::default() }
     }
 
     /// The work done so far.

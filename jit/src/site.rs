@@ -3,9 +3,11 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use ipujit_ir::AuxOp;
 use ipujit_tile::{Context, Memory};
 
 use crate::Jit;
+use crate::lanes::{Need, need};
 use crate::plan::fuse_workers::Spacing;
 use crate::plan::{Budget, CountedLoop, Guard, Obstacle, Plan};
 use crate::routine::Routines;
@@ -14,9 +16,16 @@ use crate::target::{Target, Variant};
 /// The most versions of one loop.
 const MOST_VERSIONS: usize = 4;
 
-/// The turns from which a plan repays the cost of starting it. Workers in company share that cost, and save a journal.
-const fn least_turns(variant: Variant) -> u64 {
-    if variant.keeps_journal { 40 } else { 96 }
+/// The trips from which a plan repays the cost of starting it, if each has so many `turns` and these `operations`.
+fn least_trips<'a>(variant: Variant, turns: u64, operations: impl Iterator<Item = &'a AuxOp>) -> u64 {
+    // Costs are in plain bundles of general code. Workers in company share that of starting, and save a journal.
+    let start: u64 = if variant.keeps_journal { 40 } else { 96 };
+    let surcharge = |op| match need(op) {
+        Need::Bits | Need::Singles | Need::Unflagged => 0,
+        Need::Halves | Need::Rounding | Need::Table => 3,
+        Need::Function | Need::Integers | Need::Meaning => 8,
+    };
+    start.div_ceil(turns + operations.map(surcharge).sum::<u64>())
 }
 
 pub(crate) struct Site {
@@ -36,7 +45,9 @@ pub(crate) struct Version {
 impl Site {
     pub(crate) fn new(target: &Target, counted: CountedLoop) -> Self {
         let has_inner_loops = counted.body.clone().rev().skip(1).any(|index| CountedLoop::of(target, index).is_some());
-        let trips = if has_inner_loops { 0 } else { least_turns(target.variant).div_ceil(counted.body.len() as u64) };
+        let operations = counted.body.clone().map(|index| target.bundle(index).aux_op());
+        let trips =
+            if has_inner_loops { 0 } else { least_trips(target.variant, counted.body.len() as u64, operations) };
         Self { counted, least_trips: trips.max(2).into(), variant: target.variant, versions: Default::default() }
     }
 
@@ -80,7 +91,7 @@ impl Version {
         Self {
             guards,
             outcome: plan.map(|plan| Planned {
-                least_trips: least_turns(target.variant).div_ceil(plan.turns()),
+                least_trips: least_trips(target.variant, plan.turns(), plan.body.aux_ops()),
                 plan,
                 counted: counted.clone(),
                 variant: target.variant,

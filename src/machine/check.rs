@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use ipujit_ir::layout::WORKERS;
 use ipujit_tile::{ContextId, Engine, Memory, Tile};
 
-use super::runner::{Share, Spent};
+use super::runner::{Share, Spent, within};
 use super::{Machine, Setup};
 use crate::plan::{ComputeSet, Node};
 use crate::threads::{Pace, spread_with, thread_count};
@@ -59,7 +59,9 @@ impl Job {
 /// The way of all tiles through the steps.
 struct Course<'a> {
     setup: &'a Setup,
+    /// Those of all rounds.
     sets: Vec<&'a ComputeSet>,
+    rounds: u64,
     totals: Mutex<Checked>,
 }
 
@@ -74,7 +76,8 @@ impl Machine {
         add_sets(&mut sets, &self.plan.nodes, times)?;
         job.meter.iter().for_each(|meter| meter.expect(Some(sets.len() as u64), job.tiles));
         let totals = Mutex::new(Checked { error: None, steps: 0, cycles: 0, worker_cycles: vec![0; WORKERS] });
-        let (course, mut engine) = (Course { setup, sets, totals }, job.program.executor(job.engine).ok()?);
+        let (course, mut engine) =
+            (Course { setup, sets, rounds: times, totals }, job.program.executor(job.engine).ok()?);
         // Barriers are taken to come when the first tile reaches them. That is right if no other is later.
         let mut barriers = Vec::new();
         let first = course.run(0, Memory::default(), &mut engine, |_, end| {
@@ -110,6 +113,12 @@ impl Course<'_> {
         for (number, set) in self.sets.iter().enumerate() {
             let (share, mut spent) =
                 (Share { setup, id, launches: set.launches(id, &setup.chip), is_last: false }, Spent::default());
+            let (nth, total) = within(
+                (id as u64, setup.job.tiles as u64),
+                number as u64 * self.rounds / self.sets.len() as u64,
+                self.rounds,
+            );
+            engine.forecast(nth, total);
             spent.measure(share, start, &mut tile, |share, tile| share.run(tile, engine)).ok()?;
             setup.job.advance(1);
             end = start + spent.cycles;

@@ -109,6 +109,8 @@ pub(crate) struct Runner<'a, T> {
     /// How often the bodies of `while` loops have begun.
     trips: u64,
     have_tiles_reported: bool,
+    /// Which round this is of all that the enclosing repeats make, and how many that is.
+    round: (u64, u64),
 }
 
 impl<'a, T: Tool> Runner<'a, T> {
@@ -136,6 +138,7 @@ impl<'a, T: Tool> Runner<'a, T> {
             packets: vec![],
             trips: 0,
             have_tiles_reported: false,
+            round: (0, 1),
         })
     }
 
@@ -146,7 +149,7 @@ impl<'a, T: Tool> Runner<'a, T> {
         let length = plan::length(&plan.nodes).and_then(|length| length.checked_mul(times));
         job.meter.iter().for_each(|meter| meter.expect(length, job.tiles));
         for round in (0..times).take_while(|_| length != Some(0)) {
-            self.trips = 0;
+            (self.trips, self.round) = (0, (round, times));
             self.sequence(&plan.nodes, round + 1 == times)?;
         }
         (0..job.tiles).filter(|_| !self.have_tiles_reported).for_each(|_| job.report_tile_done());
@@ -165,7 +168,13 @@ impl<'a, T: Tool> Runner<'a, T> {
             Node::Copy(label, ref exchange) => self.copy(label, exchange),
             Node::Repeat { length: Some(0), .. } => Ok(()),
             Node::Repeat { times, ref body, .. } => {
-                (0..times).try_for_each(|round| self.sequence(body, is_last && round + 1 == times))
+                let outer = self.round;
+                for round in 0..times {
+                    self.round = within(outer, round, times);
+                    self.sequence(body, is_last && round + 1 == times)?;
+                }
+                self.round = outer;
+                Ok(())
             }
             Node::If { ref condition, ref then, ref otherwise } => {
                 let chosen = if self.holds(condition)? { then } else { otherwise };
@@ -205,7 +214,7 @@ impl<'a, T: Tool> Runner<'a, T> {
             watched_id = Some(id);
         }
         let stations = self.tiles.iter_mut().zip(self.tools.iter_mut()).zip(&mut self.spent).enumerate();
-        let kind = self.kind;
+        let (kind, round) = (self.kind, self.round);
         let fresh = || job.program.executor(kind).expect("the caller's thread has this engine");
         let outcome = spread_with(
             job.threads,
@@ -213,6 +222,8 @@ impl<'a, T: Tool> Runner<'a, T> {
             stations,
             (&mut self.engine, fresh),
             |engine, (id, ((tile, tool), spent))| {
+                let (nth, total) = within(round, id as u64, job.tiles as u64);
+                engine.forecast(nth, total);
                 let outcome = match watched_id {
                     Some(watched) if watched == id => Ok(()),
                     _ => spent.measure(share(id), start, tile, |share, tile| tool.execute(share, tile, engine)),
@@ -311,6 +322,11 @@ impl<'a, T: Tool> Runner<'a, T> {
             _ => error,
         }
     }
+}
+
+/// Which of how many, if each of the `outer` ones has so many `inner` ones and this is their `nth`.
+pub(super) fn within((outer, outers): (u64, u64), nth: u64, inner: u64) -> (u64, u64) {
+    (outer.saturating_mul(inner).saturating_add(nth), outers.saturating_mul(inner))
 }
 
 impl Spent {

@@ -112,7 +112,7 @@ fn a_fault_or_the_step_limit_is_met_as_without_a_script() {
 #[test]
 fn a_script_is_earned_by_many_launches() {
     let mut guest = scale(10, 2.0, &ramp(120, 0.0));
-    let first = (0..5000).position(|_| {
+    let first = (0..200_000).position(|_| {
         guest.tile.launch(&guest.code, &guest.launch, &mut guest.jit.engine(Policy::Eager)).unwrap();
         guest.paths()[Path::Scripted] > 0
     });
@@ -311,8 +311,13 @@ fn an_answer_is_not_remembered() {
         "ld32 $m1, $mvertex_base, 1\n setzi $m2, 0\n 1: xor $m2, $m2, $m1\n brnzdec $m1, 1b\n exitz $mzero";
     let [first, second] = [branches_on_data, only_counts].map(|body| {
         let mut guest = Guest::worker(body).with_memory(DATA, &[X, 3000]).with_memory(X, &[1u32; 500]);
-        (0..3000)
-            .for_each(|_| guest.tile.launch(&guest.code, &guest.launch, &mut guest.jit.engine(Policy::Eager)).unwrap());
+        // The verdict comes once the launches have cost enough.
+        while scripts(&guest).is_empty() {
+            assert!(guest.tile.steps() < 1 << 32, "no verdict has come");
+            (0..100).for_each(|_| {
+                guest.tile.launch(&guest.code, &guest.launch, &mut guest.jit.engine(Policy::Eager)).unwrap()
+            });
+        }
         assert_eq!(guest.paths()[Path::Scripted], 0);
         guest
     });

@@ -75,6 +75,9 @@ pub trait Engine {
     /// Hears what the scheduler does between bundles.
     fn event(&mut self, _event: Event) {}
 
+    /// Hears that the next launch is number `nth`, from 0, of about `total` like it. Results never depend on that.
+    fn forecast(&mut self, _nth: u64, _total: u64) {}
+
     /// Moves a launch on by at least one bundle, and by at most `steps`.
     ///
     /// An engine may take bundles out of turn where nobody could tell. So it must leave a state from which stepping
@@ -91,6 +94,10 @@ impl<E: Engine + ?Sized> Engine for Box<E> {
 
     fn event(&mut self, event: Event) {
         (**self).event(event);
+    }
+
+    fn forecast(&mut self, nth: u64, total: u64) {
+        (**self).forecast(nth, total);
     }
 
     fn advance(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {

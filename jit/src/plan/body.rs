@@ -114,11 +114,15 @@ impl Body {
         self.actions.len()
     }
 
+    pub(crate) fn aux_ops(&self) -> impl Iterator<Item = &AuxOp> {
+        self.actions.iter().map(|action| &action.aux)
+    }
+
     pub(crate) fn effort(&self) -> u64 {
-        self.actions.iter().map(|action| effort(&action.aux)).sum()
+        self.aux_ops().map(effort).sum()
     }
 
     pub(crate) fn has_matrix_steps(&self) -> bool {
-        self.actions.iter().any(|action| matches!(action.aux, AuxOp::Matrix { .. }))
+        self.aux_ops().any(|op| matches!(op, AuxOp::Matrix { .. }))
     }
 }

@@ -4,12 +4,14 @@ use std::fmt::{self, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Duration;
 
 use ipujit_tile::Launch;
 
 use super::Script;
 use super::refusal::Refusal;
 use super::trace::MOST_STEPS;
+use crate::engine::Forecast;
 use crate::plan::Obstacle;
 use crate::{Jit, Optimisation, Path, Paths, Policy};
 
@@ -22,19 +24,23 @@ const MOST_VERSIONS: usize = 8;
 const MOST_BYTES: usize = 64 << 20;
 
 /// What making a script costs, in nanoseconds.
-const PRICE: u64 = 1_500_000;
-const PRICE_PER_STEP: u64 = 100;
-/// The nanoseconds that a script would have saved for each count of a path.
-const OVERHEADS: [(Path, u64); 7] = [
-    (Path::Stepped, 25),
-    (Path::Interpreted, 25),
-    (Path::Compiled, 1),
-    (Path::Undone, 2),
-    (Path::Loops, 100),
-    (Path::Windows, 400),
-    (Path::Rollbacks, 400),
+const PRICE: u64 = 2_500_000;
+const PRICE_PER_STEP: u64 = 200;
+const FORECAST_MARGIN: u64 = 8;
+/// For each count of a path, about the nanoseconds that a script would have saved, and those that it would not.
+const OVERHEADS: [(Path, f32); 7] = [
+    (Path::Stepped, 25.0),
+    (Path::Interpreted, 25.0),
+    (Path::Compiled, 2.0),
+    (Path::Undone, 2.0),
+    (Path::Loops, 200.0),
+    (Path::Windows, 400.0),
+    (Path::Rollbacks, 400.0),
 ];
-const LAUNCH_OVERHEAD: u64 = 100;
+const WORK: [(Path, f32); 2] = [(Path::Planned, 0.3), (Path::Matrix, 3.0)];
+const LAUNCH_OVERHEAD: f32 = 100.0;
+/// A launch that takes so many times its estimate has been compiling, or has had to wait for the host.
+const MOST_ERROR: f32 = 4.0;
 
 pub(crate) struct Library {
     /// It is empty if there can be no scripts.
@@ -121,15 +127,19 @@ impl Vertex {
     }
 
     /// Whether the caller should make one now. Each is twice as dear as the last, in case none is ever used.
-    pub(super) fn claim(&self, policy: Policy) -> bool {
+    pub(super) fn claim(&self, policy: Policy, forecast: Forecast) -> bool {
         let price = (PRICE + PRICE_PER_STEP * self.steps.load(Relaxed)) << self.scripts().count();
+        // A forecast rests on few launches, and those were the slowest.
+        let price = price.min(forecast.due(FORECAST_MARGIN * price));
         policy == Policy::Scripting || (self.loss.load(Relaxed) >= price && self.loss.swap(0, Relaxed) >= price)
     }
 
-    /// Hears which `paths` a launch with no script has taken.
-    pub(super) fn charge(&self, paths: &Paths) {
-        let overhead = OVERHEADS.iter().map(|&(path, cost)| cost * paths[path]).sum::<u64>() + LAUNCH_OVERHEAD;
-        let steps = paths.steps();
+    /// Hears which `paths` a launch with no script has taken, and how long that was.
+    pub(super) fn charge(&self, paths: &Paths, elapsed: Duration) {
+        let estimate = |costs: &[(Path, f32)]| costs.iter().map(|&(path, cost)| cost * paths[path] as f32).sum::<f32>();
+        let (overhead, steps) = (LAUNCH_OVERHEAD + estimate(&OVERHEADS), paths.steps());
+        let error = elapsed.as_nanos() as f32 / (overhead + estimate(&WORK));
+        let overhead = (overhead * error.min(MOST_ERROR)) as u64;
         self.loss.store(self.loss.load(Relaxed) + overhead, Relaxed);
         self.overhead.store(overhead, Relaxed);
         self.steps.store(steps, Relaxed);

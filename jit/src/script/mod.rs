@@ -27,6 +27,7 @@ mod trace;
 mod words;
 
 use std::fmt;
+use std::time::Instant;
 
 use ipujit_tile::{Fault, Interpreter, Run, Stop, Tile};
 pub(crate) use library::Library;
@@ -124,12 +125,12 @@ impl<'j> Driver<'j, '_> {
         if !vertex.is_open() {
             return self.advance(run, steps);
         }
-        if vertex.claim(self.policy) {
+        if vertex.claim(self.policy, self.forecast) {
             return self.jit.cache.timed(|| self.write_script(vertex, run, steps));
         }
-        let before = *self.paths;
+        let (before, began) = (*self.paths, Instant::now());
         self.advance(run, steps)?;
-        vertex.charge(&self.paths.since(&before));
+        vertex.charge(&self.paths.since(&before), began.elapsed());
         Ok(())
     }
 

@@ -91,7 +91,11 @@ struct Compiler {
 impl Cache {
     pub(crate) fn new(masked: Option<Extension>) -> Result<Self, Error> {
         let compiler = Compiler { backend: Backend::new(masked)?, statistics: Statistics::default() };
-        Ok(Self { compiler: Mutex::new(compiler), paths: Mutex::default(), starts: Default::default() })
+        Ok(Self {
+            compiler: Mutex::new(compiler),
+            paths: Mutex::default(),
+            starts: std::array::from_fn(|_| OnceLock::new()),
+        })
     }
 
     /// One for each bundle.

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
+use ipujit_ir::Format;
 use ipujit_ir::layout::WORKERS;
+use ipujit_tile::number::Fp8;
 
 use crate::lanes::Graph;
 use crate::plan::fuse_workers::Spacing;
@@ -25,6 +27,8 @@ pub(crate) struct Routines {
     /// Whether the loop reads and writes one stream.
     pub(crate) is_in_place: bool,
     pub(crate) has_matrix_steps: bool,
+    /// The format in which it needs the weights [decoded](wide::Scratch::decode).
+    pub(crate) fp8_weights: Option<Fp8>,
 }
 
 impl Routines {
@@ -39,6 +43,7 @@ impl Routines {
         let graph = Arc::new(graph);
         let rules = Rules {
             nan_on_overflow: target.variant.nan_on_overflow,
+            weight_format: target.variant.weight_format,
             lazy_nans: target.options.has(Optimisation::LazyNans),
             assumes_finite: target.options.has(Optimisation::AssumeFinite),
         };
@@ -68,7 +73,8 @@ impl Routines {
             workers: if spacing.is_some() { WORKERS } else { 1 },
             first_store,
             is_in_place,
-            has_matrix_steps: body.has_matrix_steps(),
+            has_matrix_steps: body.matrix_inputs().next().is_some(),
+            fp8_weights: body.matrix_inputs().any(|input| input == Format::F8).then_some(rules.weight_format),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What code is compiled for, and from that how each bundle is compiled.
 
 use ipujit_ir::{AuxOp, Bundle, Condition, Csr, Format, MainOp, Mode, Operand};
+use ipujit_tile::number::Fp8;
 use ipujit_tile::{Code, FpMode};
 
 use crate::host::Features;
@@ -15,12 +16,13 @@ pub(crate) struct Variant {
     pub(crate) flags_matter: bool,
     pub(crate) stochastic: bool,
     pub(crate) nan_on_overflow: bool,
+    pub(crate) weight_format: Fp8,
     /// Other contexts may be running, so every access is noted.
     pub(crate) keeps_journal: bool,
 }
 
 impl Variant {
-    pub(crate) const COUNT: usize = 32;
+    pub(crate) const COUNT: usize = 64;
 
     #[inline]
     pub(crate) fn new(code: &Code, mode: Mode, float: FpMode, keeps_journal: bool) -> Self {
@@ -29,6 +31,7 @@ impl Variant {
             flags_matter: code.flags_observable() || float.traps() != 0,
             stochastic: float.control & FpMode::STOCHASTIC != 0,
             nan_on_overflow: float.control & FpMode::NAN_ON_OVERFLOW != 0,
+            weight_format: float.weight_format(),
             keeps_journal,
         }
     }
@@ -40,6 +43,7 @@ impl Variant {
             self.flags_matter,
             self.stochastic,
             self.nan_on_overflow,
+            self.weight_format == Fp8::F143,
             self.keeps_journal,
         ];
         bits.into_iter().fold(0, |index, bit| 2 * index + usize::from(bit))
@@ -84,8 +88,8 @@ impl<'a> Target<'a> {
         }
         match *aux {
             // It changes the variant.
-            AuxOp::PutCsr { csr: Csr::FP_CTL, .. } => Treatment::Interpret,
-            AuxOp::Matrix { step, .. } if self.batches(step.input) => Treatment::Matrix,
+            AuxOp::PutCsr { csr: Csr::FP_CTL | Csr::FP_NFMT, .. } => Treatment::Interpret,
+            AuxOp::Matrix { step, .. } if step.input != Format::F8 && self.compiles_matrix() => Treatment::Matrix,
             _ if self.provides(need(aux)) => Treatment::Inline,
             _ => Treatment::Meaning,
         }
@@ -94,7 +98,7 @@ impl<'a> Target<'a> {
     /// Whether the wide back end can compile `op`.
     pub(crate) fn has_lanes(&self, op: &AuxOp) -> bool {
         match (op, need(op)) {
-            (AuxOp::Matrix { step, .. }, _) => self.batches(step.input),
+            (AuxOp::Matrix { .. }, _) => self.compiles_matrix(),
             (_, Need::Function | Need::Integers) => self.options.has(Optimisation::InlineFloat),
             (_, need) => self.provides(need),
         }
@@ -142,8 +146,7 @@ impl<'a> Target<'a> {
         }
     }
 
-    fn batches(&self, input: Format) -> bool {
-        let possible = self.features.vectors && input != Format::F8 && self.provides(Need::Halves);
-        possible && self.options.has(Optimisation::BatchMatrix)
+    fn compiles_matrix(&self) -> bool {
+        self.features.vectors && self.provides(Need::Halves) && self.options.has(Optimisation::BatchMatrix)
     }
 }

@@ -2,6 +2,7 @@
 
 use ipujit_jit::Policy;
 use ipujit_testkit::guest::Guest;
+use ipujit_tile::Engine;
 
 const WHEN_HOT: Policy = Policy::WhenHot(50_000);
 
@@ -39,6 +40,18 @@ fn only_hot_paths_are_compiled_when_hot() {
     assert_eq!(guest.jit.statistics().functions, 0);
     count(&guest, WHEN_HOT, 100_000);
     assert!((3..10).contains(&guest.jit.statistics().bundles), "{:?}", guest.jit.statistics());
+}
+
+#[test]
+fn a_forecast_brings_compiling_forward_only_if_the_rest_will_repay_it() {
+    // A launch takes 3,000 steps.
+    for (nth, total, functions) in [(0, 10, 0), (990, 1000, 0), (0, 1000, 1)] {
+        let mut guest = Guest::worker(COUNT).with_m(0, &[1000]);
+        let mut engine = guest.jit.engine(WHEN_HOT);
+        engine.forecast(nth, total);
+        guest.tile.launch(&guest.code, &guest.launch, &mut engine).unwrap();
+        assert_eq!((guest.tile.contexts[0].m[1], guest.jit.statistics().functions), (1000, functions));
+    }
 }
 
 #[test]

@@ -249,3 +249,27 @@ fn a_gather_faults_at_the_one_offset_that_leaves_memory() {
         offsets[trip] = good;
     }
 }
+
+/// With a weight of one for every input of unit 0, and a partial sum of zero, that unit adds up the inputs of four phases.
+#[test]
+fn fp8_matrix_steps_follow_the_weights_and_their_format() {
+    let step = |phase| {
+        format!("{{ ld64step $a0:1, $mzero, $m0+=, 1; f8v8hihov4amp $a4:5, $a0:1, $azeros, TAMP_F16V4_E4_P{phase} }}")
+    };
+    let body = format!(
+        "{{ rpt 50, 4; fnop }}\n{}\n{{ st64step $a4:5, $mzero, $m1+=, 1; fnop }}\n{}\n{}\n{}\nexitz $mzero",
+        step(0),
+        step(1),
+        step(2),
+        step(3)
+    );
+    // 0x40 is one in both formats, and 0x48 is four in F152 and two in F143.
+    let mut guest = Guest::worker(&body).with_memory(DATA, &[0x40u8; 1700]);
+    for (format, byte, weight) in [(0, 0x40, 1.0), (0, 0x48, 4.0), (1, 0x48, 2.0), (0, 0x48, 4.0)] {
+        guest.tile.shared.weights.words_mut()[..4].fill(u64::from_le_bytes([byte; 8]));
+        guest.tile.shared.initial_fp.format = format;
+        guest = guest.with_m(0, &[DATA, DATA + 0x8000]).run();
+        assert_eq!(guest.memory::<half::f16>(DATA + 0x8000 + 8 * 40, 2), [32.0 * weight, 0.0].map(half::f16::from_f32));
+    }
+    guest.assert_planned(Path::Matrix, 4 * 200);
+}

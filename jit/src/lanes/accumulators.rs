@@ -72,7 +72,11 @@ impl MatrixUnit for Lowering<'_> {
     type Input = Vec<Word>;
 
     fn input(&mut self, format: Format, x: ARegs) -> Vec<Word> {
-        self.finite_singles(Shape { format, lanes: if format == Format::F16 { 4 } else { 1 } }, x)
+        match format {
+            Format::F8 => self.fp8_values(8, x),
+            Format::F16 => self.finite_singles(Shape { format, lanes: 4 }, x),
+            _ => self.finite_singles(Shape { format, lanes: 1 }, x),
+        }
     }
 
     fn add_products<const N: usize>(
@@ -83,8 +87,8 @@ impl MatrixUnit for Lowering<'_> {
         sums: [Word; N],
     ) -> [Word; N] {
         let units = first_unit(set)..first_unit(set) + N;
-        let products = if step.input == Format::F16 {
-            self.graph.dots(array(input.clone()), step.phase, units)
+        let products = if step.input != Format::F32 {
+            self.graph.dots(input, step.phase, units)
         } else {
             let offset = |unit| Weights::single_offset(step.phase.into(), unit) as i32;
             let weights = units.map(|unit| Load { pointer: Handle::WEIGHTS, offset: offset(unit), width: 4 }.word(0));

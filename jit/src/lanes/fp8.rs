@@ -24,12 +24,19 @@ struct Grid {
 
 impl Lowering<'_> {
     pub(super) fn fp8_to_halves(&mut self, lanes: u8, dst: ARegs, x: ARegs) {
-        let (Grid { fraction_bits, least_exponent, scale }, source) = (self.grid(), self.file.read(x)[0]);
+        let values = self.fp8_values(lanes, x);
+        let halves: Vec<Half> = self.graph.map(LaneOp::Narrow, &values).iter().map(|word| word[0]).collect();
+        self.file.write(dst, &halves);
+    }
+
+    /// The first `lanes` bytes of `x` as f32, scaled. That is exact.
+    pub(super) fn fp8_values(&mut self, lanes: u8, x: ARegs) -> Vec<Word> {
+        let (Grid { fraction_bits, least_exponent, scale }, source) = (self.grid(), self.file.read(x));
         let graph = &mut *self.graph;
         let least_unit = graph.int(Sub, least_exponent, fraction_bits);
         let least_unit = graph.int(Add, least_unit, scale);
-        let mut value = |lane: i32| {
-            let byte = graph.chain(source, [(ShiftRight, 8 * lane), (And, 0xff)]);
+        let value = |lane: u8| {
+            let byte = graph.chain(source[usize::from(lane / 4)], [(ShiftRight, 8 * i32::from(lane % 4)), (And, 0xff)]);
             let bits = graph.int(And, byte, MAGNITUDE);
             let exponent = graph.int(ShiftRight, bits, fraction_bits);
             let binade = graph.chain(exponent, [(Sub, 1), (MaxSigned, 0)]);
@@ -41,11 +48,9 @@ impl Lowering<'_> {
             let (magnitude, sign) =
                 (graph.apply(LaneOp::Mul, units, unit), graph.chain(byte, [(And, NAN), (ShiftLeft, 24)]));
             let (signed, is_nan) = (graph.int(Or, magnitude, sign), graph.int(Equal, byte, NAN));
-            let value = graph.select(is_nan, constant(NAN_F32), signed);
-            graph.apply(LaneOp::Narrow, value, ZERO)[0]
+            graph.select(is_nan, constant(NAN_F32), signed)
         };
-        let halves: Vec<Half> = (0..lanes.into()).map(&mut value).collect();
-        self.file.write(dst, &halves);
+        (0..lanes).map(value).collect()
     }
 
     pub(super) fn halves_to_fp8(&mut self, lanes: u8, dst: ARegs, x: ARegs) {

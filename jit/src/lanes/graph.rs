@@ -42,6 +42,9 @@ pub(crate) enum Half {
 /// A register's worth of halves, low first.
 pub(crate) type Word = [Half; 2];
 
+/// Those of one node.
+type Operands = ArrayVec<Word, 8>;
+
 pub(crate) const fn constant(bits: u32) -> Word {
     [Half::Constant(bits as u16), Half::Constant((bits >> 16) as u16)]
 }
@@ -74,7 +77,7 @@ pub(crate) struct Graph {
     pub(crate) nodes: Vec<(Node, Step)>,
     known: FxHashMap<Node, usize>,
     /// The inputs of dot products. Such a node has the position of its own in `x`, and its phase and unit in `y`.
-    dot_inputs: Vec<[Word; 4]>,
+    dot_inputs: Vec<Operands>,
     step: Step,
 }
 
@@ -94,10 +97,10 @@ impl Graph {
         self.nodes[node].0.op
     }
 
-    pub(crate) fn operands(&self, node: usize) -> ArrayVec<Word, 4> {
+    pub(crate) fn operands(&self, node: usize) -> Operands {
         match self.nodes[node].0 {
-            Node { op: LaneOp::Dot, x: [Half::Constant(position), _], .. } => {
-                self.dot_inputs[usize::from(position)].into()
+            Node { op: LaneOp::Dot { .. }, x: [Half::Constant(position), _], .. } => {
+                self.dot_inputs[usize::from(position)].clone()
             }
             Node { x, y, .. } => [x, y].into_iter().collect(),
         }
@@ -130,13 +133,15 @@ impl Graph {
     }
 
     /// The dot product of `inputs` with the weights of each of `units` in `phase`.
-    pub(super) fn dots(&mut self, inputs: [Word; 4], phase: u8, units: std::ops::Range<usize>) -> Vec<Word> {
-        if self.dot_inputs.last() != Some(&inputs) {
-            self.dot_inputs.push(inputs);
+    pub(super) fn dots(&mut self, inputs: &[Word], phase: u8, units: std::ops::Range<usize>) -> Vec<Word> {
+        if self.dot_inputs.last().is_none_or(|last| last[..] != *inputs) {
+            self.dot_inputs.push(inputs.iter().copied().collect());
         }
         let position = u16::try_from(self.dot_inputs.len() - 1).expect("a plan's length is bounded");
         let weights = |unit| [phase.into(), unit as u16].map(Half::Constant);
-        units.map(|unit| self.apply(LaneOp::Dot, constant(position.into()), weights(unit))).collect()
+        units
+            .map(|unit| self.apply(LaneOp::Dot { terms: inputs.len() as u8 }, constant(position.into()), weights(unit)))
+            .collect()
     }
 
     /// Starts on a bundle. Lanes are packed together only if they are made under the same `id`.

@@ -50,8 +50,10 @@ pub(crate) enum LaneOp {
         bytes: u8,
         skip: u8,
     },
-    /// The product of four inputs and one unit's weights, summed in f64.
-    Dot,
+    /// The product of four f16 or eight FP8 inputs and one unit's weights, summed in f64.
+    Dot {
+        terms: u8,
+    },
 }
 
 /// A kind of NaN.
@@ -79,7 +81,7 @@ impl LaneOp {
     /// Whether the host may give a NaN other than the tile's. It is always a quiet one.
     pub(crate) fn makes_nans(self) -> bool {
         use LaneOp::*;
-        self.is_extreme() || matches!(self, Widen | Finite | Add | Sub | Mul | Div | Sqrt | Round(_) | Dot)
+        self.is_extreme() || matches!(self, Widen | Finite | Add | Sub | Mul | Div | Sqrt | Round(_) | Dot { .. })
     }
 
     /// Whether the result can show which NaN an operand was.

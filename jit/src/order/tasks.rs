@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use ipujit_ir::layout::WORKERS;
-use ipujit_tile::{Context, Tile};
+use ipujit_tile::{Context, Tile, Weights};
 
 use super::loops::AtLoop;
 use crate::dispatch::{MOST_CALLS, Origin};
@@ -32,10 +32,12 @@ impl<'j> Driver<'j, '_> {
         let (mut tasks, common) = (Tasks::new(), loops.iter().map(|at| at.trips).min().unwrap_or(0));
         let fused = (common > 0).then(|| fused_kernel(self.jit, loops)).flatten();
         let fused = fused.filter(|kernel| common >= kernel.least_trips);
-        fused.into_iter().for_each(|kernel| self.add_tasks(&mut tasks, kernel, &loops[0], 0..common));
+        fused
+            .into_iter()
+            .for_each(|kernel| self.add_tasks(&mut tasks, &tile.shared.weights, kernel, &loops[0], 0..common));
         let done = if fused.is_some() { common } else { 0 };
         for at in loops.iter().filter(|at| at.trips > done) {
-            self.add_tasks(&mut tasks, at.planned.kernel(self.jit), at, done..at.trips);
+            self.add_tasks(&mut tasks, &tile.shared.weights, at.planned.kernel(self.jit), at, done..at.trips);
         }
         // SAFETY: the trips were proved to lie in memory with room to spare, and all else has been done above.
         unsafe { self.run_tasks(tile, &tasks) };
@@ -46,7 +48,15 @@ impl<'j> Driver<'j, '_> {
     }
 
     /// `at` is the first of the workers that `kernel` runs.
-    fn add_tasks(&mut self, tasks: &mut Tasks<'j>, kernel: &'j Routines, at: &AtLoop, trips: Range<u32>) {
+    fn add_tasks(
+        &mut self,
+        tasks: &mut Tasks<'j>,
+        weights: &Weights,
+        kernel: &'j Routines,
+        at: &AtLoop,
+        trips: Range<u32>,
+    ) {
+        kernel.fp8_weights.into_iter().for_each(|format| self.space.scratch.decode(weights, format));
         let plan = &at.planned.plan;
         let origin = Origin { body: &plan.body, context: at.worker, starts: &at.starts, earlier_draws: 0 };
         let steady_trips = kernel.calls(&origin, trips.clone(), |call| {

@@ -1,7 +1,7 @@
 //! What one trip does to data.
 
 use arrayvec::ArrayVec;
-use ipujit_ir::{AuxOp, IntOp, MReg, MainOp, Operand, StateSet, Transfer};
+use ipujit_ir::{AuxOp, Format, IntOp, MReg, MainOp, Operand, StateSet, Transfer};
 use ipujit_tile::FpMode;
 
 use super::streams::{self, Position, Stream};
@@ -13,6 +13,7 @@ pub(crate) const MOST_EFFORT: u64 = 1100;
 /// What compiling a bundle with `aux` costs, in bundles that only move data.
 pub(crate) fn effort(aux: &AuxOp) -> u64 {
     match aux {
+        AuxOp::Matrix { step, .. } if step.input == Format::F8 => 50,
         AuxOp::Matrix { .. } => 17,
         op if need(op) == Need::Integers => 12,
         op => 1 + 2 * u64::from(need(op) != Need::Bits),
@@ -122,7 +123,8 @@ impl Body {
         self.aux_ops().map(effort).sum()
     }
 
-    pub(crate) fn has_matrix_steps(&self) -> bool {
-        self.aux_ops().any(|op| matches!(op, AuxOp::Matrix { .. }))
+    /// The format that each of its matrix steps takes.
+    pub(crate) fn matrix_inputs(&self) -> impl Iterator<Item = Format> {
+        self.aux_ops().filter_map(|op| if let AuxOp::Matrix { step, .. } = op { Some(step.input) } else { None })
     }
 }

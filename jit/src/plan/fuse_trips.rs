@@ -1,5 +1,7 @@
 //! Chooses how many trips run as one, so that their lanes fill vectors of any width and the loop's own cost fades.
 
+use ipujit_ir::{AuxOp, Format};
+
 use super::streams::greatest_common_divisor;
 use super::{Body, MainAction};
 use crate::lanes::{Need, need};
@@ -44,9 +46,13 @@ pub(super) fn trips(body: &Body, workers: usize, budget: Budget) -> usize {
         bytes => whole_grains * ENOUGH_BYTES.div_ceil(bytes * whole_grains).next_power_of_two(),
     } as usize;
     // One that is made of integer lanes is as long as many.
-    let size: usize = body.actions.iter().map(|action| if need(&action.aux) == Need::Integers { 4 } else { 1 }).sum();
+    let size: usize = body.actions.iter().map(|action| if has_integer_lanes(&action.aux) { 4 } else { 1 }).sum();
     while trips > budget.trips || (trips > 1 && trips * workers * size > budget.actions) {
         trips /= 2;
     }
     trips
+}
+
+fn has_integer_lanes(op: &AuxOp) -> bool {
+    need(op) == Need::Integers || matches!(op, AuxOp::Matrix { step, .. } if step.input == Format::F8)
 }

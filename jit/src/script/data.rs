@@ -102,11 +102,11 @@ impl Work {
                     work.recipes.len() as u32 - 1
                 });
                 let position = share.steps.len();
-                // A piece has one way with overflows.
+                // A piece is compiled for one variant.
                 let kind = match &mut work.recipes[recipe as usize] {
                     Recipe::Lanes(lanes) => {
                         lanes.uses += 1;
-                        Some(lanes.variant.nan_on_overflow)
+                        Some(lanes.variant)
                     }
                     _ => None,
                 };

@@ -4,8 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
 use ipujit_ir::counted;
 use ipujit_ir::layout::WORKERS;
+use ipujit_tile::number::Fp8;
 use ipujit_tile::{ContextId, Core, Tile, interp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -30,6 +32,7 @@ enum Act {
         tasks: Range<usize>,
         draws: [usize; WORKERS],
         uses_weights: bool,
+        fp8_weights: ArrayVec<Fp8, 2>,
     },
     LoadWeights {
         registers: Range<usize>,
@@ -102,9 +105,14 @@ impl Draft {
             let has_room =
                 |draws: &[usize]| draws.iter().all(|&drawn| drawn == draws[0] && drawn + wanted <= MOST_DRAWS);
             if !matches!(acts.last(), Some(Act::Tasks { draws, .. }) if has_room(&draws[workers.clone()])) {
-                acts.push(Act::Tasks { tasks: tasks.len()..tasks.len(), draws: [0; WORKERS], uses_weights: false });
+                acts.push(Act::Tasks {
+                    tasks: tasks.len()..tasks.len(),
+                    draws: [0; WORKERS],
+                    uses_weights: false,
+                    fp8_weights: ArrayVec::new(),
+                });
             }
-            let Some(Act::Tasks { tasks: range, draws, uses_weights }) = acts.last_mut() else {
+            let Some(Act::Tasks { tasks: range, draws, uses_weights, fp8_weights }) = acts.last_mut() else {
                 unreachable!("it has just been added")
             };
             let earlier_draws = draws[workers.clone()].first().copied().unwrap_or(0);
@@ -112,6 +120,7 @@ impl Draft {
             kernel.calls(&origin, 0..trips, |call| tasks.push(origin.task(call, call.routine.clone())));
             draws[workers.clone()].fill(earlier_draws + wanted);
             (range.end, *uses_weights) = (tasks.len(), *uses_weights || kernel.has_matrix_steps);
+            fp8_weights.extend(kernel.fp8_weights.filter(|format| !fp8_weights.contains(format)));
             piece = pattern.rest(piece, trips);
         }
     }
@@ -162,9 +171,10 @@ impl Driver<'_, '_> {
         self.space.scratch.reserve(calls.scratch_bytes);
         for act in &calls.acts {
             match *act {
-                Act::Tasks { ref tasks, draws, uses_weights } => {
+                Act::Tasks { ref tasks, draws, uses_weights, ref fp8_weights } => {
                     if uses_weights {
                         tile.shared.weights.wide();
+                        fp8_weights.iter().for_each(|&format| self.space.scratch.decode(&tile.shared.weights, format));
                     }
                     if draws.iter().any(|&draws| draws > 0) {
                         self.space.dice.throw(&mut tile.contexts, draws);

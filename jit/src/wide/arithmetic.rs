@@ -2,7 +2,7 @@
 
 use ipujit_ir::{BitOp, IntOp, Relation, Rounding};
 use ipujit_tile::guess::{NAN_F32, NOISE_BITS, SHIFT_MASK};
-use ipujit_tile::number::{LARGEST_HALF, LEAST_NORMAL_HALF};
+use ipujit_tile::number::{Fp8, LARGEST_HALF, LEAST_NORMAL_HALF};
 
 use super::code::Binary::{self, *};
 use super::code::{Code, Ternary, Unary, Vector};
@@ -15,6 +15,7 @@ pub(super) const UNORDERED: Binary = Compare(3);
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
     pub(crate) nan_on_overflow: bool,
+    pub(crate) weight_format: Fp8,
     pub(crate) lazy_nans: bool,
     /// Whether to give up on a pass in which a half overflows or an extreme meets a NaN, instead of getting those right.
     pub(crate) assumes_finite: bool,
@@ -61,7 +62,7 @@ impl Code {
             LaneOp::Bits(BitOp::Xor) => self.binary(Xor, x, y),
             LaneOp::Int(op) => self.integer(op, x, y),
             LaneOp::Dither => self.dither(x, y),
-            LaneOp::Dot | LaneOp::Gather { .. } | LaneOp::LookUp(_) | LaneOp::Function(_) => {
+            LaneOp::Dot { .. } | LaneOp::Gather { .. } | LaneOp::LookUp(_) | LaneOp::Function(_) => {
                 unreachable!("{op:?} goes through memory")
             }
         }

@@ -11,12 +11,14 @@ mod finite;
 mod pack;
 mod run;
 mod schedule;
+mod scratch;
 mod shuffle;
 
 pub(crate) use arithmetic::Rules;
 use code::Pointer;
 pub(crate) use code::VECTOR_BYTES;
-pub(crate) use run::{Bases, Scratch, Task, run};
+pub(crate) use run::{Bases, Task, run};
+pub(crate) use scratch::Scratch;
 
 use crate::lanes::Graph;
 use crate::plan::Pass;

@@ -9,6 +9,7 @@ use ipujit_tile::{Context, Weights};
 use super::arithmetic::Rules;
 use super::code::{Address, Binary, Code, Instruction, Pointer, Table, Ternary, Unary, VECTOR_BYTES, Vector};
 use super::finite::Evidence;
+use super::scratch::Scratch;
 use super::shuffle::Whence;
 use crate::lanes::{Graph, Half, LaneOp, Uses, Word, tables};
 use crate::plan::{Base, DICE, Output, Pass};
@@ -37,7 +38,7 @@ pub(super) fn pack(graph: &Graph, pass: &Pass, rules: Rules) -> Code {
     let bit = |output: &Output| if let Base::Stream(stream) = output.base { 1 << stream } else { 0 };
     let written = pass.outputs.iter().fold(0, |all, output| all | bit(output));
     let mut packer = Packer { graph, rules, code, evidence, homes: vec![None; graph.len()], observed, written };
-    packer.prepare_dots((0..graph.len()).filter(|&node| needed[node] && graph.op(node) == LaneOp::Dot));
+    packer.prepare_dots((0..graph.len()).filter(|&node| needed[node] && matches!(graph.op(node), LaneOp::Dot { .. })));
     // Narrow stores wait for each other, until they have a vector of lanes to compute.
     let (mut waiting, mut nodes) = (Vec::new(), Vec::new());
     let mut stores = stores(&pass.outputs).peekable();
@@ -91,7 +92,9 @@ impl Packer<'_> {
     fn prepare_dots(&mut self, dots: impl Iterator<Item = usize>) {
         let mut inputs: Vec<_> = dots.map(|node| self.graph.operands(node)).collect();
         inputs.dedup();
-        for group in inputs.chunks(LANES / 4) {
+        for group in
+            inputs.chunk_by(|one, next| one.len() == next.len()).flat_map(|alike| alike.chunks(LANES / alike[0].len()))
+        {
             let mut missing = Vec::new();
             self.note_missing(group.iter().flatten().flatten().copied(), &mut missing);
             self.compute(missing);
@@ -126,7 +129,7 @@ impl Packer<'_> {
             let operands: ArrayVec<_, LANES> = operands.collect();
             if pack.iter().any(|&node| self.homes[node].is_none()) {
                 // The inputs of dot products are converted together, and any other operands one position at a time.
-                let is_dot = self.graph.op(pack[0]) == LaneOp::Dot;
+                let is_dot = matches!(self.graph.op(pack[0]), LaneOp::Dot { .. });
                 for position in 0..operands[0].len() {
                     if missing.is_empty() {
                         let words =
@@ -165,8 +168,8 @@ impl Packer<'_> {
         };
         let mut is_seen = op.makes_nans() && pack.iter().any(|&node| self.observed[node]);
         let result = match op {
-            LaneOp::Dot => {
-                let mut quarters = pack.chunks(LANES / 2).map(|nodes| self.dots(nodes));
+            LaneOp::Dot { terms } => {
+                let mut quarters = pack.chunks(LANES / 2).map(|nodes| self.dots(nodes, terms.into()));
                 let (low, high) = (quarters.next().expect("no pack is empty"), quarters.next());
                 high.map_or(low, |high| self.code.binary(Binary::Join, low, high))
             }
@@ -203,10 +206,10 @@ impl Packer<'_> {
         }
     }
 
-    /// Up to four dot products. Products of halves are exact in f64, so fusing them into the sums changes nothing.
-    fn dots(&mut self, nodes: &[usize]) -> Vector {
+    /// Up to four dot products. The products are exact in f64, so fusing them into the sums changes nothing.
+    fn dots(&mut self, nodes: &[usize], terms: usize) -> Vector {
         let mut sum = None;
-        for term in 0..4 {
+        for term in 0..terms {
             let inputs: ArrayVec<_, 4> = nodes.iter().map(|&node| self.graph.operands(node)[term]).collect();
             let is_shared = inputs.iter().all(|&input| input == inputs[0]);
             let x = is_shared.then(|| self.repeated_double(inputs[0])).flatten().unwrap_or_else(|| {
@@ -215,7 +218,10 @@ impl Packer<'_> {
             });
             let weight = |&node: &usize| {
                 let (phase, unit) = self.graph.weights(node);
-                let at = address(Base::Weights, Weights::wide_offset(phase.into(), term, unit.into()) as i32);
+                let at = match terms {
+                    4 => address(Base::Weights, Weights::wide_offset(phase.into(), term, unit.into()) as i32),
+                    _ => Scratch::fp8_weight(self.rules.weight_format, phase.into(), term, unit.into()),
+                };
                 [0, 2, 4, 6].map(|byte| Whence::Memory(at.plus(byte)))
             };
             let weights = self.code.assemble(nodes.iter().flat_map(weight));

@@ -2,7 +2,7 @@
 
 use ipujit_tile::{Context, Weights};
 
-use super::code::VECTOR_BYTES;
+use super::scratch::Scratch;
 use crate::plan::MOST_POINTERS;
 
 /// Where on its stack a routine finds the way to call a function.
@@ -31,23 +31,6 @@ pub(crate) struct Bases {
     pub(crate) memory: *mut u8,
     pub(crate) dice: *const u8,
     pub(crate) contexts: *mut Context,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C, align(32))]
-struct Slot([u8; VECTOR_BYTES]);
-
-/// Where routines keep what has no register.
-#[derive(Default)]
-pub(crate) struct Scratch(Vec<Slot>);
-
-impl Scratch {
-    #[inline]
-    pub(crate) fn reserve(&mut self, bytes: usize) {
-        if self.0.len() * VECTOR_BYTES < bytes {
-            self.0.resize(bytes.div_ceil(VECTOR_BYTES), Slot([0; VECTOR_BYTES]));
-        }
-    }
 }
 
 /// Runs `tasks` in order. If one gives up, this stops, and gives its position and the passes that it has not made.
@@ -115,7 +98,7 @@ pub(crate) unsafe fn run<T>(
             inout("rsi") start => last,
             inout("rdx") end => left,
             in("rdi") bases,
-            in("rax") scratch.0.as_mut_ptr(),
+            in("rax") scratch.start(),
             in("rcx") weights,
             out("r12") _, out("r13") _, out("r14") _, out("r15") _,
             clobber_abi("sysv64"),

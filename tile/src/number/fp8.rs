@@ -1,6 +1,7 @@
 //! The two FP8 formats. Neither has an infinity or a -0, and `0x80` is the only NaN, a quiet one.
 
 use std::num::FpCategory;
+use std::sync::LazyLock;
 
 use half::f16;
 
@@ -33,7 +34,15 @@ impl Fp8 {
     }
 
     /// The exact value of `byte`, unscaled.
+    #[inline]
     pub fn value(self, byte: u8) -> f32 {
+        static VALUES: LazyLock<[[f32; 256]; 2]> = LazyLock::new(|| {
+            [Fp8::F143, Fp8::F152].map(|format| std::array::from_fn(|byte| format.decode(byte as u8)))
+        });
+        VALUES[self as usize][usize::from(byte)]
+    }
+
+    fn decode(self, byte: u8) -> f32 {
         let magnitude = self.grid().value((byte & MAGNITUDE).into()) as f32;
         match byte {
             ..NAN => magnitude,
@@ -51,7 +60,8 @@ impl Fp8 {
 
 impl FpMode {
     /// The format of FP8 weights.
-    pub(crate) fn weight_format(self) -> Fp8 {
+    #[inline]
+    pub fn weight_format(self) -> Fp8 {
         Fp8::selected_by(self.format)
     }
 

@@ -85,7 +85,7 @@ impl Arithmetic {
             LaneOp::ToSigned | LaneOp::ToUnsigned => return to_integer(emit, pack.op, x),
             // The minimum or maximum has declined every NaN.
             LaneOp::NanIf(_) => return x,
-            LaneOp::Int(_) | LaneOp::Function(_) | LaneOp::Gather { .. } | LaneOp::Dot => {
+            LaneOp::Int(_) | LaneOp::Function(_) | LaneOp::Gather { .. } | LaneOp::Dot { .. } => {
                 unreachable!("only plans have {:?}", pack.op)
             }
             LaneOp::Compare(relation) => {

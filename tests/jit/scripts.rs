@@ -4,7 +4,7 @@ use expect_test::{Expect, expect};
 use half::f16;
 use ipujit_jit::{Listing, Path, Paths, Policy};
 use ipujit_testkit::guest::{DATA, Guest, host_makes_plans};
-use ipujit_tile::{Fault, FaultKind, FpMode, Interpreter};
+use ipujit_tile::{Fault, FaultKind, FpMode, Interpreter, Launch, Repeat};
 
 const X: u32 = DATA + 0x1000;
 const Y: u32 = DATA + 0x10000;
@@ -333,4 +333,89 @@ fn an_answer_is_not_remembered() {
         no script: nearly all of its steps only decide branches and addresses
     "#]],
     );
+}
+
+#[test]
+fn a_value_is_followed_through_the_stack() {
+    // The first slot holds an index. The second holds a constant, and then data.
+    let body = "ld32 $m1, $mvertex_base, 0
+        st32 $m1, $mworker_base, 0
+        st32 $mvertex_base, $mworker_base, 1
+        ld32 $m2, $mworker_base, 0
+        ld32 $m3, $mvertex_base, $m2
+        st32 $m3, $mworker_base, 1
+        ld32 $m4, $mworker_base, 1
+        st32 $m4, $mvertex_base, 1
+        exitz $mzero";
+    let mut guest = launch(Guest::worker(body).with_memory(DATA, &[2u32, 0, 20, 30]), false);
+    for (index, is_scripted, expected) in [(2u32, true, 21), (3, false, 31)] {
+        guest = launch(guest.with_memory(DATA, &[index, 0, 21, 31]), is_scripted);
+        assert_eq!(guest.memory::<u32>(DATA + 4, 1), [expected]);
+    }
+}
+
+#[test]
+fn a_mode_that_is_loaded_is_a_condition() {
+    let body = "ld32 $a0, $mvertex_base, 0
+        uput $FP_CTL, $a0
+        ld32 $a1, $mvertex_base, 1
+        f16v2add $a1, $a1, $a1
+        st32 $a1, $mvertex_base, 2
+        exitz $mzero";
+    let guest = launch(launch(Guest::worker(body), false).with_memory(DATA + 4, &[f16::MAX; 2]), true);
+    assert_eq!(guest.memory::<f16>(DATA + 8, 1), [f16::MAX]);
+    assert!(launch(guest.with_memory(DATA, &[FpMode::NAN_ON_OVERFLOW]), false).memory::<f16>(DATA + 8, 1)[0].is_nan());
+}
+
+#[test]
+fn the_last_loop_of_an_earlier_launch_is_left_as_it_was() {
+    let mut guest = launch(Guest::worker("exitz $mzero"), false);
+    guest.tile.contexts[0].repeat = Repeat { remaining: 0, first: 3, end: 5 };
+    assert_eq!(launch(guest, true).context().repeat.end, 5);
+}
+
+#[test]
+fn each_of_the_vertices_that_start_together_is_a_condition() {
+    let mut guest =
+        Guest::worker("ld32 $m0, $mvertex_base, 0\n add $m0, $m0, 1\n st32 $m0, $mvertex_base, 0\n exitz $mzero");
+    for second in [4, 4, 8, 8, 8] {
+        let launches = [guest.launch, Launch { state: DATA + second, ..guest.launch }];
+        guest.tile.launch_together(&guest.code, &launches, &mut guest.jit.engine(Policy::Scripting), || false).unwrap();
+    }
+    assert_eq!(guest.memory::<u32>(DATA, 3), [5, 2, 3]);
+    guest.assert_planned(Path::Scripted, 3 * 8);
+}
+
+#[test]
+fn the_weight_pointer_is_a_condition_if_it_is_not_set() {
+    let mut guest = Guest::supervisor("ld64putcs 0\n br $lr").with_memory(X, &[11u64, 22]);
+    for (pointer, is_scripted, expected) in [(X, false, 11), (X, true, 11), (X + 8, false, 22)] {
+        guest.tile.shared.weight_pointer = pointer;
+        guest = launch(guest, is_scripted);
+        assert_eq!(guest.tile.shared.weights.words()[0], expected);
+    }
+}
+
+/// The supervisor stores a constant weight, loads it, and has the workers multiply by it. Then it does so with another.
+#[test]
+fn workers_see_the_weights_of_their_time() {
+    let round = |weight: u32, offset: u32| {
+        format!(
+            "setzi $m1, {weight}\n shl $m1, $m1, 20\n st32 $m1, $m0, 2\n add $m1, $m0, 8\n put $CCCSLOAD, $m1\n ld64putcs 0
+            setzi $m1, multiply\n add $m2, $m0, {offset}\n runall $m1, $m2, 0\n sync TEXCH_SYNCZONE_LOCAL\n"
+        )
+    };
+    let body = round(2f32.to_bits() >> 20, 16)
+        + &round(3f32.to_bits() >> 20, 24)
+        + "br $lr
+        .worker
+        multiply: setzi $a0, 1 << CSR_W_FP_CLR__ZAACC__SHIFT
+        uput $FP_CLR, $a0
+        ld32 $a0, $mvertex_base, 0
+        f32sisoamp $azeros, $a0, $azeros, TAMP_F32_E4_P0
+        f32v2gina $a2:3, $azeros, 0
+        st32 $a2, $mvertex_base, 1
+        exitz $mzero";
+    let guest = launch(Guest::supervisor(&body), false).with_memory(DATA + 16, &[5f32, 0.0, 7.0]);
+    assert_eq!(launch(guest, true).memory::<f32>(DATA + 16, 4), [5.0, 10.0, 7.0, 21.0]);
 }

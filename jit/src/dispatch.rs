@@ -20,7 +20,7 @@ pub(crate) const MOST_CALLS: usize = 5;
 const ALIGNING_PASSES: u32 = 16;
 
 /// Where a loop's first trip runs.
-pub(crate) struct Origin<'a> {
+pub(crate) struct Outset<'a> {
     pub(crate) body: &'a Body,
     /// The first of those that the kernel runs.
     pub(crate) context: ContextId,
@@ -32,7 +32,7 @@ pub(crate) struct Origin<'a> {
 
 /// Passes of one routine, from a trip on.
 #[derive(Clone, Copy)]
-pub(crate) struct Call<'k> {
+pub(crate) struct Passes<'k> {
     pub(crate) routine: &'k Arc<Routine>,
     first_trip: u32,
     passes: u32,
@@ -41,11 +41,11 @@ pub(crate) struct Call<'k> {
 impl Routines {
     /// Gives `add` the calls that run `trips`, and says how many of those the steady routine takes.
     #[inline]
-    pub(crate) fn calls<'k>(&'k self, at: &Origin, trips: Range<u32>, mut add: impl FnMut(Call<'k>)) -> u32 {
+    pub(crate) fn calls<'k>(&'k self, at: &Outset, trips: Range<u32>, mut add: impl FnMut(Passes<'k>)) -> u32 {
         let (Range { start, end }, trips) = (trips.clone(), trips.len() as u32);
         let mut call = |routine: &'k Arc<Routine>, first_trip, passes| {
             if passes > 0 && !routine.is_idle() {
-                add(Call { routine, first_trip, passes });
+                add(Passes { routine, first_trip, passes });
             }
         };
         let Some(steady) = self.steady.as_ref().filter(|_| trips >= self.least_trips) else {
@@ -77,17 +77,17 @@ impl Routines {
     }
 
     /// How many trips after `trip` the first store of `steady` starts a host vector, if that is soon.
-    fn trips_to_alignment(&self, at: &Origin, trip: u32, steady: &Routine) -> u32 {
+    fn trips_to_alignment(&self, at: &Outset, trip: u32, steady: &Routine) -> u32 {
         let Some((stream, offset)) = self.first_store else { return 0 };
         let is_aligned = |shift: &u32| (at.offset(stream, trip + shift) + offset) % wide::VECTOR_BYTES as i32 == 0;
         (0..steady.trips).find(is_aligned).unwrap_or(0)
     }
 }
 
-impl Origin<'_> {
+impl Outset<'_> {
     /// The task for `call`, with no code yet.
     #[inline]
-    pub(crate) fn task<T>(&self, Call { first_trip, passes, .. }: Call, routine: T) -> Task<T> {
+    pub(crate) fn task<T>(&self, Passes { first_trip, passes, .. }: Passes, routine: T) -> Task<T> {
         let (mut streams, draws) = ([0; MOST_POINTERS], self.body.draws > 0);
         for (stream, offset) in streams.iter_mut().enumerate().take(self.body.streams.len()) {
             *offset = self.offset(stream, first_trip);

@@ -30,7 +30,7 @@ impl Jit {
         if loops.is_empty() {
             text += "there is no loop\n";
         }
-        self.library.explain(&mut text, self, address).expect("a string takes any text");
+        self.library.explain(&mut text, program, address).expect("a string takes any text");
         Ok(text)
     }
 
@@ -44,9 +44,9 @@ impl Jit {
         let kind = match counted.counter {
             Counter::Repeat => "rpt".to_owned(),
             Counter::Register(counter) => format!("brnzdec {counter}"),
-            Counter::Tests => format!("back from {}", Place(target, counted.body.end - 1)),
+            Counter::Tests => format!("back from {}", Place(self.code.program(), counted.body.end - 1)),
         };
-        writeln!(text, "loop {kind} at {}", Place(target, counted.body.start))?;
+        writeln!(text, "loop {kind} at {}", Place(self.code.program(), counted.body.start))?;
         if let Some(obstacle) = Plan::certain_obstacle(target, counted) {
             return print::obstacle(text, target, obstacle);
         }
@@ -68,7 +68,8 @@ impl Jit {
             }
             versions.push(&example);
         }
-        versions.into_iter().try_for_each(|Version { guards, outcome }| {
+        versions.into_iter().try_for_each(|Version { variant, guards, outcome }| {
+            print::mode(text, *variant)?;
             print::guards(text, guards)?;
             match outcome {
                 Ok(planned) => print::plan(text, target, &planned.plan, planned.spacing()),

@@ -89,7 +89,7 @@ pub(crate) struct Routine {
     pub(crate) steps: [i32; MOST_POINTERS],
     rules: Rules,
     first: OnceLock<Installed>,
-    /// Takes over for good, once the first has given up on an overflow or a NaN.
+    /// Once the first has given up on an overflow or a NaN, all new tasks get this.
     careful: OnceLock<Installed>,
 }
 

@@ -38,6 +38,7 @@ pub(crate) struct Site {
 
 /// What became of planning the loop, and for which contexts.
 pub(crate) struct Version {
+    pub(crate) variant: Variant,
     pub(crate) guards: Vec<Guard>,
     pub(crate) outcome: Result<Planned, Obstacle>,
 }
@@ -89,6 +90,7 @@ impl Version {
         let (guards, plan) = Plan::new(target, counted, context, memory);
         let (alone, fused) = Default::default();
         Self {
+            variant: target.variant,
             guards,
             outcome: plan.map(|plan| Planned {
                 least_trips: least_trips(target.variant, plan.turns(), plan.body.aux_ops()),

@@ -86,9 +86,9 @@ pub(crate) struct Cost {
 
 /// What one tile has done in a step.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Spent {
+struct Spent {
     steps: u64,
-    pub(super) cycles: u64,
+    cycles: u64,
 }
 
 pub(crate) struct Runner<'a, T> {
@@ -332,7 +332,7 @@ pub(super) fn within((outer, outers): (u64, u64), nth: u64, inner: u64) -> (u64,
 impl Spent {
     /// Lets `execute` run a tile's share from the cycle `start`, and notes what that takes.
     #[inline]
-    pub(super) fn measure(
+    fn measure(
         &mut self,
         share: Share,
         start: u64,

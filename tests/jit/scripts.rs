@@ -268,14 +268,8 @@ fn a_launch_that_can_have_none_says_why() {
     assert_says(
         &twice(Guest::worker("get $m0, $COUNT_L\n exitz $mzero")),
         expect![[r#"
-        no script: it uses a clock, a debug register, or what an earlier launch left of either
-    "#]],
-    );
-    assert_says(
-        &twice(Guest::supervisor("sync TEXCH_SYNCZONE_LOCAL\n br $lr")),
-        expect![[r#"
-        no script: it uses a clock, a debug register, or what an earlier launch left of either
-    "#]],
+            no script: this uses the clock, or a register that recalls an earlier launch
+        "#]],
     );
     assert_says(
         &twice(Guest::worker("urand32 $a0\n atom $m0, $a0\n exitz $m0")),

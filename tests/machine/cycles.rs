@@ -123,3 +123,14 @@ fn further_runs_go_to_whichever_worker_is_free_first() {
     assert_eq!(std::array::from_fn(|worker| guest.tile.contexts[worker].steps), [1000, 1000, 300, 1000, 1000, 1000]);
     assert_eq!(guest.tile.cycles(), WRAPPER + 5 * 6 + 6 * 1000);
 }
+
+#[test]
+fn a_leading_sync_takes_the_same_time_whatever_came_before() {
+    let mut guest = Guest::supervisor(&format!("{SYNC}\n br $lr"));
+    for _ in 0..3 {
+        let before = guest.tile.cycles();
+        guest = guest.run();
+        // Ten for the sync, and six for the return.
+        assert_eq!(guest.tile.cycles() - before, 16);
+    }
+}

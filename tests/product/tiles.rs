@@ -146,3 +146,15 @@ fn checking_keeps_the_barriers_whichever_tile_is_slowest() {
         assert!(check(&job, 1).is_none());
     }
 }
+
+#[test]
+fn checked_steps_last_as_long_as_their_slowest_tiles() {
+    let source = ".globl wait\nwait: ld32 $m0, $mvertex_base, 0\n ld32 $m0, $m0, 0\n 1: brnzdec $m0, 1b\n exitz $mzero";
+    let trips = |slowest, most| {
+        Buffer::new(Tensor::from_iter((0..TILES).map(|tile| if tile == slowest { most } else { 10u32 }))).sharded()
+    };
+    let job = Job::new(&program(source)).tiles(TILES).tensor("a", trips(90, 50)).tensor("b", trips(3, 20));
+    let job = job.vertex(Vertex::worker("wait", [Field::ptr("a")])).vertex(Vertex::worker("wait", [Field::ptr("b")]));
+    assert!(check(&job, 2).is_none());
+    assert_eq!(job.check(2).unwrap().cycles, 2 * 6 * (54 + 24));
+}

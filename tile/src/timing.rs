@@ -9,7 +9,7 @@ use ipujit_ir::{Arch, AuxOp, Bundle, Condition, FloatOp, FloatUnaryOp, Format, M
 const PIPELINE_DEPTH: u8 = 6;
 
 /// Cycles from the end of the round in which the last worker exits until the supervisor goes on from its `sync`.
-pub const SYNC_LATENCY: u64 = 10;
+pub(crate) const SYNC_LATENCY: u64 = 10;
 
 /// What a supervisor's taken branch or call adds to its stalls. A worker's adds nothing.
 pub const SUPERVISOR_TAKEN_BRANCH_STALLS: u64 = PIPELINE_DEPTH as u64 - 1;

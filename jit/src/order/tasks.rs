@@ -7,7 +7,7 @@ use ipujit_ir::layout::WORKERS;
 use ipujit_tile::{Context, Tile, Weights};
 
 use super::loops::AtLoop;
-use crate::dispatch::{MOST_CALLS, Origin};
+use crate::dispatch::{MOST_CALLS, Outset};
 use crate::engine::Driver;
 use crate::plan::{Counter, fuse_workers};
 use crate::routine::{Routine, Routines};
@@ -58,11 +58,11 @@ impl<'j> Driver<'j, '_> {
     ) {
         kernel.fp8_weights.into_iter().for_each(|format| self.space.scratch.decode(weights, format));
         let plan = &at.planned.plan;
-        let origin = Origin { body: &plan.body, context: at.worker, starts: &at.starts, earlier_draws: 0 };
-        let steady_trips = kernel.calls(&origin, trips.clone(), |call| {
+        let outset = Outset { body: &plan.body, context: at.worker, starts: &at.starts, earlier_draws: 0 };
+        let steady_trips = kernel.calls(&outset, trips.clone(), |call| {
             let code = call.routine.code(self.jit);
             self.space.scratch.reserve(code.scratch_bytes);
-            tasks.push(Task { code: code.address, ..origin.task(call, &**call.routine) });
+            tasks.push(Task { code: code.address, ..outset.task(call, &**call.routine) });
         });
         let [all, steady] =
             [trips.len() as u64, steady_trips.into()].map(|trips| trips * plan.steps * kernel.workers as u64);

@@ -3,30 +3,46 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use ipujit_ir::{IntOp, counted};
+use ipujit_ir::{IntOp, Program, counted};
+use ipujit_tile::number::Fp8;
 
 use super::fuse_workers::Spacing;
 use super::{Bound, Budget, Guard, Kernel, Obstacle, Pass, Pattern, Plan, Reading, Stream};
 use crate::Optimisation;
-use crate::target::Target;
+use crate::target::{Target, Variant};
 
 /// The file and line of a bundle.
-pub(crate) struct Place<'a>(pub(crate) &'a Target<'a>, pub(crate) usize);
+pub(crate) struct Place<'a>(pub(crate) &'a Program, pub(crate) usize);
 
 impl fmt::Display for Place<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let sources = &self.0.code.program().sources;
-        let origin = sources.origin(self.0.bundle(self.1).origin());
+        let Program { sources, bundles, .. } = self.0;
+        let origin = sources.origin(bundles[self.1].origin());
         write!(f, "{}:{}", sources.file(origin).name.escape_debug(), origin.line)
     }
 }
 
 pub(crate) fn obstacle(text: &mut String, target: &Target, obstacle: Obstacle) -> fmt::Result {
     writeln!(text, "  no plan: {obstacle}")?;
-    let Some(index) = obstacle.bundle() else { return Ok(()) };
-    let bundle = target.bundle(index);
+    obstacle.bundle().map_or(Ok(()), |index| blame(text, target.code.program(), index))
+}
+
+/// Quotes the bundle at `index`.
+pub(crate) fn blame(text: &mut String, program: &Program, index: usize) -> fmt::Result {
+    let bundle = &program.bundles[index];
     let lanes = [bundle.main.as_ref().map(|main| &*main.text), bundle.aux.as_ref().map(|aux| &*aux.text)];
-    writeln!(text, "    {}: {}", Place(target, index), lanes.into_iter().flatten().collect::<Vec<_>>().join(" ; "))
+    writeln!(text, "    {}: {}", Place(program, index), lanes.into_iter().flatten().collect::<Vec<_>>().join(" ; "))
+}
+
+/// Names the floating-point mode of `variant`, unless it is the usual one.
+pub(crate) fn mode(text: &mut String, variant: Variant) -> fmt::Result {
+    let all = [
+        (variant.stochastic, "stochastic rounding"),
+        (variant.nan_on_overflow, "NaN on overflow"),
+        (variant.weight_format == Fp8::F143, "F143 weights"),
+    ];
+    let names: Vec<_> = all.into_iter().filter_map(|(applies, name)| applies.then_some(name)).collect();
+    if names.is_empty() { Ok(()) } else { writeln!(text, "  with {}", names.join(" and ")) }
 }
 
 fn condition(Guard { expression, reading, value }: &Guard) -> String {

@@ -4,9 +4,9 @@ use ipujit_ir::{MainOp, Resource};
 use ipujit_tile::ContextId;
 use rustc_hash::FxHashMap;
 
-use super::instruction::Instruction;
-use super::trace::{Step, Trace};
-use super::words::{Span, WORDS};
+use super::facts::BundleFacts;
+use super::trace::{Trace, TracedStep};
+use super::words::{WORDS, Words};
 
 /// The weights count as one more word.
 const WEIGHTS: usize = WORDS;
@@ -21,7 +21,7 @@ pub(super) struct Wait {
 
 /// For each context, how many data steps it had run when it last did something to a word.
 #[derive(Default)]
-struct History {
+struct LastUses {
     written: [u32; ContextId::COUNT],
     touched: [u32; ContextId::COUNT],
 }
@@ -30,7 +30,7 @@ pub(super) struct Dependences {
     /// For each word, a bit for each context that touches it, and one for whether any writes it.
     users: Vec<u8>,
     /// Those of the few words that contexts share.
-    histories: FxHashMap<usize, History>,
+    histories: FxHashMap<usize, LastUses>,
     /// How far each context has waited for each other already.
     awaited: [[u32; ContextId::COUNT]; ContextId::COUNT],
     /// For each instruction, whether it uses the weights, and then whether it writes them.
@@ -41,7 +41,7 @@ const WRITTEN: u8 = 1 << ContextId::COUNT;
 
 impl Dependences {
     pub(super) fn new(trace: &Trace) -> Self {
-        let uses_weights = |instruction: &Instruction| {
+        let uses_weights = |instruction: &BundleFacts| {
             let writes = instruction.main.effects().writes.contains(Resource::Weights);
             (writes || instruction.aux_effects.reads.contains(Resource::Weights)).then_some(writes)
         };
@@ -60,8 +60,8 @@ impl Dependences {
     #[inline]
     pub(super) fn note(
         &mut self,
-        step: &Step,
-        instruction: &Instruction,
+        step: &TracedStep,
+        instruction: &BundleFacts,
         position: usize,
         waits: &mut Vec<Wait>,
     ) -> usize {
@@ -90,12 +90,19 @@ impl Dependences {
 
 /// Visits the data that `step` reads or writes.
 #[inline]
-fn each_word(step: &Step, instruction: &Instruction, weights: &[Option<bool>], mut visit: impl FnMut(usize, bool)) {
-    for (transfer, span, _) in step.accesses(instruction).filter(|access| (step.constant | step.dead) & access.2 == 0) {
+fn each_word(
+    step: &TracedStep,
+    instruction: &BundleFacts,
+    weights: &[Option<bool>],
+    mut visit: impl FnMut(usize, bool),
+) {
+    for (transfer, span, _) in
+        step.accesses(instruction).filter(|access| (step.found.left_out | step.found.dead) & access.2 == 0)
+    {
         span.words().for_each(|word| visit(word, transfer.is_store()));
     }
     if let MainOp::LoadWeights { count, .. } = *instruction.main {
-        Span::of(step.addresses[0], 8 * count).words().for_each(|word| visit(word, false));
+        Words::of(step.addresses[0], 8 * count).words().for_each(|word| visit(word, false));
     }
     weights[step.instruction as usize].into_iter().for_each(|writes| visit(WEIGHTS, writes));
 }

@@ -53,6 +53,11 @@ impl Ending {
         }
     }
 
+    /// The words that it writes.
+    pub(super) fn len(&self) -> usize {
+        self.words.len()
+    }
+
     /// Ends a launch that began at the cycle `origin`.
     #[inline]
     pub(super) fn apply(&self, tile: &mut Tile, origin: u64) {

@@ -6,16 +6,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
+use ipujit_ir::Program;
 use ipujit_tile::Launch;
 
 use super::Script;
 use super::refusal::Refusal;
 use super::trace::MOST_STEPS;
 use crate::engine::Forecast;
-use crate::plan::Obstacle;
+use crate::plan::{Obstacle, print};
 use crate::{Jit, Optimisation, Path, Paths, Policy};
 
-const MOST_VERTICES: usize = 2048;
+const MOST_SERIES: usize = 2048;
 /// The slots in which a vertex may be found.
 const PROBES: usize = 8;
 /// The most scripts of one vertex.
@@ -43,14 +44,13 @@ const LAUNCH_OVERHEAD: f32 = 100.0;
 const MOST_ERROR: f32 = 4.0;
 
 pub(crate) struct Library {
-    /// It is empty if there can be no scripts.
-    slots: OnceLock<Box<[OnceLock<Box<Vertex>>]>>,
+    slots: OnceLock<Box<[OnceLock<Box<Series>>]>>,
     bytes: AtomicUsize,
 }
 
 /// All launches with one entry and one address for their state.
 #[derive(Default)]
-pub(super) struct Vertex {
+pub(super) struct Series {
     name: (u32, u32),
     scripts: [OnceLock<Box<Script>>; MOST_VERSIONS],
     refusal: OnceLock<Refusal>,
@@ -66,42 +66,52 @@ impl Library {
         Self { slots: OnceLock::new(), bytes: AtomicUsize::new(0) }
     }
 
-    /// The vertex of `launch`, if it may have scripts.
+    /// The series that `launch` belongs to, unless there is no room for it.
     #[inline]
-    pub(super) fn vertex(&self, jit: &Jit, launch: &Launch) -> Option<&Vertex> {
-        let slots = self.slots.get_or_init(|| {
-            let count = if impossibility(jit).is_none() { MOST_VERTICES + PROBES } else { 0 };
-            (0..count).map(|_| OnceLock::new()).collect()
-        });
+    pub(super) fn series(&self, jit: &Jit, launch: &Launch) -> Option<&Series> {
+        let slots = self.slots.get_or_init(|| (0..MOST_SERIES + PROBES).map(|_| OnceLock::new()).collect());
         let name = (launch.entry, launch.state);
+        let new = || {
+            let refusal =
+                impossibility(jit).map_or_else(OnceLock::new, |obstacle| Refusal::Impossible(obstacle).into());
+            Box::new(Series { name, refusal, ..Series::default() })
+        };
         let hash = (launch.entry.rotate_left(12) ^ launch.state).wrapping_mul(0x9e37_79b9);
-        let nearby = slots.get((hash >> (32 - MOST_VERTICES.ilog2())) as usize..)?.iter().take(PROBES);
-        nearby
-            .map(|slot| &**slot.get_or_init(|| Box::new(Vertex { name, ..Vertex::default() })))
-            .find(|vertex| vertex.name == name)
+        let nearby = &slots[(hash >> (32 - MOST_SERIES.ilog2())) as usize..][..PROBES];
+        nearby.iter().map(|slot| &**slot.get_or_init(new)).find(|series| series.name == name)
     }
 
-    pub(super) fn add(&self, vertex: &Vertex, script: Result<Script, Refusal>) {
-        let fits = |script: Script| {
-            let bytes = script.calls.bytes();
-            (self.bytes.fetch_add(bytes, Relaxed) + bytes <= MOST_BYTES).then_some(script).ok_or(Refusal::Full)
-        };
-        match script.and_then(fits) {
-            Ok(script) => _ = vertex.scripts.iter().try_fold(Box::new(script), |script, slot| slot.set(script).err()),
-            Err(refusal) => _ = vertex.refusal.set(refusal),
+    pub(super) fn is_full(&self) -> bool {
+        self.bytes.load(Relaxed) >= MOST_BYTES
+    }
+
+    pub(super) fn add(&self, series: &Series, script: Result<Script, Refusal>) {
+        match script {
+            Ok(script) => {
+                self.bytes.fetch_add(script.bytes(), Relaxed);
+                _ = series.scripts.iter().try_fold(Box::new(script), |script, slot| slot.set(script).err());
+            }
+            Err(refusal) => _ = series.refusal.set(refusal),
         }
     }
 
     /// Says what has become of the launches that started at the address `entry`.
-    pub(crate) fn explain(&self, text: &mut String, jit: &Jit, entry: u32) -> fmt::Result {
-        let vertices = self.slots.get().into_iter().flatten().filter_map(OnceLock::get);
-        let mut lines = std::collections::BTreeSet::new();
-        for vertex in vertices.filter(|vertex| vertex.name.0 == entry) {
-            lines.extend(vertex.scripts().map(Script::to_string));
-            lines.extend(vertex.refusal.get().map(|refusal| format!("no script: {refusal}")));
+    pub(crate) fn explain(&self, text: &mut String, program: &Program, entry: u32) -> fmt::Result {
+        let all = self.slots.get().into_iter().flatten().filter_map(OnceLock::get);
+        let mut own: Vec<_> = all.filter(|series| series.name.0 == entry).collect();
+        own.sort_by_key(|series| series.name);
+        for series in &own {
+            if own.len() > 1 {
+                writeln!(text, "launches with their state at {:#x}", series.name.1)?;
+            }
+            let indent = if own.len() > 1 { "  " } else { "" };
+            series.scripts().try_for_each(|script| writeln!(text, "{indent}{script}"))?;
+            series.refusal.get().map_or(Ok(()), |refusal| writeln!(text, "{indent}no script: {refusal}"))?;
+            if let Some(&Refusal::History(index)) = series.refusal.get() {
+                print::blame(text, program, index)?;
+            }
         }
-        lines.extend(self.slots.get().and(impossibility(jit)).map(|reason| format!("no script: {reason}")));
-        lines.iter().try_for_each(|line| writeln!(text, "{line}"))
+        Ok(())
     }
 }
 
@@ -115,7 +125,7 @@ fn impossibility(jit: &Jit) -> Option<Obstacle> {
     }
 }
 
-impl Vertex {
+impl Series {
     #[inline]
     pub(super) fn scripts(&self) -> impl Iterator<Item = &Script> {
         self.scripts.iter().map_while(|script| script.get().map(|script| &**script))

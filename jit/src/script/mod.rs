@@ -17,24 +17,29 @@ mod constants;
 mod data;
 mod dependence;
 mod ending;
-mod instruction;
+mod facts;
 mod library;
+mod liveness;
 mod order;
 mod pieces;
 mod play;
+mod recipe;
 mod refusal;
+mod sources;
+mod template;
 mod trace;
 mod words;
 
 use std::fmt;
 use std::time::Instant;
 
-use ipujit_tile::{Fault, Interpreter, Run, Stop, Tile};
+use ipujit_tile::{ContextId, Fault, Interpreter, Run, Stop, Tile};
 pub(crate) use library::Library;
 
 use self::conditions::Conditions;
+use self::constants::Places;
 use self::ending::Ending;
-use self::library::Vertex;
+use self::library::Series;
 use self::play::{Calls, Draft};
 use self::refusal::{Objection, Refusal};
 use self::trace::Trace;
@@ -72,9 +77,10 @@ impl Script {
     ) -> Result<Self, Refusal> {
         let inputs = constants::pin(&mut trace)?;
         let conditions = Conditions::new(&trace, &inputs, before);
-        let constants = constants::propagate(&mut trace, inputs);
+        let registers = constants::propagate(&mut trace, inputs);
+        let constants = Places { registers, words: liveness::prune(&mut trace) };
         let ending = Ending::new(&trace, &constants, [before, after]);
-        constants::find_sources(&mut trace);
+        sources::find(&mut trace);
         let work = data::Work::of(jit, &trace);
         let heed = |objection: Option<Objection>| match objection {
             Some(objection) if policy != Policy::Scripting => Err(Refusal::Worthless(objection)),
@@ -91,6 +97,11 @@ impl Script {
             .or(heed(overhead.is_some_and(|overhead| calls.overhead() > overhead).then_some(Objection::NoGain))?);
         Ok(Self { conditions, calls: calls.install(jit), ending, steps: trace.steps.len() as u64, objection })
     }
+
+    /// Roughly the host memory that it takes.
+    fn bytes(&self) -> usize {
+        self.calls.bytes() + size_of::<(u32, u32)>() * (self.conditions.len() + self.ending.len())
+    }
 }
 
 impl fmt::Display for Script {
@@ -106,43 +117,43 @@ impl<'j> Driver<'j, '_> {
     /// Moves on a launch that has not begun, by at most `steps`: from a script, or so as to earn one.
     #[inline]
     pub(crate) fn begin(&mut self, run: &mut Run, steps: u64) -> Result<(), Fault> {
-        let Some(vertex) = self.jit.library.vertex(self.jit, run.schedule.launch()) else {
+        let Some(series) = self.jit.library.series(self.jit, run.schedule.launch()) else {
             return self.advance(run, steps);
         };
         let kind = run.schedule.launch().kind;
-        match vertex.scripts().find(|script| script.conditions.hold(run.tile, kind) && script.steps <= steps) {
+        match series.scripts().find(|script| script.conditions.hold(run.tile, kind) && script.steps <= steps) {
             Some(script) => {
                 self.play(script, run.tile, run.schedule.origin());
                 self.paths[Path::Scripted] += script.steps;
-                run.act_on(Stop::Return, ipujit_tile::ContextId::SUPERVISOR, &mut Interpreter)
+                run.act_on(Stop::Return, ContextId::SUPERVISOR, &mut Interpreter)
             }
-            None => self.run_unscripted(vertex, run, steps),
+            None => self.run_unscripted(series, run, steps),
         }
     }
 
     #[inline(never)]
-    fn run_unscripted(&mut self, vertex: &Vertex, run: &mut Run, steps: u64) -> Result<(), Fault> {
-        if !vertex.is_open() {
+    fn run_unscripted(&mut self, series: &Series, run: &mut Run, steps: u64) -> Result<(), Fault> {
+        if !series.is_open() || self.jit.library.is_full() {
             return self.advance(run, steps);
         }
-        if vertex.claim(self.policy, self.forecast) {
-            return self.jit.cache.timed(|| self.write_script(vertex, run, steps));
+        if series.claim(self.policy, self.forecast) {
+            return self.jit.cache.timed(|| self.write_script(series, run, steps));
         }
         let (before, began) = (*self.paths, Instant::now());
         self.advance(run, steps)?;
-        vertex.charge(&self.paths.since(&before), began.elapsed());
+        series.charge(&self.paths.since(&before), began.elapsed());
         Ok(())
     }
 
     /// Steps the launch, and makes a script of it.
     #[cold]
-    fn write_script(&mut self, vertex: &Vertex, run: &mut Run, steps: u64) -> Result<(), Fault> {
+    fn write_script(&mut self, series: &Series, run: &mut Run, steps: u64) -> Result<(), Fault> {
         let (jit, mut before) = (self.jit, run.tile.clone());
         let trace = Trace::of(&jit.code, run, steps);
         self.paths[Path::Stepped] += run.steps();
         let Some(trace) = trace? else { return Ok(()) };
         let script =
-            trace.and_then(|trace| Script::new(jit, trace, [&before, run.tile], vertex.overhead(), self.policy));
+            trace.and_then(|trace| Script::new(jit, trace, [&before, run.tile], series.overhead(), self.policy));
         let script = script.and_then(|mut script| {
             // A script is used only if it repeats what the interpreter has just done.
             let paths = *self.paths;
@@ -156,7 +167,7 @@ impl<'j> Driver<'j, '_> {
                 Refusal::Differs
             })
         });
-        jit.library.add(vertex, script);
+        jit.library.add(series, script);
         Ok(())
     }
 

@@ -4,9 +4,11 @@ use ipujit_ir::layout::WORKERS;
 use ipujit_tile::ContextId;
 use rustc_hash::FxHashSet;
 
-use super::data::{DataStep, Recipe, Work};
-use super::pieces::{Cutter, Limits, Pattern, Piece};
+use super::data::{DataStep, Work};
+use super::pieces::{Cutter, Limits};
+use super::recipe::Recipe;
 use super::refusal::Refusal;
+use super::template::{Piece, Template};
 use crate::plan::fuse_workers::{self, Spacing};
 use crate::{Jit, Optimisation, plan};
 
@@ -34,12 +36,12 @@ pub(super) enum Item {
 
 pub(super) struct Order {
     pub(super) items: Vec<Item>,
-    pub(super) patterns: Vec<Pattern>,
+    pub(super) templates: Vec<Template>,
 }
 
 /// How far one context has got.
 #[derive(Clone, Copy, Default)]
-struct Cursor {
+struct Bookmark {
     done: usize,
     /// The waits that are over, and the breaks that are behind it.
     waits: usize,
@@ -51,7 +53,7 @@ struct Cursor {
 struct Arranger<'a> {
     work: &'a Work,
     cutter: Cutter<'a>,
-    cursors: [Cursor; ContextId::COUNT],
+    bookmarks: [Bookmark; ContextId::COUNT],
     items: Vec<Item>,
     fuses: bool,
     kernels: FxHashSet<(usize, Option<Spacing>)>,
@@ -67,19 +69,19 @@ fn arrange_with(jit: &Jit, work: &Work, limits: Limits) -> Result<Order, Refusal
     let mut arranger = Arranger {
         work,
         cutter: Cutter::new(&work.recipes, PATIENCE * (work.len() + 100), limits),
-        cursors: Default::default(),
+        bookmarks: Default::default(),
         items: Vec::new(),
         fuses: jit.options.has(Optimisation::FuseWorkers),
         kernels: FxHashSet::default(),
         effort: 0,
     };
-    while arranger.cursors.iter().zip(&work.shares).any(|(cursor, share)| cursor.done < share.steps.len()) {
+    while arranger.bookmarks.iter().zip(&work.strands).any(|(bookmark, strand)| bookmark.done < strand.steps.len()) {
         arranger.take_some()?;
         if arranger.effort > MOST_EFFORT {
             return Err(Refusal::TooVaried);
         }
     }
-    Ok(Order { items: arranger.items, patterns: arranger.cutter.patterns })
+    Ok(Order { items: arranger.items, templates: arranger.cutter.templates.all })
 }
 
 impl Arranger<'_> {
@@ -95,7 +97,7 @@ impl Arranger<'_> {
         // Loops come last, so that all six workers have the chance to reach theirs.
         for is_loop in [false, true] {
             for context in ContextId::ALL {
-                let piece = self.cursors[context.index()].piece;
+                let piece = self.bookmarks[context.index()].piece;
                 if let Some(piece) =
                     piece.filter(|piece| self.is_loop(piece) == is_loop && piece.len() <= self.room(context))
                 {
@@ -106,7 +108,7 @@ impl Arranger<'_> {
                 return Ok(());
             }
         }
-        let ready = ContextId::ALL.map(|context| (context, self.room(context), self.cursors[context.index()].piece));
+        let ready = ContextId::ALL.map(|context| (context, self.room(context), self.bookmarks[context.index()].piece));
         let ready =
             ready.into_iter().filter_map(|(context, room, piece)| Some((context, room, piece.filter(|_| room > 0)?)));
         let best = ready.max_by_key(|(_, room, piece)| (!self.is_loop(piece), *room));
@@ -116,7 +118,7 @@ impl Arranger<'_> {
         } else {
             let part = self
                 .cutter
-                .first(&self.work.shares[context.index()].steps[self.cursors[context.index()].done..][..room])?;
+                .first(&self.work.strands[context.index()].steps[self.bookmarks[context.index()].done..][..room])?;
             self.take(context, part, part.trips, None);
         }
         Ok(())
@@ -124,18 +126,18 @@ impl Arranger<'_> {
 
     /// Takes the steps of `context` that have no lanes, as far as it may, and finds the piece after them.
     fn find_piece(&mut self, context: ContextId) -> Result<(), Refusal> {
-        let share = &self.work.shares[context.index()];
-        while let Cursor { done, piece: None, .. } = self.cursors[context.index()]
-            && let Some(&step) = share.steps.get(done)
+        let strand = &self.work.strands[context.index()];
+        while let Bookmark { done, piece: None, .. } = self.bookmarks[context.index()]
+            && let Some(&step) = strand.steps.get(done)
         {
             let room = self.room(context);
-            let cursor = &mut self.cursors[context.index()];
+            let bookmark = &mut self.bookmarks[context.index()];
             if matches!(self.work.recipes[step.recipe as usize], Recipe::Lanes(_)) {
-                cursor.breaks += share.breaks[cursor.breaks..].partition_point(|&at| at <= done);
-                cursor.piece = Some(self.cutter.first(&share.steps[done..share.breaks[cursor.breaks]])?);
+                bookmark.breaks += strand.breaks[bookmark.breaks..].partition_point(|&at| at <= done);
+                bookmark.piece = Some(self.cutter.first(&strand.steps[done..strand.breaks[bookmark.breaks]])?);
             } else if room > 0 {
                 self.items.push(Item::Step(context, step));
-                cursor.done += 1;
+                bookmark.done += 1;
             } else {
                 break;
             }
@@ -145,15 +147,17 @@ impl Arranger<'_> {
 
     /// Takes the trips that all six workers can make as one, and says whether there are any.
     fn take_six(&mut self) -> bool {
-        let Some(first) = self.cursors[0].piece.filter(|_| self.fuses) else { return false };
+        let Some(first) = self.bookmarks[0].piece.filter(|_| self.fuses) else { return false };
         let (mut pieces, mut trips) = ([first; WORKERS], u32::MAX);
         for (worker, piece) in pieces.iter_mut().enumerate() {
-            let Some(own) = self.cursors[worker].piece.filter(|own| own.pattern == first.pattern) else { return false };
+            let Some(own) = self.bookmarks[worker].piece.filter(|own| own.template == first.template) else {
+                return false;
+            };
             // None of these trips waits for another's, or it would have no room.
             (*piece, trips) =
                 (own, trips.min(own.trips).min((self.room(ContextId::worker(worker)) / own.period) as u32));
         }
-        let Pattern { body, is_loop, .. } = &self.cutter.patterns[first.pattern];
+        let Template { body, is_loop, .. } = &self.cutter.templates.all[first.template];
         let pays = |spacing: &Spacing| {
             if *is_loop { fuse_workers::pays(body, spacing) } else { body.len() <= LONGEST_FUSED_RUN }
         };
@@ -167,9 +171,9 @@ impl Arranger<'_> {
     }
 
     fn take(&mut self, context: ContextId, piece: Piece, trips: u32, spacing: Option<Spacing>) {
-        if self.kernels.insert((piece.pattern, spacing)) {
+        if self.kernels.insert((piece.template, spacing)) {
             let workers = if spacing.is_some() { WORKERS as u64 } else { 1 };
-            self.effort += workers * self.cutter.patterns[piece.pattern].body.effort();
+            self.effort += workers * self.cutter.templates.all[piece.template].body.effort();
         }
         self.items.push(Item::Piece(context, Piece { trips, ..piece }, spacing));
         self.pass(context, piece, trips);
@@ -177,21 +181,23 @@ impl Arranger<'_> {
 
     /// Moves `context` past so many `trips` of `piece`.
     fn pass(&mut self, context: ContextId, piece: Piece, trips: u32) {
-        let cursor = &mut self.cursors[context.index()];
-        cursor.done += piece.period * trips as usize;
-        cursor.piece = Some(self.cutter.patterns[piece.pattern].rest(piece, trips)).filter(|rest| rest.trips > 0);
+        let bookmark = &mut self.bookmarks[context.index()];
+        bookmark.done += piece.period * trips as usize;
+        bookmark.piece =
+            Some(self.cutter.templates.all[piece.template].rest(piece, trips)).filter(|rest| rest.trips > 0);
     }
 
     /// The steps that `context` can take before it must wait.
     fn room(&mut self, context: ContextId) -> usize {
-        let (share, done) = (&self.work.shares[context.index()], self.cursors.each_ref().map(|cursor| cursor.done));
-        let cursor = &mut self.cursors[context.index()];
-        cursor.waits +=
-            share.waits[cursor.waits..].iter().take_while(|wait| done[wait.other.index()] >= wait.until).count();
-        share.waits.get(cursor.waits).map_or(share.steps.len(), |wait| wait.position) - cursor.done
+        let (strand, done) =
+            (&self.work.strands[context.index()], self.bookmarks.each_ref().map(|bookmark| bookmark.done));
+        let bookmark = &mut self.bookmarks[context.index()];
+        bookmark.waits +=
+            strand.waits[bookmark.waits..].iter().take_while(|wait| done[wait.other.index()] >= wait.until).count();
+        strand.waits.get(bookmark.waits).map_or(strand.steps.len(), |wait| wait.position) - bookmark.done
     }
 
     fn is_loop(&self, piece: &Piece) -> bool {
-        self.cutter.patterns[piece.pattern].is_loop
+        self.cutter.templates.all[piece.template].is_loop
     }
 }

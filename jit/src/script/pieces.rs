@@ -1,22 +1,14 @@
-//! Cuts a context's data steps into loops and straight runs, each a [`Body`] at some addresses.
+//! Cuts a context's data steps into loops and straight runs, each a [`Body`](crate::plan::Body) at some addresses.
 //!
 //! Loops are found in the addresses themselves, so it does not matter how the program has come by them.
 
 use arrayvec::ArrayVec;
-use ipujit_ir::StateSet;
-use rustc_hash::FxHashMap;
 
-use super::data::{DataStep, Lanes, Recipe};
+use super::data::DataStep;
+use super::recipe::{Lanes, Recipe};
 use super::refusal::Refusal;
-use crate::order::{Footprint, is_valid};
-use crate::plan::{Body, DICE, FixedAccess, MOST_STREAMS, MainAction, Move, fuse_workers};
-use crate::target::Variant;
-
-/// One pointer is kept for the dice.
-const MOST_POINTERS: usize = DICE;
-/// Accesses with no more than so many bytes between them share a pointer. In a loop, so do those a few trips apart.
-const NEAR: i64 = 64;
-const NEAR_TRIPS: i64 = 8;
+use super::template::{Extents, NEAR, Piece, Templates};
+use crate::plan::fuse_workers;
 
 /// With fewer, anything would look regular.
 const LEAST_TRIPS: usize = 3;
@@ -34,64 +26,9 @@ pub(super) struct Limits {
     pub(super) trip: u64,
 }
 
-/// Some trips of a body.
-#[derive(Clone, Copy)]
-pub(super) struct Piece {
-    /// Its position in [`Cutter::patterns`].
-    pub(super) pattern: usize,
-    /// The steps of a trip.
-    pub(super) period: usize,
-    pub(super) trips: u32,
-    pub(super) starts: [u32; MOST_STREAMS],
-}
-
-impl Piece {
-    pub(super) fn len(&self) -> usize {
-        self.period * self.trips as usize
-    }
-}
-
-/// What all pieces of one shape do.
-pub(super) struct Pattern {
-    pub(super) body: Body,
-    pub(super) variant: Variant,
-    pub(super) is_loop: bool,
-}
-
-impl Pattern {
-    /// What is left of `piece` after so many `trips`.
-    pub(super) fn rest(&self, mut piece: Piece, trips: u32) -> Piece {
-        for (start, stream) in piece.starts.iter_mut().zip(&self.body.streams) {
-            *start = start.wrapping_add(trips.wrapping_mul(stream.start.stride as u32));
-        }
-        Piece { trips: piece.trips - trips, ..piece }
-    }
-}
-
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-struct Shape {
-    /// Each step's recipe, and the loads that are left out.
-    steps: Vec<(u32, u8)>,
-    accesses: Vec<FixedAccess>,
-    strides: ArrayVec<i32, MOST_POINTERS>,
-    wanted: StateSet,
-    is_loop: bool,
-}
-
-/// An access on the first trip.
-#[derive(Clone, Copy)]
-struct Touch {
-    stride: i32,
-    source: u32,
-    address: u32,
-    width: u8,
-    is_store: bool,
-}
-
 pub(super) struct Cutter<'a> {
     recipes: &'a [Recipe],
-    pub(super) patterns: Vec<Pattern>,
-    known: FxHashMap<Shape, usize>,
+    pub(super) templates: Templates<'a>,
     /// The steps that it may still look at. It keeps the time linear.
     patience: usize,
     limits: Limits,
@@ -99,7 +36,7 @@ pub(super) struct Cutter<'a> {
 
 impl<'a> Cutter<'a> {
     pub(super) fn new(recipes: &'a [Recipe], patience: usize, limits: Limits) -> Self {
-        Self { recipes, patterns: Vec::new(), known: FxHashMap::default(), patience, limits }
+        Self { recipes, templates: Templates::new(recipes), patience, limits }
     }
 
     /// The first piece of `steps`, all of which have lanes.
@@ -176,65 +113,9 @@ impl<'a> Cutter<'a> {
         Ok(None)
     }
 
-    /// Gives the accesses of so many `trips` their streams, unless those would meet, or be too many.
     fn place(&mut self, steps: &[DataStep], period: usize, trips: usize, reach: i64) -> Result<Option<Piece>, Refusal> {
         self.spend(period * trips)?;
-        let wanted = self.wanted(&steps[..period], steps[period * trips - 1].live, trips > 1);
-        let (mut shape, mut touches) = (Shape { is_loop: trips > 1, wanted, ..Shape::default() }, Vec::new());
-        for (position, step) in steps[..period].iter().enumerate() {
-            let dead = steps[position..period * trips].iter().step_by(period).fold(!0, |dead, step| dead & step.dead);
-            shape.steps.push((step.recipe, dead));
-            for &Move { transfer, width, access, .. } in
-                self.lanes(step).moves.iter().filter(|each| dead >> each.access & 1 == 0)
-            {
-                let address = step.addresses[access];
-                let next = if trips > 1 { steps[period + position].addresses[access] } else { address };
-                touches.push(Touch {
-                    stride: next.wrapping_sub(address) as i32,
-                    source: if trips > 1 { 0 } else { step.source },
-                    address,
-                    width,
-                    is_store: transfer.is_store(),
-                });
-            }
-        }
-        let Some(starts) = shape.add_streams(&touches, reach) else { return Ok(None) };
-        let pattern = match self.known.get(&shape) {
-            Some(&known) => known,
-            None => {
-                self.patterns.push(self.pattern(&shape));
-                *self.known.entry(shape).or_insert(self.patterns.len() - 1)
-            }
-        };
-        let piece = Piece { pattern, period, trips: trips as u32, starts };
-        Ok(is_sound(&self.patterns[pattern].body, &piece).then_some(piece))
-    }
-
-    /// The results of `trip` that can matter, if the `live` ones do after the last trip.
-    fn wanted(&self, trip: &[DataStep], live: StateSet, is_loop: bool) -> StateSet {
-        let (mut carried, mut written) = (StateSet::NONE, StateSet::NONE);
-        for Lanes { effects, .. } in trip.iter().map(|step| self.lanes(step)) {
-            (carried, written) = (carried | effects.reads.without(written), written | effects.writes);
-        }
-        written & if is_loop { live | carried } else { live }
-    }
-
-    fn pattern(&self, shape: &Shape) -> Pattern {
-        let (mut actions, mut accesses) = (Vec::new(), 0..);
-        for &(recipe, dead) in &shape.steps {
-            for mut action in self.recipes[recipe as usize].lanes().actions.iter().cloned() {
-                if let MainAction::Move(moves) = &mut action.main {
-                    moves.retain(|each| dead >> each.access & 1 == 0);
-                    moves.iter_mut().zip(&mut accesses).for_each(|(each, access)| each.access = access);
-                }
-                actions.push(action);
-            }
-        }
-        let (body, variant) = (
-            Body::fixed(actions, &shape.accesses, &shape.strides, shape.wanted),
-            self.recipes[shape.steps[0].0 as usize].lanes().variant,
-        );
-        Pattern { body, variant, is_loop: shape.is_loop }
+        Ok(self.templates.place(&steps[..period * trips], period, reach))
     }
 
     fn lanes(&self, step: &DataStep) -> &'a Lanes {
@@ -247,40 +128,6 @@ impl<'a> Cutter<'a> {
     }
 }
 
-impl Shape {
-    /// Numbers the streams in the order of their first use, and gives their addresses.
-    fn add_streams(&mut self, touches: &[Touch], reach: i64) -> Option<[u32; MOST_STREAMS]> {
-        let mut order: Vec<usize> = (0..touches.len()).collect();
-        order.sort_unstable_by_key(|&touch| (touches[touch].stride, touches[touch].address));
-        let is_near = |&one: &usize, &next: &usize| {
-            let (one, next) = (touches[one], touches[next]);
-            let reach = reach.max(NEAR_TRIPS * i64::from(one.stride).abs().min(NEAR));
-            one.stride == next.stride && i64::from(next.address - one.address) <= reach
-        };
-        // For each touch, the lowest of its stream.
-        let mut lowest = vec![0; touches.len()];
-        for neighbours in order.chunk_by(is_near) {
-            // Loads with different sources are near only by chance. Keeping them apart makes for fewer shapes.
-            let is_written = neighbours.iter().any(|&touch| touches[touch].is_store);
-            for &touch in neighbours {
-                let is_akin = |&&other: &&usize| is_written || touches[other].source == touches[touch].source;
-                lowest[touch] = *neighbours.iter().find(is_akin).expect("it is akin to itself");
-            }
-        }
-        let (mut starts, mut streams) = ([0; MOST_STREAMS], ArrayVec::<usize, MOST_POINTERS>::new());
-        for (&Touch { stride, address, width, is_store, .. }, lowest) in touches.iter().zip(lowest) {
-            let stream = streams.iter().position(|&known| known == lowest).unwrap_or(streams.len());
-            if stream == streams.len() {
-                streams.try_push(lowest).ok()?;
-                self.strides.push(stride);
-                starts[stream] = touches[lowest].address;
-            }
-            self.accesses.push(FixedAccess { stream: stream as u8, offset: address - starts[stream], width, is_store });
-        }
-        Some(starts)
-    }
-}
-
 /// How many of the first `steps` come twice more, `period` apart, with their addresses evenly spaced.
 fn regular_steps(steps: &[DataStep], period: usize) -> usize {
     let is_regular = |((first, second), third): &((&DataStep, &DataStep), &DataStep)| {
@@ -288,41 +135,4 @@ fn regular_steps(steps: &[DataStep], period: usize) -> usize {
         first.recipe == second.recipe && first.recipe == third.recipe && (0..3).all(is_even)
     };
     steps.iter().zip(&steps[period..]).zip(&steps[2 * period..]).take_while(is_regular).count()
-}
-
-/// Whether host code may run `piece`: it keeps clear of the ends of memory, and no stream meets another's writes.
-fn is_sound(body: &Body, piece: &Piece) -> bool {
-    let streams = || body.streams.iter().zip(piece.starts).enumerate();
-    let footprints = |writes: bool| {
-        streams().filter_map(move |(number, (stream, start))| {
-            let pattern = if writes { stream.writes.as_ref() } else { stream.reads.as_ref() };
-            Some((number, Footprint::of(pattern?, start, stream.start.stride, piece.trips)))
-        })
-    };
-    streams().all(|(_, (stream, start))| is_valid(stream, start, piece.trips))
-        // Those of a straight run are apart by the way that they were chosen.
-        && footprints(true).filter(|_| piece.trips > 1).all(|(writer, written)| {
-            footprints(true)
-                .chain(footprints(false))
-                .all(|(other, touched)| other == writer || written.is_apart_from(&touched))
-        })
-}
-
-/// The ranges of addresses that a straight run has touched. It needs at most one pointer for each.
-#[derive(Default)]
-struct Extents(ArrayVec<(u32, i64, i64), MOST_POINTERS>);
-
-impl Extents {
-    fn admit(&mut self, source: u32, address: u32) -> bool {
-        let address = i64::from(address);
-        match self
-            .0
-            .iter_mut()
-            .find(|(known, low, high)| *known == source && (low - NEAR..=high + NEAR).contains(&address))
-        {
-            Some((_, low, high)) => (*low, *high) = (address.min(*low), address.max(*high)),
-            None => return self.0.try_push((source, address, address)).is_ok(),
-        }
-        true
-    }
 }

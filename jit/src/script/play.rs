@@ -11,10 +11,11 @@ use ipujit_tile::number::Fp8;
 use ipujit_tile::{ContextId, Core, Tile, interp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::data::{Interpreted, Recipe, Work};
+use super::data::Work;
 use super::order::{Item, Order};
-use super::pieces::{Pattern, Piece};
-use crate::dispatch::Origin;
+use super::recipe::{Interpreted, Recipe};
+use super::template::{Piece, Template};
+use crate::dispatch::Outset;
 use crate::engine::Driver;
 use crate::plan::{Budget, MOST_DRAWS};
 use crate::routine::{Routine, Routines};
@@ -54,20 +55,20 @@ pub(super) struct Calls {
 pub(super) struct Draft(Calls);
 
 impl Draft {
-    pub(super) fn new(jit: &Jit, work: &Work, Order { items, patterns }: Order) -> Self {
+    pub(super) fn new(jit: &Jit, work: &Work, Order { items, templates }: Order) -> Self {
         let (mut draft, mut kernels) = (Self(Calls::default()), FxHashMap::default());
         for item in items {
             match item {
                 Item::Piece(context, piece, spacing) => {
-                    let pattern @ Pattern { body, variant, is_loop } = &patterns[piece.pattern];
-                    let kernel = kernels.entry((piece.pattern, spacing)).or_insert_with(|| {
+                    let template @ Template { body, variant, is_loop } = &templates[piece.template];
+                    let kernel = kernels.entry((piece.template, spacing)).or_insert_with(|| {
                         // A straight run has no pipeline to undo.
                         let options =
                             if *is_loop { jit.options } else { jit.options.without(Optimisation::Unpipeline) };
                         let budget = Budget::for_hot_loop(piece.trips);
                         Routines::new(&Target { options, ..jit.target(*variant) }, body, spacing.as_ref(), budget)
                     });
-                    draft.add_piece(kernel, pattern, context, piece);
+                    draft.add_piece(kernel, template, context, piece);
                 }
                 Item::Step(context, step) => match work.recipes[step.recipe as usize] {
                     Recipe::LoadWeights { first, count } => {
@@ -95,8 +96,8 @@ impl Draft {
         calls
     }
 
-    fn add_piece(&mut self, kernel: &Routines, pattern: &Pattern, context: ContextId, mut piece: Piece) {
-        let (Calls { acts, tasks, .. }, body) = (&mut self.0, &pattern.body);
+    fn add_piece(&mut self, kernel: &Routines, template: &Template, context: ContextId, mut piece: Piece) {
+        let (Calls { acts, tasks, .. }, body) = (&mut self.0, &template.body);
         let workers = if body.draws > 0 { context.index()..context.index() + kernel.workers } else { 0..0 };
         while piece.trips > 0 {
             let trips = MOST_DRAWS.checked_div(body.draws).map_or(piece.trips, |most| piece.trips.min(most as u32));
@@ -116,12 +117,12 @@ impl Draft {
                 unreachable!("it has just been added")
             };
             let earlier_draws = draws[workers.clone()].first().copied().unwrap_or(0);
-            let origin = Origin { body, context, starts: &piece.starts, earlier_draws };
-            kernel.calls(&origin, 0..trips, |call| tasks.push(origin.task(call, call.routine.clone())));
+            let outset = Outset { body, context, starts: &piece.starts, earlier_draws };
+            kernel.calls(&outset, 0..trips, |call| tasks.push(outset.task(call, call.routine.clone())));
             draws[workers.clone()].fill(earlier_draws + wanted);
             (range.end, *uses_weights) = (tasks.len(), *uses_weights || kernel.has_matrix_steps);
             fp8_weights.extend(kernel.fp8_weights.filter(|format| !fp8_weights.contains(format)));
-            piece = pattern.rest(piece, trips);
+            piece = template.rest(piece, trips);
         }
     }
 

@@ -5,8 +5,8 @@
 pub(super) enum Refusal {
     #[error("it traps on floating-point flags")]
     Traps,
-    #[error("it uses a clock, a debug register, or what an earlier launch left of either")]
-    History,
+    #[error("this uses the clock, or a register that recalls an earlier launch")]
+    History(usize),
     #[error("a branch or an address depends on the accumulators or on random bits")]
     ResultDecides,
     #[error("it takes too many steps")]
@@ -17,8 +17,8 @@ pub(super) enum Refusal {
     Entangled,
     #[error("it touches the first or last bytes of memory")]
     Edge,
-    #[error("other scripts have taken all the memory that is allowed")]
-    Full,
+    #[error("{0}")]
+    Impossible(crate::plan::Obstacle),
     #[error("its script failed its check, which is a bug in ipujit")]
     Differs,
     #[error("{0}")]

@@ -1,13 +1,12 @@
 //! Every step of one launch, in the hardware's order.
 
 use ipujit_ir::{Csr, MainOp, StateSet};
-use ipujit_tile::timing::SYNC_LATENCY;
 use ipujit_tile::{Code, ContextId, Core, Engine, Fault, FpMode, Run, Stop, VertexKind, interp};
 use rustc_hash::FxHashMap;
 
-use super::instruction::Instruction;
+use super::facts::BundleFacts;
 use super::refusal::Refusal;
-use super::words::Span;
+use super::words::Words;
 
 /// Bounds the memory that a trace takes.
 pub(super) const MOST_STEPS: u64 = 1 << 20;
@@ -16,35 +15,44 @@ pub(super) const MOST_OPERANDS: usize = 4;
 
 /// One execution of a bundle.
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct TracedStep {
     /// Its position in [`Trace::instructions`].
     pub(super) instruction: u32,
     pub(super) context: ContextId,
     pub(super) addresses: [u32; 3],
     /// The values of its instruction's operands, lowest first.
     pub(super) operands: [u32; MOST_OPERANDS],
-    /// The rest is found by [`constants`](super::constants). A bit for each access that moves a constant, or the lowest
-    /// if the main lane computes one. Such work is left out.
-    pub(super) constant: u8,
-    /// A bit for each load whose value nothing uses.
-    pub(super) dead: u8,
-    /// The main registers that hold constants before it.
+    pub(super) found: Findings,
+}
+
+/// What the analyses learn of a step. A mask has a bit for each of its accesses.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Findings {
+    /// From [`constants`](super::constants): the main registers that hold constants before it,
     pub(super) known: u16,
-    /// What its context has yet to use after it.
+    /// whether the main lane computes no data,
+    pub(super) computes_constant: bool,
+    /// and the mask of the accesses that move constants.
+    pub(super) moves_constant: u8,
+    /// From [`liveness`](super::liveness): those of the latter that need not be made,
+    pub(super) left_out: u8,
+    /// the loads whose value no data step uses,
+    pub(super) dead: u8,
+    /// and what its context has yet to use after it.
     pub(super) live: StateSet,
-    /// Stands for the latest load that its addresses come from. Only addresses with one source keep their distances.
+    /// From [`sources`](super::sources).
     pub(super) source: u32,
 }
 
-impl Step {
+impl TracedStep {
     /// The words of each of its accesses, with the bit that stands for that access.
     #[inline]
     pub(super) fn accesses<'a>(
         &self,
-        instruction: &Instruction<'a>,
-    ) -> impl DoubleEndedIterator<Item = (ipujit_ir::Transfer, Span, u8)> + use<'a> {
+        instruction: &BundleFacts<'a>,
+    ) -> impl DoubleEndedIterator<Item = (ipujit_ir::Transfer, Words, u8)> + use<'a> {
         let (accesses, addresses) = (instruction.accesses().iter().enumerate(), self.addresses);
-        accesses.map(move |(number, access)| (access.transfer, Span::of(addresses[number], access.width), 1 << number))
+        accesses.map(move |(number, access)| (access.transfer, Words::of(addresses[number], access.width), 1 << number))
     }
 }
 
@@ -52,8 +60,8 @@ pub(super) struct Trace<'a> {
     pub(super) kind: VertexKind,
     /// The cycle at which it began.
     pub(super) origin: u64,
-    pub(super) instructions: Vec<Instruction<'a>>,
-    pub(super) steps: Vec<Step>,
+    pub(super) instructions: Vec<BundleFacts<'a>>,
+    pub(super) steps: Vec<TracedStep>,
     /// For each context, whether it has been in a `rpt` loop.
     pub(super) has_repeated: [bool; ContextId::COUNT],
 }
@@ -92,30 +100,13 @@ impl Engine for Recorder<'_> {
         let (context, instructions) = (&*core.context, &mut self.trace.instructions);
         let number = *self.known.entry((context.pc, context.fpu.mode)).or_insert_with(|| {
             let bundle = &self.code.program().bundles[context.pc as usize];
-            instructions.push(Instruction::new(context.pc, bundle, context.fpu.mode));
+            instructions.push(BundleFacts::new(context.pc, bundle, context.fpu.mode));
             self.refusal = self.refusal.or(refusal(&instructions[instructions.len() - 1]));
             instructions.len() as u32 - 1
         });
         let instruction = &instructions[number as usize];
-        // A `sync` with no worker to wait for lasts until some cycles after those of the launch before.
-        if matches!(instruction.main, MainOp::Sync { .. })
-            && context.now() < self.trace.origin + SYNC_LATENCY
-            && !instructions.iter().any(|earlier| matches!(earlier.main, MainOp::Run { .. } | MainOp::RunAll { .. }))
-        {
-            self.refusal = Some(Refusal::History);
-        }
-        let (addresses, operands) = Default::default();
-        let mut step = Step {
-            instruction: number,
-            context: context.id,
-            addresses,
-            operands,
-            constant: 0,
-            dead: 0,
-            known: 0,
-            live: StateSet::ALL,
-            source: 0,
-        };
+        let (addresses, operands, found) = Default::default();
+        let mut step = TracedStep { instruction: number, context: context.id, addresses, operands, found };
         step.addresses.iter_mut().zip(interp::addresses(core)).for_each(|(noted, address)| *noted = address);
         for (noted, register) in step.operands.iter_mut().zip(instruction.operands.main_registers()) {
             *noted = context.get(register);
@@ -126,14 +117,14 @@ impl Engine for Recorder<'_> {
     }
 }
 
-fn refusal(instruction: &Instruction) -> Option<Refusal> {
+fn refusal(instruction: &BundleFacts) -> Option<Refusal> {
     let StateSet { main: operands, .. } = instruction.operands;
     match *instruction.main {
         _ if instruction.mode.traps() != 0 => Some(Refusal::Traps),
         _ if operands.count_ones() as usize > MOST_OPERANDS => Some(Refusal::TooVaried),
         MainOp::GetCsr { csr, .. } | MainOp::PutCsr { csr, .. } => {
             let recalls = [Csr::COUNT_L, Csr::COUNT_U, Csr::DBG_DATA, Csr::REPEAT_FIRST, Csr::REPEAT_END];
-            recalls.contains(&csr).then_some(Refusal::History)
+            recalls.contains(&csr).then_some(Refusal::History(instruction.index as usize))
         }
         _ => None,
     }

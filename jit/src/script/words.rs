@@ -10,12 +10,12 @@ pub(super) const WORDS: usize = MEMORY_BYTES / 4;
 
 /// The words that one aligned access touches.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
+pub(super) struct Words {
     first: usize,
     count: usize,
 }
 
-impl Span {
+impl Words {
     #[inline]
     pub(super) fn of(address: u32, width: u8) -> Self {
         Self { first: (address - MEMORY_BASE) as usize / 4, count: usize::from(width).div_ceil(4) }
@@ -43,13 +43,13 @@ impl Default for WordSet {
 
 impl WordSet {
     #[inline]
-    pub(super) fn meets(&self, span: Span) -> bool {
+    pub(super) fn meets(&self, span: Words) -> bool {
         let (chunk, bits) = span.in_chunk();
         self.0[chunk] & bits != 0
     }
 
     #[inline]
-    pub(super) fn set(&mut self, span: Span, is_member: bool) {
+    pub(super) fn set(&mut self, span: Words, is_member: bool) {
         let (chunk, bits) = span.in_chunk();
         self.0[chunk] = if is_member { self.0[chunk] | bits } else { self.0[chunk] & !bits };
     }

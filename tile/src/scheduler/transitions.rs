@@ -78,7 +78,8 @@ impl Run<'_> {
     }
 
     fn end_sync(&mut self, engine: &mut (impl Engine + ?Sized)) {
-        let last_exit = self.tile.contexts[..WORKERS].iter().map(Context::finish).fold(0, u64::max);
+        // Those of earlier launches count as having just exited, so a vertex takes the same time whatever came before it.
+        let last_exit = self.tile.contexts[..WORKERS].iter().map(Context::finish).fold(self.schedule.origin, u64::max);
         self.supervisor().wait_until(last_exit + SYNC_LATENCY);
         self.schedule.supervisor = Duty::Running;
         self.announce(EventKind::Sync, ContextId::SUPERVISOR, engine);

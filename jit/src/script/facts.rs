@@ -6,7 +6,7 @@ use ipujit_ir::{
 use ipujit_tile::FpMode;
 
 /// A bundle in one floating-point mode. The mode counts as control, like a branch.
-pub(super) struct Instruction<'a> {
+pub(super) struct BundleFacts<'a> {
     pub(super) index: u32,
     pub(super) mode: FpMode,
     pub(super) main: &'a MainOp,
@@ -21,7 +21,7 @@ pub(super) struct Instruction<'a> {
     pub(super) operands: StateSet,
 }
 
-impl<'a> Instruction<'a> {
+impl<'a> BundleFacts<'a> {
     pub(super) fn new(index: u32, bundle: &'a Bundle, mode: FpMode) -> Self {
         let (main, none) = (bundle.main_op(), Effects::default());
         let (computes, mut control) = match main {

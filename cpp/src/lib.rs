@@ -13,6 +13,6 @@ mod source;
 mod toolchain;
 
 pub use describe::{Dialect, Unit};
-pub use run::{Call, Fault, Module, Place, Problem, Stray, Watch};
+pub use run::{Call, Ending, Fault, Module, Place, Problem, Stray, Watch};
 
 type Result<T, E = ipujit_frontend::Diagnostic> = std::result::Result<T, E>;

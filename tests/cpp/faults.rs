@@ -105,3 +105,67 @@ fn a_virtual_compute_runs_and_another_virtual_call_names_its_cause() {
     assert_eq!(job(0).run().unwrap().read("y").unwrap().to_vec::<i32>().unwrap(), [5]);
     assert_mentions(failure(&job(1)), &["cannot call its own virtual functions"]);
 }
+
+/// The kind of the fault of the class `name` in `cpp`, and its line there.
+fn fault_of(cpp: &str, name: &str, n: u32) -> (String, u32) {
+    let error = failure(&job_of(cpp, name, n));
+    let fault = error.fault().unwrap_or_else(|| panic!("{error}"));
+    (fault.kind.to_string(), fault.line.unwrap() - 1)
+}
+
+fn job_of(cpp: &str, name: &str, n: u32) -> Job {
+    let vertex = Vertex::named(name).field("y", "y").field("n", n);
+    Job::new(&program(cpp)).tensor("y", Buffer::blank(DType::U32, &[1])).vertex(vertex).max_steps(1_000_000)
+}
+
+#[test]
+fn a_function_that_calls_no_other_cannot_overflow_the_stack_unseen() {
+    const CPP: &str = "volatile unsigned global = 11;
+    #define FILL(count) for (unsigned i = 0; i != count; ++i) a[i] = 7; *y = global + a[0];
+    struct Base : Vertex { Output<unsigned> y; unsigned n; };
+    struct Variable : Base { void compute() { volatile unsigned a[n]; FILL(n) } };
+    struct Allocated : Base { void compute() { auto a = (volatile unsigned *)__builtin_alloca(4 * n); FILL(n) } };
+    struct Repeated : Base { void compute() {
+        for (unsigned k = 0; k != n; ++k) { auto a = (volatile unsigned *)__builtin_alloca(4); FILL(1) } } };";
+    for name in ["Variable", "Allocated", "Repeated"] {
+        assert_eq!(job_of(CPP, name, 100).run().unwrap().read("y").unwrap().to_vec::<u32>().unwrap(), [18]);
+        for n in [1500, 0x2000_0000, 0x3fff_0000] {
+            assert_eq!(fault_of(CPP, name, n).0, "stack-overflow", "{name} {n}");
+        }
+    }
+    // It is kept apart, since the stack grows with the largest fixed frame of a program.
+    let fixed = format!("{CPP} struct Fixed : Base {{ void compute() {{ volatile unsigned a[66000]; FILL(n) }} }};");
+    assert_eq!(fault_of(&fixed, "Fixed", 1).0, "stack-overflow");
+}
+
+#[test]
+fn the_optimiser_keeps_a_division_by_zero_and_an_access_through_null() {
+    const CPP: &str = "struct Undefined : Vertex { Output<unsigned> y; unsigned n; void compute() {
+        int *null = nullptr, zero = n > 50;
+        typedef int Pair __attribute__((vector_size(8)));
+        if (n == 0) *null = 1; // store
+        if (n == 1) *y = *null; // load
+        if (n % 8 == 2) *y = 9u / zero; // quotient
+        if (n % 8 == 3) *y = 9ll % zero; // remainder
+        if (n % 8 == 4) *y = (Pair{8, 9} / Pair{1, zero})[1]; // lane
+    } };";
+    let (address, operation) = ("invalid-address", "invalid-operation");
+    let cases = [
+        (address, "// store"),
+        (address, "// load"),
+        (operation, "// quotient"),
+        (operation, "// remainder"),
+        (operation, "// lane"),
+    ];
+    for (n, (kind, marker)) in (0..).zip(cases) {
+        assert_eq!(fault_of(CPP, "Undefined", n), (kind.to_owned(), line_of(CPP, marker)));
+    }
+    assert_eq!(job_of(CPP, "Undefined", 60).run().unwrap().read("y").unwrap().to_vec::<u32>().unwrap(), [9]);
+}
+
+#[test]
+fn a_fault_is_never_blamed_on_another_function() {
+    const CPP: &str = "struct Other : Vertex { Output<Vector<unsigned>> y; unsigned n; void compute() { y[0] = n; } };
+    struct Spin : Vertex { Output<Vector<unsigned>> y; unsigned n; void compute() { unsigned i = 0; while (i != n) i += 2; y[0] = i; } }; // spin";
+    assert_eq!(fault_of(CPP, "Spin", 1), ("step-limit".to_owned(), line_of(CPP, "// spin")));
+}

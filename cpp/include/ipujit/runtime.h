@@ -26,6 +26,7 @@ void __ipujit_stray(unsigned address, unsigned bytes, unsigned site);
 void __ipujit_access(unsigned address, unsigned description, unsigned site);
 int __ipujit_refuel(unsigned site);
 void __ipujit_overflow();
+[[noreturn]] void __ipujit_divided_by_zero();
 void __ipujit_assembly(unsigned key, unsigned long long *operands);
 unsigned __ipujit_narrow_on_tile(float value);
 
@@ -43,6 +44,11 @@ IPUJIT_SHARED unsigned long long __ipujit_operands[64];
 IPUJIT_HELPER void __ipujit_put(unsigned index, unsigned long long value) { __ipujit_operands[index] = value; }
 IPUJIT_HELPER unsigned long long __ipujit_get(unsigned index) { return __ipujit_operands[index]; }
 IPUJIT_HELPER void __ipujit_execute(unsigned key) { __ipujit_assembly(key, __ipujit_operands); }
+
+// Calls that were merged would lose their lines.
+IPUJIT_HELPER void __ipujit_check_divisor(unsigned isZero) {
+  if (isZero) [[clang::nomerge]] __ipujit_divided_by_zero();
+}
 
 IPUJIT_HELPER float __ipujit_widen(unsigned half) {
   unsigned exponent = half & 0x7c00, leadingOne = exponent ? 0 : ipujit::LEAST_NORMAL_HALF;

@@ -1,9 +1,11 @@
 //! Rewrites a module so that its memory is the tile's, and so that it can only fault.
 //!
 //! Each access is moved down by the base of tile memory and checked, each loop and call uses up a step, and the stack
-//! has a floor. Every NaN that arithmetic gives is the same one. A *site* is the offset of an operator in the code
+//! has bounds. Every NaN that arithmetic gives is the same one. A *site* is the offset of an operator in the code
 //! before this rewriting, which is how DWARF knows it.
 //! Wasmtime checks each access again, so the host's safety does not rest on this file.
+
+use std::ops::Range;
 
 use ipujit_ir::layout::{MEMORY_BASE, MEMORY_BYTES};
 use wasm_encoder::{
@@ -13,7 +15,7 @@ use wasm_encoder::{
 use wasmparser::{ExternalKind, FunctionBody, Operator, Parser, Payload};
 
 use super::access::{self, Access, Member};
-use super::image::{Image, RED_ZONE_BYTES};
+use super::image::Image;
 use super::nans::{self, Float};
 
 /// The exported global that holds the site of the latest call, or of an operator that may trap.
@@ -34,7 +36,7 @@ pub(crate) const NAN_64: u64 = 0x7ff8 << 48;
 #[derive(Default)]
 struct Guard<'a> {
     is_watched: bool,
-    stack_floor: u32,
+    stack: Range<u32>,
     imports: Vec<&'a str>,
     types: Vec<wasmparser::FuncType>,
     /// The type of each function that the module defines.
@@ -48,7 +50,7 @@ struct Guard<'a> {
 
 /// The rewritten module. If it `is_watched`, it also tells the emulator of every access.
 pub(crate) fn rewrite(wasm: &[u8], image: &Image, is_watched: bool) -> wasmparser::Result<Vec<u8>> {
-    let mut guard = Guard { is_watched, stack_floor: image.stack.start + RED_ZONE_BYTES, ..Guard::default() };
+    let mut guard = Guard { is_watched, stack: image.stack.clone(), ..Guard::default() };
     let (mut module, mut code, mut hints) = (wasm_encoder::Module::new(), CodeSection::new(), BranchHints::new());
     for payload in Parser::new(0).parse_all(wasm) {
         let payload = payload?;
@@ -197,7 +199,9 @@ impl<'a> Guard<'a> {
             }
             Operator::Loop { .. } => self.step(body, site),
             Operator::GlobalSet { global_index } if Some(global_index) == self.stack_pointer => {
-                body.code().global_get(global_index).i32_const(self.stack_floor.cast_signed()).i32_lt_s();
+                // A huge array wraps the pointer round, to above the stack.
+                let (floor, bytes) = (self.stack.start.cast_signed(), self.stack.len() as i32);
+                body.code().global_get(global_index).i32_const(floor).i32_sub().i32_const(bytes).i32_gt_u();
                 let mut code = body.if_rarely();
                 code.i32_const(site).global_set(self.site).call(self.hook("__ipujit_overflow")).unreachable().end();
             }

@@ -11,8 +11,6 @@ pub(super) const PLAIN_BELOW: &str = "__ipujit_plain_below";
 /// The stack holds this much, and the largest frame twice.
 const SPARE_STACK_BYTES: u32 = 4 << 10;
 const MAX_STACK_BYTES: u32 = 256 << 10;
-/// A function that calls no other may use this much below the stack pointer without moving it.
-pub(super) const RED_ZONE_BYTES: u32 = 128;
 
 #[derive(Debug)]
 pub(crate) struct Image {

@@ -1,10 +1,11 @@
 //! From C++ to a WebAssembly module that can only touch tile memory.
 //!
-//! Clang's front end gives LLVM's text. There, arithmetic on halves and inline assembly become calls. Clang then
-//! optimises that text and links it, and [`guard`] adds the checks.
+//! Clang's front end gives LLVM's text. There, arithmetic on halves and inline assembly become calls, and divisors
+//! are tested. Clang then optimises that text and links it, and [`guard`] adds the checks.
 
 mod access;
 mod assembly;
+mod division;
 pub(crate) mod guard;
 mod halves;
 pub(crate) mod image;
@@ -26,6 +27,8 @@ pub(crate) const UNOPTIMISED_IR: &[&str] = &["-S", "-emit-llvm", "-Xclang", "-di
 const TARGET: &[&str] = &["-O2", "-w", "-mcpu=mvp", "-msimd128", "-msign-ext", "-mnontrapping-fptoint"];
 /// Four vectors in a trip share the count of steps, and the guard's checks.
 const INTERLEAVING: &[&str] = &["-mllvm", "-force-vector-interleave=4"];
+/// Calls that were merged would lose their lines.
+const UNMERGED: &[&str] = &["-mllvm", "-enable-tail-merge=false"];
 const MEANING: &[&str] = &[
     "-gline-tables-only",
     "-fdebug-compilation-dir=.",
@@ -35,11 +38,17 @@ const MEANING: &[&str] = &[
     "-ffp-contract=off",
     // An endless loop must reach the step limit, and not be removed.
     "-fno-finite-loops",
+    // An access through null must fault, and not be removed.
+    "-fno-delete-null-pointer-checks",
+    // Otherwise a function that calls no other takes stack without moving the pointer that the guard checks.
+    "-Xclang",
+    "-disable-red-zone",
 ];
 /// Part of each key in the cache. It changes with the code that makes objects.
 const WRITER: &str = concat!(
     include_str!("mod.rs"),
     include_str!("assembly.rs"),
+    include_str!("division.rs"),
     include_str!("halves.rs"),
     include_str!("../source.rs")
 );
@@ -101,7 +110,9 @@ fn object(unit: &Unit, classes: &[&Class]) -> Result<Object> {
         let ir = toolchain.compile("c++-cpp-output", &text, &[LANGUAGE, TARGET, MEANING, UNOPTIMISED_IR])?;
         let (ir, snippets) =
             lower(&String::from_utf8_lossy(&ir)).map_err(|error| error.note(format!("in `{}`", unit.name)))?;
-        cache::file(&format!("objects/{key}.o"), || toolchain.compile("ir", &ir, &[TARGET, INTERLEAVING, &["-c"]]))?;
+        cache::file(&format!("objects/{key}.o"), || {
+            toolchain.compile("ir", &ir, &[TARGET, INTERLEAVING, UNMERGED, &["-c"]])
+        })?;
         Ok(Object { key: key.clone(), snippets })
     })
 }
@@ -114,8 +125,8 @@ fn lower(ir: &str) -> Result<(String, BTreeMap<u32, Snippet>)> {
     for line in ir.lines().filter(|line| !line.starts_with("module asm")) {
         let new = match line.starts_with("  ") {
             true if line.contains(" asm ") => assembly::lower(line, &mut helpers, &mut snippets)?,
-            true if line.contains("half") => halves::lower(line, &mut helpers),
-            _ => None,
+            true => halves::lower(line, &mut helpers).or_else(|| division::lower(line, &mut helpers)),
+            false => None,
         };
         lowered.extend([new.as_deref().unwrap_or(line), "\n"]);
     }

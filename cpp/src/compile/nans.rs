@@ -19,7 +19,8 @@ const LOOK_AHEAD: usize = 32;
 /// The type of the result of `operator`, if that may be a NaN whose bits matter to what follows.
 pub(super) fn exposed<'a>(operator: &Operator, following: impl Iterator<Item = &'a Operator<'a>>) -> Option<Float> {
     let (_, result) = arithmetic(operator)?;
-    let taken_as = taker(following).and_then(|taker| arithmetic(taker).map(|(operand, _)| operand).or(test(taker)));
+    let taken_as =
+        taker(following).and_then(|taker| arithmetic(taker).map(|(operand, _)| operand).or(comparison(taker)));
     (taken_as != Some(result)).then_some(result)
 }
 
@@ -59,7 +60,7 @@ fn arithmetic(operator: &Operator) -> Option<(Float, Float)> {
 }
 
 /// The type of the operands of a comparison.
-fn test(operator: &Operator) -> Option<Float> {
+fn comparison(operator: &Operator) -> Option<Float> {
     use Operator::*;
     Some(match operator {
         F32Eq | F32Ne | F32Lt | F32Gt | F32Le | F32Ge => Float::F32,

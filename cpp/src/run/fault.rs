@@ -1,5 +1,7 @@
 //! What ends a launch of C++ early, and the source line to blame.
 
+use std::ops::Range;
+
 use addr2line::gimli::{Dwarf, EndianSlice, LittleEndian, SectionId};
 use ipujit_frontend::Diagnostic;
 use ipujit_tile::FaultKind;
@@ -59,7 +61,7 @@ impl Problem {
     }
 
     pub(super) fn stack_overflow() -> Self {
-        Self::new("stack-overflow", "the calls nest too deeply for the stack")
+        Self::new("stack-overflow", "the calls nest too deeply for the stack, or an array is too large for it")
     }
 
     pub(super) fn of_trap(trap: Trap) -> Self {
@@ -85,9 +87,10 @@ impl From<FaultKind> for Problem {
     }
 }
 
-/// The innermost line at `site` that is in no library header. Where the optimiser left none, an earlier one serves.
+/// The innermost line at `site` that is in no library header. Where the optimiser left none, an earlier one in
+/// the same function serves, or else a later one.
 pub(super) fn place(wasm: &[u8], site: u32) -> Option<Place> {
-    const LOOK_BACK: u32 = 256;
+    const NEARBY: u32 = 256;
     let section = |id: SectionId| {
         let found = Parser::new(0).parse_all(wasm).flatten().find_map(|payload| match payload {
             Payload::CustomSection(section) if section.name() == id.name() => Some(section.data()),
@@ -109,6 +112,24 @@ pub(super) fn place(wasm: &[u8], site: u32) -> Option<Place> {
         let is_standard = ["/c++/v1/", "/libcxx/include/"].iter().any(|folder| file.contains(folder));
         !is_standard && !file.ends_with(ENTRY_FILE) && !std::path::Path::new(file).starts_with(&headers)
     };
-    let nearby = (site.saturating_sub(LOOK_BACK)..=site).rev().flat_map(places_at);
-    nearby.into_iter().find(is_users).or_else(|| places_at(site).next())
+    let function = function_at(wasm, site)?;
+    let earlier = (site.saturating_sub(NEARBY).max(function.start)..=site).rev();
+    let later = site + 1..(site + NEARBY).min(function.end);
+    earlier.chain(later).flat_map(places_at).find(is_users).or_else(|| places_at(site).next())
+}
+
+/// The sites of the function that holds `site`.
+fn function_at(wasm: &[u8], site: u32) -> Option<Range<u32>> {
+    let mut code_start = 0;
+    Parser::new(0).parse_all(wasm).flatten().find_map(|payload| match payload {
+        Payload::CodeSectionStart { range, .. } => {
+            code_start = range.start;
+            None
+        }
+        Payload::CodeSectionEntry(body) => {
+            let Range { start, end } = body.range();
+            Some((start - code_start) as u32..(end - code_start) as u32).filter(|sites| sites.contains(&site))
+        }
+        _ => None,
+    })
 }

@@ -206,6 +206,9 @@ fn hooks(linker: &mut Linker<Host>) -> wasmtime::Result<()> {
     linker.func_wrap("env", "__ipujit_overflow", |mut guest: Guest| {
         Err::<(), _>(guest.data_mut().stop(Problem::stack_overflow()))
     })?;
+    linker.func_wrap("env", "__ipujit_divided_by_zero", |mut guest: Guest| {
+        Err::<(), _>(guest.data_mut().stop(Problem::of_trap(wasmtime::Trap::IntegerDivisionByZero)))
+    })?;
     linker.func_wrap("env", "__ipujit_assembly", |mut guest: Guest, key: u32, operands: u32| {
         let site = if guest.data().watch.is_some() { site(&mut guest) } else { 0 };
         let host = guest.data_mut();

@@ -40,6 +40,9 @@ pub struct Module {
     compiled: [OnceLock<Result<InstancePre<Host>>>; 2],
 }
 
+/// How C++ that could be started came to an end.
+pub type Ending = Result<(), Fault>;
+
 /// One launch of a class.
 #[derive(Clone)]
 pub struct Call<'a> {
@@ -96,7 +99,7 @@ impl Module {
     }
 
     /// Runs a vertex. The workers of a `MultiVertex` run one after another, and no clock or counter moves.
-    pub fn launch(&self, tile: &mut Tile, call: &Call, watch: Option<&mut Watch>) -> Result<Result<(), Fault>> {
+    pub fn launch(&self, tile: &mut Tile, call: &Call, watch: Option<&mut Watch>) -> Result<Ending> {
         let workers = if call.class.base == Base::Multi { WORKERS } else { 1 };
         // The body of an external class only describes its assembly, and may use what a supervisor lacks.
         let contexts = match call.class.base {
@@ -151,7 +154,7 @@ impl Module {
         mut host: Host,
         mut watch: Option<&mut Watch>,
         work: impl FnOnce(&mut Store<Host>, wasmtime::Instance) -> wasmtime::Result<()>,
-    ) -> Result<Result<(), Fault>> {
+    ) -> Result<Ending> {
         let compiled = self.compiled(watch.is_some())?;
         host.watch = watch.as_deref_mut().map(std::mem::take);
         let before = tile.contexts.clone();

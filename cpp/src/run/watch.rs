@@ -12,6 +12,8 @@ pub struct Watch {
     pub reach: Vec<u32>,
     /// For each allowed range, whether any of it was written.
     pub written: Vec<bool>,
+    /// For each allowed range, whether any of it was read.
+    pub read: Vec<bool>,
     /// The first of each kind at each site.
     pub strays: Vec<Stray>,
     /// Whether a stray access ends the launch with a fault.
@@ -39,7 +41,8 @@ pub struct Stray {
 impl Watch {
     /// A watch that has seen nothing yet.
     pub fn new(allowed: Vec<Range<u32>>) -> Self {
-        Self { reach: vec![0; allowed.len()], written: vec![false; allowed.len()], allowed, ..Self::default() }
+        let none = vec![false; allowed.len()];
+        Self { reach: vec![0; allowed.len()], written: none.clone(), read: none, allowed, ..Self::default() }
     }
 
     /// Hears of an access, described as the guard does it.
@@ -68,6 +71,7 @@ impl Watch {
             let Range { start, end } = self.allowed[index];
             self.reach[index] = self.reach[index].max(bytes.end.min(end) - start);
             self.written[index] |= is_write;
+            self.read[index] |= !is_write;
             (self.latest, bytes.start) = (index, end);
         }
     }

@@ -64,14 +64,25 @@ pub(crate) fn class<'py>(py: Python<'py>, class: &VertexClass) -> PyResult<Bound
 fn report<'py>(py: Python<'py>, report: &TwinReport) -> PyResult<Bound<'py, PyAny>> {
     let vertices = report.vertices.iter().map(|each| comparison(py, each)).collect::<PyResult<Vec<_>>>()?;
     let errors = report.errors.iter().map(|error| exception(py, error, &[])).collect::<PyResult<Vec<_>>>()?;
-    dataclass(py, "TwinReport")?.call1((vertices, errors, report.is_clean()))
+    dataclass(py, "TwinReport")?.call1((vertices, errors, report.is_clean(), &report.unmatched_hints))
 }
 
 fn comparison<'py>(py: Python<'py>, comparison: &Comparison) -> PyResult<Bound<'py, PyAny>> {
-    let Comparison { name, verdict, reason, inputs, exact, portable, job, findings, error, .. } = comparison;
+    let Comparison { name, verdict, reason, inputs, exact, portable, job, findings, error, discarded, .. } = comparison;
     let (findings, error) =
         (finding_list(py, findings)?, error.as_ref().map(|error| exception(py, error, &[])).transpose()?);
-    dataclass(py, "Comparison")?.call1((name, verdict.name(), reason, inputs, exact, portable, job, findings, error))
+    dataclass(py, "Comparison")?.call1((
+        name,
+        verdict.name(),
+        reason,
+        inputs,
+        exact,
+        portable,
+        job,
+        findings,
+        error,
+        discarded,
+    ))
 }
 
 fn dataclass<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use ipujit::limits::DEFAULT_MAX_STEPS;
-use ipujit::{Job, TwinReport, Verdict};
+use ipujit::{Comparison, Job, TwinReport, Verdict};
 use serde_json::json;
 
 use super::Status;
@@ -118,12 +118,22 @@ impl Twin {
 /// Shows the first few problems with their source lines, on standard error.
 fn explain(report: &TwinReport) {
     report.errors.iter().for_each(|error| complain(error.render(true) + "\n"));
+    if !report.unmatched_hints.is_empty() {
+        let (shown, rest) = report.unmatched_hints.split_at(report.unmatched_hints.len().min(SHOWN_IN_FULL));
+        let more = if rest.is_empty() { String::new() } else { format!(", and {} more", rest.len()) };
+        complain(format!("warning: hints name no class of these sources: `{}`{more}\n", shown.join("`, `")));
+    }
     let errors = report.vertices.iter().filter_map(|vertex| vertex.error.as_ref()).map(|error| error.render(true));
     let mut places = HashSet::new();
     let findings = report.vertices.iter().flat_map(|vertex| &vertex.findings);
     let findings = findings.filter(|finding| places.insert((&finding.kind, &finding.file, finding.line)));
     let problems = errors.take(SHOWN_IN_FULL).chain(findings.take(SHOWN_IN_FULL).map(|finding| finding.render(true)));
     problems.for_each(|problem| complain(problem + "\n"));
+}
+
+fn discarded(vertex: &Comparison) -> Option<String> {
+    let causes = Vec::from_iter(vertex.discarded.iter().map(|(cause, count)| format!("{count} as {cause}")));
+    (vertex.inputs > 0 && !causes.is_empty()).then(|| format!("; discarded {}", causes.join(", ")))
 }
 
 fn table(report: &TwinReport) -> String {
@@ -139,7 +149,7 @@ fn table(report: &TwinReport) -> String {
                 "{word:<14}{}: {}{}\n",
                 vertex.name,
                 vertex.reason,
-                String::from_iter(findings.into_iter().chain(job))
+                String::from_iter(discarded(vertex).into_iter().chain(findings).chain(job))
             ));
         }
     }

@@ -52,7 +52,7 @@ impl Tolerance {
         }
     }
 
-    fn accepts(self, dtype: DType, actual: &[u8], expected: &[u8]) -> bool {
+    pub(crate) fn accepts(self, dtype: DType, actual: &[u8], expected: &[u8]) -> bool {
         let (got, want) = (dtype.decode(actual).to_f64(), dtype.decode(expected).to_f64());
         if !got.is_finite() || !want.is_finite() {
             return got == want || (got.is_nan() && want.is_nan());

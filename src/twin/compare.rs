@@ -8,13 +8,12 @@ use ipujit_inspect::NamedRegion;
 use ipujit_ir::class::Class;
 use ipujit_tile::{Engine, Tile};
 
+use super::discard::Discard;
 use super::{Comparison, TwinReport, Verdict};
 use crate::layout::Call;
 use crate::machine::{Setup, Share, Tool};
 use crate::tensor::Differences;
 use crate::{Buffer, DType, Error, ErrorKind, Job, Machine, Mismatch, Result, Tolerance};
-
-pub(super) const CHANGED_NOTHING: &str = "its C++ changed nothing";
 
 /// What the C++ of a vertex did, on a copy of a tile.
 pub(super) struct Reference {
@@ -33,8 +32,26 @@ pub(super) fn tolerance(buffer: &Buffer) -> Tolerance {
     }
 }
 
-pub(super) fn contents<'a>(tile: &'a Tile, region: &NamedRegion) -> &'a [u8] {
+pub(super) fn tensor_bytes<'a>(tile: &'a Tile, region: &NamedRegion) -> &'a [u8] {
     tile.shared.memory.get(region.address, region.bytes as usize).expect("the layout is within memory")
+}
+
+pub(super) fn tensor_bytes_mut<'a>(tile: &'a mut Tile, region: &NamedRegion) -> &'a mut [u8] {
+    tile.shared.memory.get_mut(region.address, region.bytes as usize).expect("the layout is within memory")
+}
+
+/// Why assembly that does nothing would match, given each tensor before and after the C++.
+pub(super) fn idleness<'a>(tensors: impl Iterator<Item = (&'a Buffer, &'a [u8], &'a [u8])>) -> Option<Discard> {
+    let mut discard = Discard::ChangedNothing;
+    for (buffer, before, after) in tensors.filter(|(_, before, after)| before != after) {
+        let (dtype, tolerance) = (buffer.form.dtype, tolerance(buffer));
+        let mut elements = before.chunks(dtype.size()).zip(after.chunks(dtype.size()));
+        if elements.any(|(old, new)| !tolerance.accepts(dtype, old, new)) {
+            return None;
+        }
+        discard = Discard::ChangedTooLittle;
+    }
+    Some(discard)
 }
 
 impl Setup {
@@ -71,7 +88,7 @@ impl Setup {
         for ((name, buffer), region) in self.job.tensors.iter().zip(&self.chip.layout(id).regions) {
             let differences = |tolerance| {
                 let mut found = Differences::default();
-                found.add(buffer.form.dtype, 0, contents(assembly, region), contents(cpp, region), tolerance);
+                found.add(buffer.form.dtype, 0, tensor_bytes(assembly, region), tensor_bytes(cpp, region), tolerance);
                 found
             };
             is_exact &= differences(Tolerance::default()).count == 0;
@@ -145,16 +162,20 @@ impl Comparer {
             self.found.entry(name.to_owned()).or_insert_with(|| Comparison::not_exercised(name, reason));
             return setup.call(id, tile, &[call], engine);
         };
-        let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, CHANGED_NOTHING) };
+        let fresh = || Comparison { portable: *portable, ..Comparison::not_exercised(&class.name, "") };
         let comparison = self.found.entry(class.name.clone()).or_insert_with(fresh);
         let reference = setup.reference(id, tile.clone(), class, call, setup.watch(id))?;
-        // If it only stored what was there, assembly that does nothing would match it.
-        let has_changed =
-            setup.chip.layout(id).tensors().any(|region| contents(tile, region) != contents(&reference.tile, region));
+        let tensors = setup.job.tensors.iter().zip(&setup.chip.layout(id).regions);
+        let idle =
+            idleness(tensors.map(|((_, buffer), region)| {
+                (buffer, tensor_bytes(tile, region), tensor_bytes(&reference.tile, region))
+            }));
         let ran = setup.call(id, tile, &[Call { runs_cpp: false, ..call }], engine);
         match ran.and_then(|()| setup.compare_tensors(id, tile, &reference.tile, class)) {
-            Ok(is_exact) if has_changed => comparison.agree(is_exact),
-            Ok(_) => {}
+            Ok(is_exact) => match &idle {
+                Some(discard) => comparison.discard(discard),
+                None => comparison.agree(is_exact),
+            },
             Err(error) if matches!(error.kind(), ErrorKind::Fault | ErrorKind::Mismatch) => {
                 comparison.differ(if setup.job.tiles > 1 {
                     error.note(format!("this is on tile {id}"))
@@ -186,11 +207,14 @@ impl Job {
             match merged.get_mut(&name) {
                 Some(known) if known.verdict == Verdict::Differed => {}
                 Some(known) if found.verdict != Verdict::Differed => {
-                    (0..found.inputs).for_each(|_| known.agree(found.exact))
+                    (0..found.inputs).for_each(|_| known.agree(found.exact));
+                    for (cause, count) in found.discarded {
+                        *known.discarded.entry(cause).or_default() += count;
+                    }
                 }
                 _ => _ = merged.insert(name, found),
             }
         }
-        Ok(TwinReport { vertices: merged.into_values().collect(), errors: vec![] })
+        Ok(TwinReport { vertices: merged.into_values().collect(), ..TwinReport::default() })
     }
 }

@@ -8,6 +8,7 @@ use ipujit_ir::class::{Class, Direction, Edge, Encoding, Holds, Member, Scalar};
 
 use super::choices::Choices;
 use super::hints::{Advice, Adviser, Aspect, Nested};
+use super::range::Range;
 use crate::job::Given;
 use crate::layout::element_dtype;
 use crate::tensor::{DType, Number, TensorForm};
@@ -111,13 +112,15 @@ impl Generator<'_> {
             (Holds::Opaque(..), _) => return None,
             (Holds::Value(_), Some(given)) => Setting::Number(*given.flat().first()?),
             (Holds::Array(..) | Holds::Values(..), Some(given)) => Setting::Numbers(given.flat()),
-            (&Holds::Value(kind), None) => Setting::Number(self.value(member, kind, leads)),
-            (&Holds::Array(kind, count), None) => {
-                Setting::Numbers(self.numbers(member, kind, &[count as usize]).concat())
+            (&Holds::Value(kind), None) => {
+                let mut value = self.value(member, kind, leads);
+                self.plant_specials(member, &mut [std::slice::from_mut(&mut value)]);
+                Setting::Number(value)
             }
+            (&Holds::Array(kind, count), None) => self.list(member, kind, count as usize),
             (&Holds::Values(kind, reference), None) => {
                 let count = if reference.encoding.has_count() { self.lengths.len() } else { UNCOUNTED_VALUES };
-                Setting::Numbers(self.numbers(member, kind, &[size.unwrap_or(count)]).concat())
+                self.list(member, kind, size.unwrap_or(count))
             }
             (Holds::Edge(edge), Some(given)) => Setting::Tensors(vec![data(edge, given.flat(), None)]),
             (Holds::Edges(edge, _) | Holds::List(edge), Some(given)) => {
@@ -127,6 +130,12 @@ impl Generator<'_> {
             (Holds::Edge(edge), None) => self.tensors(member, edge, size.map(|size| vec![size]), 1),
             (Holds::Edges(edge, _) | Holds::List(edge), None) => self.tensors(member, edge, sizes, self.lengths.len()),
         })
+    }
+
+    fn list(&mut self, member: &Member, kind: Scalar, count: usize) -> Setting {
+        let mut numbers = self.numbers(member, kind, &[count]).concat();
+        self.plant_specials(member, &mut [&mut numbers]);
+        Setting::Numbers(numbers)
     }
 
     fn tensors(&mut self, member: &Member, edge: &Edge, sizes: Option<Vec<usize>>, rows: usize) -> Setting {
@@ -139,15 +148,33 @@ impl Generator<'_> {
         });
         // The C++ may skip inputs that it has no use for, which the assembly is still free to read.
         let least = |row: usize| is_open.then(|| if edge.is_written() { 1 } else { lengths[row] });
-        let rows = self.numbers(member, edge.element, &sizes).into_iter().enumerate();
-        Setting::Tensors(rows.map(|(row, numbers)| data(edge, numbers, least(row))).collect())
+        let mut rows = self.numbers(member, edge.element, &sizes);
+        // The room to spare may be cut off, and a special number with it.
+        let kept = rows.iter_mut().zip(if is_open { &lengths } else { &sizes }).map(|(row, &size)| &mut row[..size]);
+        self.plant_specials(member, &mut Vec::from_iter(kept));
+        Setting::Tensors(rows.into_iter().enumerate().map(|(row, numbers)| data(edge, numbers, least(row))).collect())
+    }
+
+    /// Often there is none or only one, so that a kernel which looks for them has to look everywhere.
+    fn plant_specials(&mut self, member: &Member, rows: &mut [&mut [Number]]) {
+        let Some(specials) = self.advice.get(Aspect::Special, &member.name).map(Nested::flat) else { return };
+        let mut places = Vec::from_iter(rows.iter_mut().flat_map(|row| row.iter_mut()));
+        let Some(last) = places.len().checked_sub(1).filter(|_| !specials.is_empty()) else { return };
+        for _ in 0..self.choices.pick(&[0, 1, 1, 3]) {
+            let anywhere = self.random.usize(..=last);
+            *places[self.choices.pick(&[0, last, anywhere, anywhere])] = self.choices.pick(&specials);
+        }
     }
 
     fn value(&mut self, member: &Member, kind: Scalar, leads: bool) -> Number {
         let (n, rows) = (self.lengths[0] as i64, self.lengths.len() as i64);
-        let small = match (kind, self.range(member)) {
+        let small = match (kind, self.range(member, kind)) {
             (Scalar::Float(_) | Scalar::Bool, _) => self.numbers(member, kind, &[1]).concat()[0],
-            (_, Some((least, most))) => Number::Integer(self.choices.between(least as i64, most as i64).into()),
+            (_, Some(Range::Integers(least, most))) => {
+                // Shifted, since the range of an unsigned field may not fit an `i64`.
+                let shift = least - i128::from(i64::MIN);
+                Number::Integer(shift + i128::from(self.choices.between(i64::MIN, (most - shift) as i64)))
+            }
             _ if leads && rows == 1 => Number::Integer(n.into()),
             _ if leads => Number::Integer(self.choices.pick(&[n, rows]).into()),
             _ => Number::Integer(self.choices.pick(&[1, 1, 2, 2, 3, 4, 8, rows, n]).into()),
@@ -155,11 +182,11 @@ impl Generator<'_> {
         if self.is_wide(member) { wide_integer(kind, &mut self.wide_random) } else { small }
     }
 
-    /// Lists of the given sizes. Floats are small multiples of a quarter, so that most sums are exact in any order.
+    /// Lists of the given sizes. Unless a hint gives their range, the numbers are small.
     fn numbers(&mut self, member: &Member, kind: Scalar, sizes: &[usize]) -> Vec<Vec<Number>> {
         let n = self.lengths[0] as f64;
-        let (given, is_wide) = (self.range(member), self.is_wide(member));
-        let (least, most) = given.unwrap_or_else(|| match kind {
+        let (given, is_wide) = (self.range(member, kind), self.is_wide(member));
+        let mut usual = || match kind {
             Scalar::Bool => (0.0, 1.0),
             Scalar::Float(1) => (48.0, 72.0),
             Scalar::Float(_) => self.choices.pick(&[(0.25, 4.0), (-4.0, 4.0), (-4.0, 4.0)]),
@@ -167,14 +194,15 @@ impl Generator<'_> {
             // These are mostly counts, which start from one like the sizes.
             Scalar::Unsigned(2) => self.choices.pick(&[(1.0, 1.0), (1.0, 1.0), (1.0, 3.0), (1.0, 8.0), (1.0, 31.0)]),
             _ => self.choices.pick(&[(1.0, 1.0), (0.0, 3.0), (1.0, 8.0), (0.0, n.min(128.0) - 1.0), (0.0, 31.0)]),
+        };
+        let range = given.unwrap_or_else(|| {
+            let (least, most) = usual();
+            Range::new(kind, Number::Float(least), Number::Float(most)).expect("every type has small numbers")
         });
-        let mut number = || match kind {
-            Scalar::Float(2..) => {
-                let value = self.random.i64((least * 4.0) as i64..=(most.max(least) * 4.0) as i64) as f64 / 4.0;
-                // Dividing by zero is outside what most kernels promise.
-                Number::Float(if value == 0.0 && given.is_none() { 1.0 } else { value })
-            }
-            _ => Number::Integer(self.random.i64(least as i64..=most.max(least) as i64).into()),
+        let mut number = || match range.draw(&mut self.random) {
+            // Dividing by zero is outside what most kernels promise.
+            Number::Float(0.0) if given.is_none() => Number::Float(1.0),
+            number => number,
         };
         let mut lists: Vec<Vec<_>> = sizes.iter().map(|&size| (0..size).map(|_| number()).collect()).collect();
         if is_wide {
@@ -184,22 +212,26 @@ impl Generator<'_> {
     }
 
     fn is_wide(&self, member: &Member) -> bool {
-        self.wide.contains(&member.name.as_str()) && self.range(member).is_none()
+        self.wide.contains(&member.name.as_str()) && self.advice.get(Aspect::Range, &member.name).is_none()
     }
 
-    fn range(&self, member: &Member) -> Option<(f64, f64)> {
-        let bounds = self.advice.get(Aspect::Range, &member.name)?.flat();
-        Some((bounds.first()?.to_f64(), bounds.last()?.to_f64()))
+    fn range(&self, member: &Member, kind: Scalar) -> Option<Range> {
+        self.advice.get(Aspect::Range, &member.name)?.to_range(kind)
+    }
+}
+
+/// The type of the numbers of a field, or of its tensors.
+pub(super) fn element(holds: &Holds) -> Option<Scalar> {
+    match holds {
+        Holds::Value(kind) | Holds::Array(kind, _) | Holds::Values(kind, _) => Some(*kind),
+        holds => holds.edge().map(|edge| edge.element),
     }
 }
 
 /// Whether the vertex reads integers from this field.
 pub(super) fn reads_integers(member: &Member) -> bool {
-    let kind = match &member.holds {
-        Holds::Value(kind) | Holds::Array(kind, _) | Holds::Values(kind, _) => Some(*kind),
-        holds => holds.edge().filter(|edge| edge.direction != Direction::Output).map(|edge| edge.element),
-    };
-    matches!(kind, Some(Scalar::Signed(..=8) | Scalar::Unsigned(..=8)))
+    member.holds.edge().is_none_or(|edge| edge.direction != Direction::Output)
+        && matches!(element(&member.holds), Some(Scalar::Signed(..=8) | Scalar::Unsigned(..=8)))
 }
 
 /// Any integer of its type. Many lie beside a power of two, or at an end of the range.

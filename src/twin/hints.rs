@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use ipujit_ir::class::{Class, Holds};
+use ipujit_ir::class::{Class, Holds, Scalar};
 use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, UndefinedBehavior, Value};
 
 use super::choices::Choices;
+use super::generate::element;
+use super::range::Range;
 use crate::error::Site;
 use crate::job::file::{Node, read_toml, tolerance};
+use crate::layout::element_dtype;
 use crate::tensor::Number;
 use crate::{Error, Result, Tolerance};
 
@@ -28,6 +31,8 @@ pub(super) enum Aspect {
     Size,
     /// The least and the greatest of a field's random numbers.
     Range,
+    /// Numbers that now and then take the place of a few of a field's random ones.
+    Special,
     /// An alignment that a field's tensors always have, beyond what the class asks.
     Align,
     /// How many of the first elements of each of a field's tensors are compared.
@@ -36,11 +41,12 @@ pub(super) enum Aspect {
     ForCpp,
 }
 
-const ASPECTS: [(&str, Aspect); 7] = [
+const ASPECTS: [(&str, Aspect); 8] = [
     ("let", Aspect::Let),
     ("fields", Aspect::Value),
     ("sizes", Aspect::Size),
     ("ranges", Aspect::Range),
+    ("specials", Aspect::Special),
     ("aligns", Aspect::Align),
     ("compared", Aspect::Compared),
     ("cpp", Aspect::ForCpp),
@@ -81,12 +87,19 @@ pub(super) struct Hint {
     pub(super) tolerance: Option<Tolerance>,
     /// The largest size to try.
     pub(super) largest: Option<usize>,
-    pub(super) skip: Option<String>,
+    /// The reason not to run the vertex, or none to lift that of an earlier hint.
+    pub(super) skip: Option<Option<String>>,
 }
 
 impl Hint {
     pub(super) fn is_for(&self, class: &Class) -> bool {
         self.names.iter().any(|pattern| super::matches(pattern, &class.name))
+    }
+
+    /// Its patterns that match none of `names`.
+    pub(super) fn unmatched(&self, names: &[String]) -> impl Iterator<Item = &str> {
+        let is_unmatched = |pattern: &&glob::Pattern| !names.iter().any(|name| super::matches(pattern, name));
+        self.names.iter().filter(is_unmatched).map(glob::Pattern::as_str)
     }
 
     fn read(node: Node) -> Result<Self> {
@@ -108,7 +121,7 @@ impl Hint {
             rules,
             tolerance: table.optional("tolerance", tolerance)?,
             largest: table.optional("largest", Node::unsigned)?,
-            skip: table.optional("skip", Node::text)?.map(str::to_owned),
+            skip: table.optional("skip", skip)?,
         })
     }
 
@@ -122,11 +135,15 @@ impl Hint {
     }
 }
 
+fn skip(node: Node) -> Result<Option<String>> {
+    if matches!(node.boolean(), Ok(false)) { Ok(None) } else { node.text().map(|reason| Some(reason.to_owned())) }
+}
+
 fn expression(node: Node) -> Result<String> {
     match node {
         _ if node.is_text() => node.text().map(str::to_owned),
         _ if node.is_list() => Ok(format!("[{}]", node.list(expression)?.join(", "))),
-        _ => node.number().map(|number| number.to_string()),
+        _ => node.number().map(|number| number.to_string().replace("NaN", "nan")),
     }
 }
 
@@ -150,6 +167,18 @@ impl Nested {
             }
             _ => None,
         }
+    }
+
+    pub(super) fn to_range(&self, kind: Scalar) -> Option<Range> {
+        let bounds = self.flat();
+        Range::new(kind, *bounds.first()?, *bounds.last()?)
+    }
+
+    fn are_values_of(&self, kind: Scalar) -> bool {
+        self.flat().into_iter().all(|number| match element_dtype(kind) {
+            Some(dtype) => dtype.encode(number, &mut vec![]).is_ok(),
+            None => kind == Scalar::Float(8) || Range::new(kind, number, number).is_some(),
+        })
     }
 
     pub(super) fn flat(&self) -> Vec<Number> {
@@ -205,6 +234,8 @@ impl<'a> Adviser<'a> {
             ("n", Value::from(lengths[0])),
             ("rows", Value::from(lengths.len())),
             ("lengths", Value::from(lengths.to_vec())),
+            ("nan", Value::from(f64::NAN)),
+            ("inf", Value::from(f64::INFINITY)),
             ("args", arguments.split(',').map(argument).collect()),
         ]);
         let mut advice = Advice::default();
@@ -239,6 +270,13 @@ impl<'a> Adviser<'a> {
             (Aspect::Align, _) => Some("an alignment is a power of two"),
             (Aspect::Compared, Nested::Number(Number::Integer(0..))) => None,
             (Aspect::Compared, _) => Some("this is no number of elements"),
+            (Aspect::Range, _) if count(numbers) > 2 => Some("a range is a least and a greatest number"),
+            (Aspect::Range, _) if numbers.to_range(element(holds)?).is_none() => {
+                Some("no value of this field's type lies in this range")
+            }
+            (Aspect::Special, _) if !numbers.are_values_of(element(holds)?) => {
+                Some("this field's type cannot hold each of these numbers")
+            }
             (Aspect::ForCpp, _) if !matches!(holds, Holds::Edge(edge) if !edge.is_written()) => {
                 Some("only an `Input` of one tensor can differ for the C++")
             }

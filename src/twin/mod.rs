@@ -2,13 +2,16 @@
 
 mod choices;
 mod compare;
+mod discard;
 mod generate;
 mod hints;
+mod range;
 mod report;
 mod save;
 mod search;
 mod sweep;
 mod trial;
+mod variety;
 
 use std::path::PathBuf;
 use std::sync::Arc;

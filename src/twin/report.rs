@@ -1,9 +1,11 @@
 //! What comparing vertices with their twins showed.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::discard::Discard;
 use crate::{Error, Finding};
 
 /// How a vertex's assembly compared with its C++.
@@ -11,7 +13,7 @@ use crate::{Error, Finding};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The results matched on every legal input, and the C++ changed a tensor on at least one.
+    /// The results matched on every legal input, and assembly that did nothing, or ignored its data, would not have.
     Agreed,
     /// On a legal input, a result differs or the assembly faults.
     Differed,
@@ -42,6 +44,8 @@ pub struct Comparison {
     pub reason: String,
     /// The inputs on which they agreed.
     pub inputs: usize,
+    /// How many other inputs showed nothing, for each cause.
+    pub discarded: BTreeMap<String, usize>,
     /// Whether they agreed on those with no need of a tolerance.
     pub exact: bool,
     /// Whether the C++ was compiled without `__IPU__`. Otherwise it may share builtins and their mistakes.
@@ -65,6 +69,8 @@ pub struct TwinReport {
     /// The sources that could not be used.
     #[serde(serialize_with = "messages")]
     pub errors: Vec<Error>,
+    /// The patterns in the hints that match no class of the sources. Each is misspelt, or meant for other sources.
+    pub unmatched_hints: Vec<String>,
 }
 
 impl TwinReport {
@@ -87,6 +93,7 @@ impl Comparison {
             verdict: Verdict::NotExercised,
             reason: reason.into(),
             inputs: 0,
+            discarded: BTreeMap::new(),
             exact: true,
             portable: false,
             job: None,
@@ -102,6 +109,14 @@ impl Comparison {
             let how = if self.exact { "exactly" } else { "within the tolerance" };
             (self.verdict, self.reason) =
                 (Verdict::Agreed, format!("{how}, on {}", ipujit_ir::counted(self.inputs, "input")));
+        }
+    }
+
+    /// Counts an input that showed nothing. The first gives the reason, until another shows more.
+    pub(super) fn discard(&mut self, discard: &Discard) {
+        *self.discarded.entry(discard.cause().to_owned()).or_default() += 1;
+        if self.reason.is_empty() {
+            self.reason = discard.reason();
         }
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use ipujit_frontend::{Options, Source};
 use ipujit_ir::class::Class;
 
-use super::compare::{contents, tolerance};
+use super::compare::{tensor_bytes, tolerance};
 use super::hints::Aspect;
 use super::trial::Difference;
 use crate::job::Given;
@@ -59,8 +59,8 @@ pub(super) fn save(
             Some(_) => writeln!(text, "address = {:#x}", region.address),
             None => writeln!(text, "align = {}", buffer.align.unwrap_or(1)),
         };
-        let expected = Tensor::from_bytes(form.dtype, &form.shape, contents(&found.expected, region).to_vec())?;
-        if edge.is_written() || contents(&found.machine.tiles[0], region) != expected.as_bytes() {
+        let expected = Tensor::from_bytes(form.dtype, &form.shape, tensor_bytes(&found.expected, region).to_vec())?;
+        if edge.is_written() || tensor_bytes(&found.machine.tiles[0], region) != expected.as_bytes() {
             _ = writeln!(
                 text,
                 "expect = {}\ntolerance = {}",

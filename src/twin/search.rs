@@ -3,9 +3,11 @@
 use ipujit_ir::class::{Class, Holds, Scalar};
 
 use super::choices::Choices;
+use super::discard::Discard;
 use super::generate::{SIZES, generate, reads_integers};
 use super::hints::{Adviser, Hint};
-use super::trial::{Bench, Difference, Outcome, Trial};
+use super::trial::{Difference, Fixture, Legal, Match, Outcome, Trial};
+use super::variety::Variety;
 use super::{Comparison, Verdict};
 use crate::job::Callback;
 use crate::{Finding, Program, Result};
@@ -20,11 +22,13 @@ const LARGE: usize = 4097;
 const SHRINKING_RUNS: u64 = 200;
 /// A run of the assembly counts once more for each of this many steps, since one that loops for ever is slow.
 const STEPS_PER_RUN: u64 = 10_000;
-/// A field holds data if it proves to on each of this many inputs.
-const PROBES: usize = 3;
+/// A field is probed on at least this many inputs, and on up to the second number until it changes a result.
+const PROBES: (usize, usize) = (3, 12);
+/// The most inputs on which the C++ stores nothing that the assembly is run on.
+const IDLE_INPUTS: usize = 40;
 
 pub(super) struct Search<'a> {
-    bench: Bench<'a>,
+    fixture: Fixture<'a>,
     adviser: Adviser<'a>,
     largest: usize,
 }
@@ -40,62 +44,104 @@ impl<'a> Search<'a> {
         let has_short_count = class.members.iter().any(|member| member.holds == Holds::Value(Scalar::Unsigned(2)));
         let usual = if has_short_count { usize::MAX } else { LARGE };
         let largest = hints.iter().rev().find_map(|hint| hint.largest).unwrap_or(usual);
-        Self { bench: Bench { program, class, tolerance, cancel }, adviser: Adviser::new(hints, class), largest }
+        Self { fixture: Fixture { program, class, tolerance, cancel }, adviser: Adviser::new(hints, class), largest }
+    }
+
+    /// Fills in `comparison`, but for a difference, which it gives.
+    pub(super) fn run(&self, comparison: &mut Comparison) -> Result<Option<Box<Difference<'a>>>> {
+        let mut tally = Tally { comparison, variety: Variety::default(), obstacle: None };
+        let found = self.explore(&mut tally)?;
+        tally.conclude();
+        Ok(found)
     }
 
     /// The sizes rise, so the first difference is small already.
-    pub(super) fn run(&self, comparison: &mut Comparison) -> Result<Option<Box<Difference<'a>>>> {
-        let mut agreed = Vec::new();
+    fn explore(&self, tally: &mut Tally) -> Result<Option<Box<Difference<'a>>>> {
+        let (mut agreed, mut idle) = (Vec::new(), Vec::new());
         for (index, &size) in SIZES.iter().enumerate().filter(|&(_, &size)| size <= self.largest) {
             let (mut wanted, attempts) = if size <= SMALL { (2, 12) } else { (1, 3) };
             for attempt in 0..attempts {
                 let mut choices = Choices::random(index as u64, (size * attempts + attempt) as u64);
-                match self.attempt(&mut choices, &[])? {
-                    Outcome::Void(reason) if comparison.reason.is_empty() => comparison.reason = reason,
-                    Outcome::Void(_) => {}
-                    Outcome::Agreed { is_exact, findings } => {
-                        count(comparison, is_exact, findings);
-                        agreed.extend((size <= MEDIUM).then_some(choices.made));
-                        wanted -= 1;
+                let outcome = match self.prepare(&mut choices, &[])? {
+                    Ok(trial) if trial.has_written() => trial.run()?,
+                    Ok(_) => {
+                        idle.push(choices.made.clone());
+                        Outcome::Discarded(Discard::ChangedNothing)
                     }
-                    Outcome::Differed(found) => return self.shrink(choices.made, &[], found).map(Some),
+                    Err(discard) => Outcome::Discarded(discard),
+                };
+                let before = tally.comparison.inputs;
+                if let Some(found) = tally.count(outcome) {
+                    return self.shrink(choices.made, &[], found).map(Some);
+                }
+                if tally.comparison.inputs > before {
+                    agreed.extend((size <= MEDIUM).then_some(choices.made));
+                    wanted -= 1;
                 }
                 if wanted == 0 {
                     break;
                 }
             }
-            if size > 4 * SMALL && comparison.verdict == Verdict::NotExercised {
+            if size > 4 * SMALL && tally.comparison.verdict == Verdict::NotExercised {
                 break;
             }
         }
-        self.run_wide(agreed, comparison)
+        match self.run_idle(&idle, tally)? {
+            None => self.run_wide(agreed, tally),
+            found => Ok(found),
+        }
     }
 
-    /// Makes the `agreed` inputs again, with large integers wherever those are data.
-    fn run_wide(&self, agreed: Vec<Vec<u64>>, comparison: &mut Comparison) -> Result<Option<Box<Difference<'a>>>> {
-        let wide = self.data_fields(&agreed[agreed.len().saturating_sub(PROBES)..])?;
-        for made in agreed.into_iter().filter(|_| !wide.is_empty()) {
-            match self.attempt(&mut Choices::replay(made.clone()), &wide)? {
-                Outcome::Void(_) => {}
-                Outcome::Agreed { is_exact, findings } => count(comparison, is_exact, findings),
-                Outcome::Differed(found) => return self.shrink(made, &wide, found).map(Some),
+    /// Where the C++ stores nothing, nor may the assembly. But C++ that never stores is no twin, and proves nothing.
+    fn run_idle(&self, idle: &[Vec<u64>], tally: &mut Tally) -> Result<Option<Box<Difference<'a>>>> {
+        if tally.comparison.verdict != Verdict::Agreed {
+            return Ok(None);
+        }
+        for made in idle.iter().step_by(idle.len().div_ceil(IDLE_INPUTS).max(1)) {
+            match self.attempt(&mut Choices::replay(made.clone()), &[])? {
+                Outcome::Discarded(discard) => tally.notice(&discard),
+                Outcome::Matched(Match { samples, .. }) => tally.variety.add(samples),
+                Outcome::Differed(found) => return self.shrink(made.clone(), &[], found).map(Some),
             }
         }
         Ok(None)
     }
 
-    /// The fields of integers that are no sizes or indices: large ones change the results, and not what is accessed.
-    fn data_fields(&self, probes: &[Vec<u64>]) -> Result<Vec<&'a str>> {
-        let members = self.bench.class.members.iter().filter(|member| reads_integers(member));
-        let mut fields = Vec::from_iter(members.map(|member| member.name.as_str()));
-        for made in probes {
-            let prepare = |wide: &[&str]| Ok(self.prepare(&mut Choices::replay(made.clone()), wide)?.ok());
-            let Some(usual) = (if fields.is_empty() { None } else { prepare(&[])? }) else { break };
-            let if_data =
-                |field| Ok(prepare(&[field])?.filter(|wide| wide.differs_only_in_results(&usual)).map(|_| field));
-            fields = fields.into_iter().map(if_data).filter_map(Result::transpose).collect::<Result<_>>()?;
+    /// Makes the `agreed` inputs again, with large integers wherever those are data.
+    fn run_wide(&self, agreed: Vec<Vec<u64>>, tally: &mut Tally) -> Result<Option<Box<Difference<'a>>>> {
+        let wide = self.data_fields(&agreed)?;
+        for made in agreed.into_iter().filter(|_| !wide.is_empty()) {
+            if let Some(found) = tally.count(self.attempt(&mut Choices::replay(made.clone()), &wide)?) {
+                return self.shrink(made, &wide, found).map(Some);
+            }
         }
-        Ok(fields)
+        Ok(None)
+    }
+
+    /// The fields of integers that are no sizes or indices: large ones never change what is accessed, and change some
+    /// result. The largest inputs show the first best, and the smallest the second, as with a minimum.
+    fn data_fields(&self, agreed: &[Vec<u64>]) -> Result<Vec<&'a str>> {
+        let members = self.fixture.class.members.iter().filter(|member| reads_integers(member));
+        // Each candidate, and whether it has changed a result.
+        let mut fields = Vec::from_iter(members.map(|member| (member.name.as_str(), false)));
+        let (smaller, largest) = agreed.split_at(agreed.len().saturating_sub(PROBES.0));
+        for (index, made) in largest.iter().chain(smaller).take(PROBES.1).enumerate() {
+            let is_open = |&(_, has_changed): &(&str, bool)| index < PROBES.0 || !has_changed;
+            if !fields.iter().any(is_open) {
+                break;
+            }
+            let prepare = |wide: &[&str]| self.prepare(&mut Choices::replay(made.clone()), wide).map(Legal::ok);
+            let Some(usual) = prepare(&[])? else { continue };
+            let probe = |field @ (name, has_changed)| {
+                if !is_open(&field) {
+                    return Ok(Some(field));
+                }
+                let wide = prepare(&[name])?.filter(|wide| wide.has_reach_of(&usual));
+                Ok(wide.map(|wide| (name, has_changed || !wide.has_results_of(&usual))))
+            };
+            fields = fields.into_iter().map(probe).filter_map(Result::transpose).collect::<Result<_>>()?;
+        }
+        Ok(fields.into_iter().filter_map(|(name, has_changed)| has_changed.then_some(name)).collect())
     }
 
     fn shrink(&self, mut made: Vec<u64>, wide: &[&str], mut found: Box<Difference<'a>>) -> Result<Box<Difference<'a>>> {
@@ -120,22 +166,64 @@ impl<'a> Search<'a> {
         Ok(found)
     }
 
-    fn prepare(&self, choices: &mut Choices, wide: &[&str]) -> Result<Result<Trial<'a>, String>> {
-        match generate(self.bench.class, &self.adviser, choices, wide)? {
-            Some(input) => self.bench.prepare(input),
-            None => Ok(Err("its tensors do not fit in a tile".to_owned())),
+    fn prepare(&self, choices: &mut Choices, wide: &[&str]) -> Result<Legal<Trial<'a>>> {
+        match generate(self.fixture.class, &self.adviser, choices, wide)? {
+            Some(input) => self.fixture.prepare(input),
+            None => Ok(Err(Discard::TooLarge)),
         }
     }
 
     fn attempt(&self, choices: &mut Choices, wide: &[&str]) -> Result<Outcome<'a>> {
-        self.prepare(choices, wide)?.map_or_else(|reason| Ok(Outcome::Void(reason)), Trial::run)
+        self.prepare(choices, wide)?.map_or_else(|discard| Ok(Outcome::Discarded(discard)), Trial::run)
     }
 }
 
-/// Counts an input on which they agreed, and keeps the findings at new places.
-fn count(comparison: &mut Comparison, is_exact: bool, findings: Vec<Finding>) {
-    comparison.agree(is_exact);
-    let place = |finding: &Finding| (finding.kind.clone(), finding.file.clone(), finding.line);
-    let known: Vec<_> = comparison.findings.iter().map(place).collect();
-    comparison.findings.extend(findings.into_iter().filter(|finding| !known.contains(&place(finding))));
+/// What the inputs have shown so far.
+struct Tally<'a> {
+    comparison: &'a mut Comparison,
+    variety: Variety,
+    /// Why the assembly could not run on some legal input.
+    obstacle: Option<String>,
+}
+
+impl Tally<'_> {
+    /// Hands a difference back. Of the findings, it keeps those at new places.
+    fn count<'a>(&mut self, outcome: Outcome<'a>) -> Option<Box<Difference<'a>>> {
+        match outcome {
+            Outcome::Differed(found) => return Some(found),
+            Outcome::Discarded(discard) => {
+                self.notice(&discard);
+                self.comparison.discard(&discard);
+            }
+            Outcome::Matched(Match { idleness: Some(discard), samples, .. }) => {
+                self.variety.add(samples);
+                self.comparison.discard(&discard);
+            }
+            Outcome::Matched(Match { is_exact, findings, samples, .. }) => {
+                self.variety.add(samples);
+                self.comparison.agree(is_exact);
+                let place = |finding: &Finding| (finding.kind.clone(), finding.file.clone(), finding.line);
+                let known: Vec<_> = self.comparison.findings.iter().map(place).collect();
+                self.comparison
+                    .findings
+                    .extend(findings.into_iter().filter(|finding| !known.contains(&place(finding))));
+            }
+        }
+        None
+    }
+
+    fn notice(&mut self, discard: &Discard) {
+        if matches!(discard, Discard::AssemblyCannotRun(_)) {
+            self.obstacle.get_or_insert_with(|| discard.reason());
+        }
+    }
+
+    /// Withdraws an agreement that leaves out a legal input, or that needed no look at the data.
+    fn conclude(self) {
+        let is_empty = self.comparison.verdict == Verdict::Agreed && self.variety.is_lacking();
+        let constant = || is_empty.then(|| "its C++ gave the same result on every input".to_owned());
+        if let Some(reason) = self.obstacle.or_else(constant) {
+            (self.comparison.verdict, self.comparison.reason) = (Verdict::NotExercised, reason);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Pairs the classes of some sources with their assembly, and searches each pair for a difference.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -41,7 +41,7 @@ pub(super) fn run(twin: &Twin) -> Result<TwinReport> {
     let mut entries = sweep.entries(&mut errors)?;
     sweep.total.fetch_add(entries.len(), Ordering::Relaxed);
 
-    let (mut parts, mut vertices) = (Vec::new(), Vec::new());
+    let (mut parts, mut vertices, mut names) = (Vec::new(), Vec::new(), Vec::new());
     for (path, unit) in
         files.iter().zip(files.par_iter().with_max_len(1).map(|path| sweep.read(path)).collect::<Vec<_>>())
     {
@@ -57,10 +57,11 @@ pub(super) fn run(twin: &Twin) -> Result<TwinReport> {
             sweep.helpers.push(Part { source: Source::File(path.clone()), unit: Arc::new(unit), chosen: vec![] });
             continue;
         }
+        names.extend(unit.classes.iter().map(|class| class.name.clone()));
         let is_wanted =
             |class: &&Class| patterns.is_empty() || patterns.iter().any(|pattern| matches(pattern, &class.name));
         let (paired, alone): (Vec<_>, Vec<_>) =
-            unit.classes.iter().filter(is_wanted).partition(|class| entries.remove(&class.entry));
+            unit.classes.iter().filter(is_wanted).partition(|class| entries.remove(&class.entry).is_some());
         let is_new =
             |class: &&&Class| !parts.iter().any(|part: &Part| part.chosen.iter().any(|other| other.name == class.name));
         let unmet = alone.iter().filter(|class| class.external).filter(is_new);
@@ -82,13 +83,14 @@ pub(super) fn run(twin: &Twin) -> Result<TwinReport> {
     // With a pattern, a hint may be left with only some of the classes for which it is meant.
     sweep.hints.iter().filter(|_| patterns.is_empty()).try_for_each(|hint| hint.check(&classes))?;
     sweep.total.store(files.len() + classes.len(), Ordering::Relaxed);
-    let orphans = entries.iter().filter(|_| patterns.is_empty());
-    vertices.extend(orphans.map(|entry| Comparison::not_exercised(entry, "no C++ class has this entry")));
+    let orphans = entries.iter().filter(|&(_, &is_own)| is_own && patterns.is_empty());
+    vertices.extend(orphans.map(|(entry, _)| Comparison::not_exercised(entry, "no C++ class has this entry")));
 
     let compared = parts.into_par_iter().with_max_len(1).map(|part| sweep.part(part)).collect::<Result<Vec<_>>>()?;
     vertices.extend(compared.into_iter().flatten());
     vertices.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(TwinReport { vertices, errors })
+    let unmatched = BTreeSet::from_iter(sweep.hints.iter().flat_map(|hint| hint.unmatched(&names)));
+    Ok(TwinReport { vertices, errors, unmatched_hints: unmatched.into_iter().map(str::to_owned).collect() })
 }
 
 /// The assembler, and the C++ files.
@@ -120,12 +122,12 @@ fn no_pairs(twin: &Twin, unmet: &[Comparison]) -> Error {
 }
 
 impl Sweep<'_> {
-    /// The entries of vertices, in the sources and in the libraries.
-    fn entries(&self, errors: &mut Vec<Error>) -> Result<BTreeSet<String>> {
+    /// The entries of vertices, in the sources and in the libraries, and whether each is in a path that is compared.
+    fn entries(&self, errors: &mut Vec<Error>) -> Result<BTreeMap<String, bool>> {
         let list = |program: Program| {
             Vec::from_iter(program.entries().filter(|name| name.starts_with(ENTRY_PREFIX)).map(str::to_owned))
         };
-        let mut entries = BTreeSet::from_iter(list(self.assembler.assemble()?));
+        let mut entries = BTreeMap::from_iter(list(self.assembler.assemble()?).into_iter().map(|entry| (entry, true)));
         let options = self.assembler.options();
         let alone =
             options.library.iter().fold(self.assembler.settings(), |each, folder| each.include(folder.join("include")));
@@ -134,7 +136,9 @@ impl Sweep<'_> {
             for found in
                 sources.par_iter().map(|path| alone.clone().file(path).assemble().map(list)).collect::<Vec<_>>()
             {
-                entries.extend(found.map_err(|error| errors.push(error)).unwrap_or_default());
+                for entry in found.map_err(|error| errors.push(error)).unwrap_or_default() {
+                    *entries.entry(entry).or_default() |= self.twin.paths.contains(folder);
+                }
             }
         }
         Ok(entries)
@@ -177,7 +181,7 @@ impl Sweep<'_> {
     fn class(&self, program: &Program, class: &Class, sources: &[Source]) -> Result<Comparison> {
         self.check_cancelled()?;
         let hints: Vec<_> = self.hints.iter().filter(|hint| hint.is_for(class)).collect();
-        if let Some(reason) = hints.iter().find_map(|hint| hint.skip.as_ref()) {
+        if let Some(Some(reason)) = hints.iter().rev().find_map(|hint| hint.skip.as_ref()) {
             return Ok(Comparison::not_exercised(&class.name, format!("skipped: {reason}")));
         }
         let mut comparison = Comparison::not_exercised(&class.name, "");

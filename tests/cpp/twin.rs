@@ -151,6 +151,8 @@ fn a_wrong_hint_is_an_error_at_its_line() {
     let folder = sources();
     for (hint, part) in [
         ("aligns.x = 12", "power of two"),
+        ("ranges.x = [0.1, 0.9]", "no value of this field"),
+        ("specials.x = [nan]", "cannot hold"),
         ("compared.n = 1", "has no tensor"),
         ("compared.y = -1", "no number of elements"),
         ("cpp.y = [1]", "only an `Input`"),
@@ -176,6 +178,8 @@ fn a_folder_accounts_for_every_entry() {
     folder.write("lib/orphan.S", ".globl __runCodelet_Orphan\n__runCodelet_Orphan: exitz $mzero\n");
     let report = folder.json("twin lib", 0);
     assert_eq!([&report["agreed"], &report["differed"], &report["not_exercised"]], [1, 0, 1]);
+    let borrowed = folder.json("twin kernel.cpp -L lib", 0);
+    assert_eq!([&borrowed["agreed"], &borrowed["not_exercised"]], [1, 0]);
     assert_mentions(folder.ipujit("twin lib --name Other*", 2).stderr, &["no vertex called `Other*`"]);
 }
 
@@ -242,4 +246,130 @@ fn hints_can_bring_what_the_assembly_calls() {
         .write("more/hints.toml", "sources = ['helper.S']")
         .write("more/helper.S", ".globl helper\nhelper: br $m10\n");
     assert_eq!(generated(&folder, "-D CALLS --hints more/hints.toml", 0)["verdict"], "agreed");
+}
+
+/// A class `V` with these members, and assembly that starts with the first three words of its state in registers.
+fn pair(members: &str, assembly: &str) -> Folder {
+    let folder = folder(&format!("struct V : Vertex {{ {members} }};"), "");
+    let loads = String::from_iter((0..3).map(|word| format!("ld32 $m{word}, $mvertex_base, {word}\n")));
+    folder.write("kernel.S", format!(".globl __runCodelet_V\n__runCodelet_V:\n{loads}{assembly}\nexitz $mzero\n"));
+    folder
+}
+
+#[test]
+fn floats_are_drawn_from_the_range_of_a_hint() {
+    let folder = pair("Input<float> x; Output<float> y; int spare; void compute() { *y = *x; }", "st32 $mzero, $m1, 0");
+    for (least, most) in [(0.01, 0.2), (1e30, 2e30)] {
+        let vertex = hinted(&folder, &format!("ranges.x = [{least:e}, {most:e}]"), "", 1);
+        let reason = vertex["reason"].as_str().unwrap();
+        let drawn: f64 = reason.strip_suffix(" from the C++").unwrap().rsplit(' ').next().unwrap().parse().unwrap();
+        assert!((least..=most).contains(&drawn), "{reason}");
+    }
+}
+
+#[test]
+fn large_integers_reach_kernels_whose_result_they_seldom_change() {
+    let minimum = pair(
+        "Input<Vector<unsigned>> x; Output<unsigned> y; void compute() { *y = x[0]; for (auto v : x) if (v < *y) *y = v; }",
+        "ld32 $m3, $m0, 0\nbri 2f\n1: ld32 $m4, $m0, $m1\nmin $m3, $m3, $m4\n2: brnzdec $m1, 1b\nst32 $m3, $m2, 0",
+    );
+    assert_eq!(generated(&minimum, "", 1)["verdict"], "differed");
+    let less = pair(
+        "Input<unsigned> a, b; Output<unsigned> y; void compute() { *y = *a < *b; }",
+        "ld32 $m0, $m0, 0\nld32 $m1, $m1, 0\nLESS $m0, $m0, $m1\nst32 $m0, $m2, 0",
+    );
+    assert_eq!(generated(&less, "-D LESS=cmpslt", 1)["verdict"], "differed");
+    assert_eq!(generated(&less, "-D LESS=cmpult", 0)["verdict"], "agreed");
+}
+
+const INCREMENT_FIRST: &str = "ld32 $m3, $m0, 0\nadd $m3, $m3, 1\nst32 $m3, $m0, 0";
+
+#[test]
+fn assembly_that_cannot_run_on_some_inputs_has_not_agreed() {
+    let assembly = format!("cmpult $m2, $m1, 3\nbrnz $m2, 1f\ncall $m10, nowhere\n1: {INCREMENT_FIRST}");
+    let vertex = generated(&pair("InOut<Vector<int>> x; int spare; void compute() { x[0] += 1; }", &assembly), "", 1);
+    assert_eq!(vertex["verdict"], "not-exercised");
+    assert_mentions(&vertex["reason"], &["its assembly cannot run", "`nowhere`"]);
+}
+
+#[test]
+fn discarded_inputs_are_counted_by_cause() {
+    let members = "InOut<Vector<int>> x; int spare; void compute() { x[0] += 1; if (x.size() > 1) x[x.size()] = 0; }";
+    let (folder, hint) = (pair(members, INCREMENT_FIRST), "largest = 3\nranges.x = [0, 9]");
+    // Sizes 2 and 3 get twelve attempts each.
+    let vertex = hinted(&folder, hint, "", 0);
+    assert_eq!([&vertex["inputs"], &vertex["discarded"]], [&json!(2), &json!({ "its C++ goes outside a tensor": 24 })]);
+    let text = folder.ipujit("twin kernel.cpp kernel.S --hints hints.toml", 0).stdout;
+    assert_mentions(text, &["on 2 inputs; discarded 24 as its C++ goes outside a tensor"]);
+}
+
+#[test]
+fn a_result_that_never_varies_with_the_data_is_no_agreement() {
+    let members = "Input<float> x; Output<int> y; int spare; void compute() { *y = *x > 100; }";
+    let folder = pair(members, "st32 $mzero, $m1, 0");
+    let vertex = generated(&folder, "", 1);
+    assert_eq!(
+        [&vertex["verdict"], &vertex["reason"]],
+        ["not-exercised", "its C++ gave the same result on every input"]
+    );
+    assert_eq!(hinted(&folder, "ranges.x = [0, 200]", "", 1)["verdict"], "differed");
+
+    let fill = pair("InOut<float> y; int spare[2]; void compute() { *y = 0; }", "st32 $mzero, $m0, 0");
+    assert_eq!(generated(&fill, "", 0)["verdict"], "agreed");
+}
+
+#[test]
+fn a_hint_can_plant_nans_and_infinities() {
+    let members = "static const bool isExternalCodelet = true; Input<Vector<float>> x; Output<int> y;
+        void compute() { *y = 0; for (auto v : x) *y |= v != v; }";
+    // It compares magnitudes with `LIMIT`, and leaves out the last `SKIPPED` elements.
+    let folder = pair(
+        members,
+        "sub $m1, $m1, SKIPPED\nsetzi $m5, 0\nsetzi $m4, LIMIT\nshl $m4, $m4, 12\nbri 2f
+        1: ld32 $m3, $m0, $m1\nshl $m3, $m3, 1\ncmpult $m3, $m4, $m3\nor $m5, $m5, $m3
+        2: brnzdec $m1, 1b\nst32 $m5, $m2, 0",
+    );
+    let (right, hint) = ("-D LIMIT=0xff000 -D SKIPPED=0", "specials.x = [nan, inf, -inf]");
+    assert_eq!(generated(&folder, right, 1)["verdict"], "not-exercised");
+    assert_eq!(hinted(&folder, hint, right, 0)["verdict"], "agreed");
+    for wrong in ["-D LIMIT=0xfefff -D SKIPPED=0", "-D LIMIT=0xff000 -D SKIPPED=1"] {
+        let path = hinted(&folder, hint, wrong, 1)["job"].take();
+        folder.ipujit(&format!("run {}", path.as_str().unwrap()), 1);
+    }
+}
+
+#[test]
+fn where_the_cpp_stores_nothing_nor_may_the_assembly() {
+    let members = "Input<float> x; InOut<int> y; int spare; void compute() { if (*x < 0) *y = 1000; }";
+    let folder =
+        pair(members, "ld32 $m0, $m0, 0\n#ifdef LOOKS\nbrpos $m0, 1f\n#endif\nsetzi $m3, 1000\nst32 $m3, $m1, 0\n1:");
+    assert_eq!(generated(&folder, "", 1)["verdict"], "differed");
+    assert_eq!(generated(&folder, "-D LOOKS", 0)["verdict"], "agreed");
+}
+
+#[test]
+fn a_change_within_the_tolerance_does_not_agree_with_idle_assembly() {
+    let folder = pair("InOut<Vector<half>> x; int spare; void compute() { for (auto &v : x) v *= half(1.002f); }", "");
+    let job = "sources = ['kernel.cpp', 'kernel.S']\ntensors.x = { dtype = 'f16', values = [3] }\nvertex = [{ name = 'V', fields = { x = 'x', spare = 0 } }]";
+    for vertex in
+        [generated(&folder, "", 1), folder.write("job.toml", job).json("twin job.toml", 1)["vertices"][0].take()]
+    {
+        assert_eq!(vertex["reason"], "its C++ changed nothing by more than the tolerance");
+    }
+}
+
+#[test]
+fn a_hint_for_no_class_draws_a_warning() {
+    let folder = sources();
+    folder.write("hints.toml", "[[hint]]\nname = ['Neg*', 'Ngeate']\nlargest = 3");
+    let command = "twin kernel.cpp kernel.S --hints hints.toml";
+    assert_mentions(folder.ipujit(command, 0).stderr, &["warning", "`Ngeate`"]);
+    assert_eq!(folder.json(command, 0)["unmatched_hints"], json!(["Ngeate"]));
+}
+
+#[test]
+fn a_later_hint_overrides_a_skip() {
+    let (folder, first) = (sources(), "skip = 'first'\n[[hint]]\nname = 'Negate'");
+    assert_eq!(hinted(&folder, &format!("{first}\nskip = 'second'"), "", 1)["reason"], "skipped: second");
+    assert_eq!(hinted(&folder, &format!("{first}\nskip = false"), "", 0)["verdict"], "agreed");
 }

@@ -1,7 +1,7 @@
 """What is reported of C++ vertices, and where their compiler is."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -54,6 +54,8 @@ class Comparison:
     """What the sanitizer found in the assembly."""
     error: Error | None
     """The difference or the fault in full."""
+    discarded: dict[str, int] = field(default_factory=dict)
+    """How many other inputs showed nothing, for each cause."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class TwinReport:
     """The sources that could not be used."""
     is_clean: bool
     """Whether some vertex agreed, and there is no difference, finding or unusable source."""
+    unmatched_hints: list[str] = field(default_factory=list)
+    """The patterns in the hints that match no class of the sources."""
 
 
 def offer_compiler() -> None:

@@ -94,7 +94,11 @@ fn buffer(given: &Bound<PyAny>) -> PyResult<Buffer> {
     }
     let (absolute, relative) = (get!(given, atol as f64), get!(given, rtol as f64));
     let tolerance = Tolerance::default().absolute(absolute).relative(relative).ulps(get!(given, ulps as u32));
-    let mut buffer = Contents::of(given)?.buffer().tolerance(tolerance);
+    let mut buffer = Contents::of(given)?.buffer();
+    // Zeros are the defaults of these arguments, so `twin` must not take them for a demand.
+    if tolerance != Tolerance::default() {
+        buffer = buffer.tolerance(tolerance);
+    }
     buffer = get!(given, address as Option<u32>).into_iter().fold(buffer, Buffer::address);
     buffer = get!(given, align as Option<u32>).into_iter().fold(buffer, Buffer::align);
     buffer = get!(given, symbol as Option<String>).into_iter().fold(buffer, Buffer::symbol);

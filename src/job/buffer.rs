@@ -36,7 +36,7 @@ pub struct Buffer {
     /// fit.
     pub(crate) fill: Option<Vec<u8>>,
     pub(crate) expected: Option<Tensor>,
-    pub(crate) tolerance: Tolerance,
+    pub(crate) tolerance: Option<Tolerance>,
     pub(crate) address: Option<u32>,
     pub(crate) align: Option<u32>,
     /// What the fields that point to it need, if it states no alignment.
@@ -63,7 +63,7 @@ impl Buffer {
             data: None,
             fill: None,
             expected: None,
-            tolerance: Tolerance::default(),
+            tolerance: None,
             address: None,
             align: None,
             least_align: 1,
@@ -90,7 +90,7 @@ impl Buffer {
     /// How far the result may be from what is expected.
     #[must_use]
     pub fn tolerance(self, tolerance: Tolerance) -> Self {
-        Self { tolerance, ..self }
+        Self { tolerance: Some(tolerance), ..self }
     }
 
     /// Puts it at this address.
@@ -138,7 +138,7 @@ impl Buffer {
 
     /// Brings the expected values to the buffer's type, and checks that there are as many.
     pub(crate) fn settle_expectation(&mut self) -> Result<()> {
-        self.tolerance.check()?;
+        self.tolerance.map_or(Ok(()), Tolerance::check)?;
         let Some(expected) = self.expected.take() else { return Ok(()) };
         let either_flat = expected.shape().len() <= 1 || self.form.shape.len() <= 1;
         if expected.len() != self.form.len() || (!either_flat && expected.shape() != self.form.shape) {

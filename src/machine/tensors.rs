@@ -135,7 +135,7 @@ impl Machine {
         let (mut differences, mut first_tile) = (Differences::default(), None);
         for shard in mapping.shards.iter().filter(|shard| ids.contains(&shard.tile)) {
             let (actual, wanted) = (self.part(tensor, shard.tile), &expected.as_bytes()[mapping.bytes(shard)]);
-            differences.add(form.dtype, shard.elements.start, actual, wanted, buffer.tolerance);
+            differences.add(form.dtype, shard.elements.start, actual, wanted, buffer.tolerance.unwrap_or_default());
             first_tile = first_tile.or((differences.count > 0).then_some(shard.tile));
             // Each tile has its own copy; one wrong copy tells enough.
             if first_tile.is_some() && !mapping.is_sharded() {
@@ -202,7 +202,9 @@ impl Setup {
             |(id, tile): Holder| mapping.on(id).is_some() && memory(tile, self.chip.region(tensor, id)) == actual;
         if mapping.is_sharded() || !other.is_some_and(is_copy) {
             let wanted = &expected.as_bytes()[mapping.bytes(shard)];
-            with_standard_floats(|| differences.add(buffer.form.dtype, 0, actual, wanted, buffer.tolerance));
+            with_standard_floats(|| {
+                differences.add(buffer.form.dtype, 0, actual, wanted, buffer.tolerance.unwrap_or_default())
+            });
         }
         differences.count == 0
     }

@@ -24,12 +24,11 @@ pub(super) struct Reference {
 
 /// The tolerance of a tensor that states none. It allows for a few roundings in another order.
 pub(super) fn tolerance(buffer: &Buffer) -> Tolerance {
-    match buffer.form.dtype {
-        _ if buffer.tolerance != Tolerance::default() => buffer.tolerance,
+    buffer.tolerance.unwrap_or(match buffer.form.dtype {
         DType::F16 => Tolerance::default().absolute(1e-3).relative(4e-3),
         DType::F32 => Tolerance::default().absolute(1e-6).relative(1e-5),
         _ => Tolerance::default(),
-    }
+    })
 }
 
 pub(super) fn tensor_bytes<'a>(tile: &'a Tile, region: &NamedRegion) -> &'a [u8] {

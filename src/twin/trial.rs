@@ -123,9 +123,9 @@ impl<'a> Fixture<'a> {
         for (name, edge, data) in input.tensors() {
             let hinted = input.advice.count(Aspect::Align, field_name(&name)).unwrap_or(1);
             let align = edge.reference.least_align().max(hinted.max(data.dtype.size()).try_into().unwrap_or(u32::MAX));
-            let tolerance = self.tolerance.filter(|_| edge.is_written()).unwrap_or_default();
+            let tolerance = self.tolerance.filter(|_| edge.is_written());
             job.max_steps += 32 * data.numbers.len() as u64;
-            job = job.tensor(name, Buffer::new(data.to_tensor()?).align(align).tolerance(tolerance));
+            job = job.tensor(name, Buffer { tolerance, ..Buffer::new(data.to_tensor()?).align(align) });
         }
         job.placement = Some(input.placement).filter(|&placement| placement > 0);
         let field = |vertex: Vertex, (name, argument): (&str, Argument)| vertex.field(name, argument);

@@ -359,6 +359,15 @@ fn a_change_within_the_tolerance_does_not_agree_with_idle_assembly() {
 }
 
 #[test]
+fn a_tolerance_of_zero_asks_for_equality() {
+    let members = "Input<float> x; Output<float> y; int spare; void compute() { *y = *x; }";
+    let folder = pair(members, "ld32 $m0, $m0, 0\nadd $m0, $m0, 1\nst32 $m0, $m1, 0");
+    assert_eq!(generated(&folder, "", 0)["exact"], false);
+    let path = hinted(&folder, "tolerance = { abs = 0 }", "", 1)["job"].take();
+    assert_eq!(folder.json(&format!("twin {}", path.as_str().unwrap()), 1)["differed"], 1);
+}
+
+#[test]
 fn a_hint_for_no_class_draws_a_warning() {
     let folder = sources();
     folder.write("hints.toml", "[[hint]]\nname = ['Neg*', 'Ngeate']\nlargest = 3");

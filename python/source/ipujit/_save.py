@@ -87,7 +87,7 @@ def _tensor(name: str, given: Any, files: dict[str, bytes]) -> Table:
             stream = io.BytesIO()
             np.save(stream, array)
             table[key], files[file] = file, stream.getvalue()
-    if expected is not None:
+    if expected is not None and (buffer.atol or buffer.rtol or buffer.ulps):
         table["tolerance"] = _plain({"abs": buffer.atol, "rel": buffer.rtol, "ulps": buffer.ulps})
     return table
 

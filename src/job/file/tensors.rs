@@ -46,7 +46,7 @@ pub(super) fn buffer(node: Node, files: &Files) -> Result<Buffer> {
     }
     if let Some(node) = table.get("tolerance") {
         table.required("expect").map_err(|error| error.note("`tolerance` has no effect without it"))?;
-        buffer.tolerance = tolerance(node)?;
+        buffer.tolerance = Some(tolerance(node)?);
     }
     buffer.address = table.optional("address", Node::unsigned)?;
     buffer.align = table.optional("align", Node::unsigned)?;

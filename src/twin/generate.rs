@@ -167,7 +167,8 @@ impl Generator<'_> {
     }
 
     fn value(&mut self, member: &Member, kind: Scalar, leads: bool) -> Number {
-        let (n, rows) = (self.lengths[0] as i64, self.lengths.len() as i64);
+        // A narrow field may hold data, and must not keep the tensors small.
+        let (n, rows) = (self.lengths[0].min(greatest(kind)) as i64, self.lengths.len() as i64);
         let small = match (kind, self.range(member, kind)) {
             (Scalar::Float(_) | Scalar::Bool, _) => self.numbers(member, kind, &[1]).concat()[0],
             (_, Some(Range::Integers(least, most))) => {
@@ -232,6 +233,17 @@ pub(super) fn element(holds: &Holds) -> Option<Scalar> {
 pub(super) fn reads_integers(member: &Member) -> bool {
     member.holds.edge().is_none_or(|edge| edge.direction != Direction::Output)
         && matches!(element(&member.holds), Some(Scalar::Signed(..=8) | Scalar::Unsigned(..=8)))
+}
+
+/// The greatest size that an integer of this type holds.
+fn greatest(kind: Scalar) -> usize {
+    match kind {
+        Scalar::Signed(1) => i8::MAX as usize,
+        Scalar::Unsigned(1) => u8::MAX.into(),
+        Scalar::Signed(2) => i16::MAX as usize,
+        Scalar::Unsigned(2) => u16::MAX.into(),
+        _ => usize::MAX,
+    }
 }
 
 /// Any integer of its type. Many lie beside a power of two, or at an end of the range.

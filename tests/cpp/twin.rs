@@ -368,6 +368,16 @@ fn a_tolerance_of_zero_asks_for_equality() {
 }
 
 #[test]
+fn a_narrow_field_does_not_limit_the_sizes() {
+    let members = "InOut<Vector<int>> x; signed char add; void compute() { x[x.size() - 1] += add; }";
+    let assembly = "lds8 $m2, $mvertex_base, 8\nsub $m1, $m1, 1\nand $m1, $m1, MASK
+        ld32 $m3, $m0, $m1\nadd $m3, $m3, $m2\nstm32 $m3, $m0, $m1";
+    let folder = pair(members, assembly);
+    assert_eq!(hinted(&folder, "largest = 128", "-D MASK=0x7f", 0)["verdict"], "agreed");
+    assert_eq!(generated(&folder, "-D MASK=0x7f", 1)["verdict"], "differed");
+}
+
+#[test]
 fn a_hint_for_no_class_draws_a_warning() {
     let folder = sources();
     folder.write("hints.toml", "[[hint]]\nname = ['Neg*', 'Ngeate']\nlargest = 3");

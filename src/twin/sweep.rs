@@ -78,7 +78,10 @@ pub(super) fn run(twin: &Twin) -> Result<TwinReport> {
     }
     let classes: Vec<_> = parts.iter().flat_map(|part| &part.chosen).collect();
     if classes.is_empty() {
-        return Err(errors.into_iter().next().unwrap_or_else(|| no_pairs(twin, &vertices)));
+        let none = no_pairs(twin, &vertices);
+        // The broken source may have nothing to do with it.
+        let blame = |broken: Error| broken.note(format!("apart from what is broken, {}", none.message()));
+        return Err(errors.into_iter().next().map(blame).unwrap_or(none));
     }
     // With a pattern, a hint may be left with only some of the classes for which it is meant.
     sweep.hints.iter().filter(|_| patterns.is_empty()).try_for_each(|hint| hint.check(&classes))?;

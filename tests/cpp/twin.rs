@@ -181,6 +181,8 @@ fn a_folder_accounts_for_every_entry() {
     let borrowed = folder.json("twin kernel.cpp -L lib", 0);
     assert_eq!([&borrowed["agreed"], &borrowed["not_exercised"]], [1, 0]);
     assert_mentions(folder.ipujit("twin lib --name Other*", 2).stderr, &["no vertex called `Other*`"]);
+    folder.write("lib/broken.S", ".globl f\nf: nonsense\n");
+    assert_mentions(folder.ipujit("twin lib --name Other*", 2).stderr, &["nonsense", "no vertex called `Other*`"]);
 }
 
 #[test]

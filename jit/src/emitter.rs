@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use cranelift_codegen::ir::types::{I8X16, I32, I32X4, I64};
 use cranelift_codegen::ir::{
-    AbiParam, Block, BlockArg, Endianness, Immediate, InstBuilder, MemFlagsData, Opcode, Signature, Type, Value,
+    AbiParam, Block, BlockArg, Endianness, Immediate, InstBuilder, MemFlagsData, Opcode, Signature, StackSlot, Type,
+    Value,
 };
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder, Variable};
 
@@ -22,13 +23,15 @@ pub(crate) struct Emitter<'a> {
     pub(crate) frame: Value,
     /// The main registers from block to block, unless they are read from the context.
     pub(crate) registers: Vec<Variable>,
+    /// Where conversions of halves leave their results.
+    pub(crate) answer: Option<StackSlot>,
     /// Cranelift merges equal shuffles only if their masks have one id.
     masks: HashMap<[u8; 16], Immediate>,
 }
 
 impl<'a> Emitter<'a> {
     pub(crate) fn new(builder: FunctionBuilder<'a>, [context, memory, frame]: [Value; 3]) -> Self {
-        Self { builder, context, memory, frame, registers: Vec::new(), masks: HashMap::new() }
+        Self { builder, context, memory, frame, registers: Vec::new(), answer: None, masks: HashMap::new() }
     }
 
     pub(crate) fn ins(&mut self) -> FuncInstBuilder<'_, 'a> {

@@ -1,41 +1,31 @@
 //! Vector instructions that Cranelift lacks: f16 conversions, and loads of less than a whole vector.
 
-use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I16, I16X8, I32X4};
-use cranelift_codegen::ir::{InstBuilder, Value};
-use ipujit_tile::number::LEAST_NORMAL_HALF;
+use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I16, I16X8, I32X4, I64};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, StackSlotData, StackSlotKind, Value};
+use cranelift_codegen::isa::CallConv;
 
 use crate::emitter::{CHECKED, Emitter};
 
 impl Emitter<'_> {
-    /// Four f32 from the lowest four halves. A call would spill the sums that most such loops carry.
+    /// Four f32 from the lowest four halves.
     pub(crate) fn widen(&mut self, halves: Value) -> Value {
-        let [magnitudes, signs, least_normal, bias, greatest, quiet_nan, infinite, infinity] =
-            [0x7fff, 1 << 31, LEAST_NORMAL_HALF, 112 << 23, 0x7bff, 0x7fc0_0000, 0x7c00, 0x7f80_0000]
-                .map(|bits| self.words([bits; 4]));
-        let halves = self.cast(I16X8, halves);
-        let bits = self.ins().swiden_low(halves);
-        let (magnitude, sign) = (self.ins().band(bits, magnitudes), self.ins().band(bits, signs));
-        let fields = self.ins().ishl_imm_u(magnitude, 13);
-        // A subnormal is read with the least exponent and a leading one, which is then taken off. That reading is the
-        // lesser just where it is the right one.
-        let (normal, with_one) = (self.ins().iadd(fields, bias), self.ins().iadd(fields, least_normal));
-        let [with_one, one] = [with_one, least_normal].map(|vector| self.cast(F32X4, vector));
-        let subnormal = self.ins().fsub(with_one, one);
-        let subnormal = self.cast(I32X4, subnormal);
-        let mut value = self.ins().smin(normal, subnormal);
-        for (limit, top) in [(greatest, infinity), (infinite, quiet_nan)] {
-            let is_beyond = self.ins().icmp(IntCC::SignedGreaterThan, magnitude, limit);
-            let top = self.ins().band(is_beyond, top);
-            value = self.ins().bor(value, top);
-        }
-        self.ins().bor(value, sign)
+        self.convert(widen as *const (), halves)
     }
 
     /// Four f32 rounded to nearest, in the lowest four halves.
     pub(crate) fn narrow(&mut self, singles: Value) -> Value {
-        let singles = self.cast(I32X4, singles);
-        self.call(narrow as *const (), &[singles], I32X4)
+        self.convert(narrow as *const (), singles)
+    }
+
+    /// An ordinary call would spill every vector around it. One that keeps all registers must answer through memory.
+    fn convert(&mut self, routine: *const (), x: Value) -> Value {
+        let new_slot = || self.builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 4));
+        let slot = *self.answer.get_or_insert_with(new_slot);
+        let params = [I64, I32X4].map(AbiParam::new).into();
+        let signature = self.builder.import_signature(Signature { params, ..Signature::new(CallConv::PreserveAll) });
+        let (callee, answer, x) = (self.long(routine as i64), self.ins().stack_addr(I64, slot, 0), self.cast(I32X4, x));
+        self.ins().call_indirect(signature, callee, &[answer, x]);
+        self.ins().load(I32X4, CHECKED, answer, 0)
     }
 
     /// A vector with 2, 4, 8 or 16 bytes of memory in its lowest lanes.
@@ -51,14 +41,28 @@ impl Emitter<'_> {
     }
 }
 
-/// It runs in the tile's floating-point mode, so it holds no Rust. It takes and gives a vector in `xmm0`.
-#[cfg(target_arch = "x86_64")]
-#[unsafe(naked)]
-extern "C" fn narrow() {
-    std::arch::naked_asm!("vcvtps2ph xmm0, xmm0, 0", "ret")
+/// Defines a routine that applies `instruction` to `xmm0`, stores the result at `rdi`, and changes no register. It runs
+/// in the tile's floating-point mode, so it holds no Rust.
+macro_rules! conversion {
+    ($name:ident, $instruction:literal) => {
+        #[cfg(target_arch = "x86_64")]
+        #[unsafe(naked)]
+        extern "C" fn $name() {
+            std::arch::naked_asm!(
+                "vmovups [rsp - 24], xmm0",
+                $instruction,
+                "vmovups [rdi], xmm0",
+                "vmovups xmm0, [rsp - 24]",
+                "ret"
+            )
+        }
+
+        #[cfg(not(target_arch = "x86_64"))]
+        extern "C" fn $name() {
+            unreachable!("without F16C, halves go through the tile's meanings")
+        }
+    };
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-extern "C" fn narrow() {
-    unreachable!("without F16C, halves go through the tile's meanings")
-}
+conversion!(widen, "vcvtph2ps xmm0, xmm0");
+conversion!(narrow, "vcvtps2ph xmm0, xmm0, 0");

@@ -94,11 +94,14 @@ impl Job {
 }
 
 fn steady(machine: &mut Machine) -> Result<Duration> {
-    let (start, mut runs, mut best) = (Instant::now(), 1u32, Duration::MAX);
-    while best == Duration::MAX || start.elapsed() < BUDGET {
+    let (mut spent, mut runs, mut best) = (Duration::ZERO, 1u32, Duration::MAX);
+    while spent < BUDGET {
+        let compiled = machine.statistics().compile_time;
         let batch = time(|| machine.repeat(runs.into()))?;
         best = best.min(batch / runs);
         runs = if batch < BATCH { runs.saturating_mul(2) } else { runs };
+        // What was compiled has yet to be timed.
+        spent += batch.saturating_sub(machine.statistics().compile_time - compiled);
     }
     Ok(best)
 }

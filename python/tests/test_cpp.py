@@ -60,3 +60,13 @@ def test_twins_are_compared(tmp_path, value, verdict):
     for report in [twin(job), twin_sources(tmp_path, defines={"VALUE": value})]:
         assert [(each.name, each.verdict) for each in report.vertices] == [("Clear", verdict)]
         assert report.is_clean == (verdict == "agreed")
+
+
+def test_a_report_counts_discarded_inputs_and_names_unmatched_hints(tmp_path):
+    (tmp_path / "clear.cpp").write_text(CLEAR)
+    (tmp_path / "clear.S").write_text(CLEAR_ASSEMBLY)
+    hints = tmp_path / "hints.toml"
+    hints.write_text("[[hint]]\nname = ['Clear', 'Claer']\nfields.x = 0\nlargest = 1")
+    report = twin_sources(tmp_path, hints=hints, defines={"VALUE": 0})
+    assert report.unmatched_hints == ["Claer"]
+    assert report.vertices[0].discarded == {"its C++ changed nothing": 12}

@@ -8,7 +8,7 @@ use ipujit_ir::class::{Class, Direction, Edge, Encoding, Holds, Member, Scalar};
 
 use super::choices::Choices;
 use super::hints::{Advice, Adviser, Aspect, Nested};
-use super::range::Range;
+use super::range::{Range, integer_limits};
 use crate::job::Given;
 use crate::layout::element_dtype;
 use crate::tensor::{DType, Number, TensorForm};
@@ -168,7 +168,7 @@ impl Generator<'_> {
 
     fn value(&mut self, member: &Member, kind: Scalar, leads: bool) -> Number {
         // A narrow field may hold data, and must not keep the tensors small.
-        let (n, rows) = (self.lengths[0].min(greatest(kind)) as i64, self.lengths.len() as i64);
+        let (n, rows) = (integer_limits(kind).1.min(self.lengths[0] as i128), self.lengths.len() as i128);
         let small = match (kind, self.range(member, kind)) {
             (Scalar::Float(_) | Scalar::Bool, _) => self.numbers(member, kind, &[1]).concat()[0],
             (_, Some(Range::Integers(least, most))) => {
@@ -176,9 +176,9 @@ impl Generator<'_> {
                 let shift = least - i128::from(i64::MIN);
                 Number::Integer(shift + i128::from(self.choices.between(i64::MIN, (most - shift) as i64)))
             }
-            _ if leads && rows == 1 => Number::Integer(n.into()),
-            _ if leads => Number::Integer(self.choices.pick(&[n, rows]).into()),
-            _ => Number::Integer(self.choices.pick(&[1, 1, 2, 2, 3, 4, 8, rows, n]).into()),
+            _ if leads && rows == 1 => Number::Integer(n),
+            _ if leads => Number::Integer(self.choices.pick(&[n, rows])),
+            _ => Number::Integer(self.choices.pick(&[1, 1, 2, 2, 3, 4, 8, rows, n])),
         };
         if self.is_wide(member) { wide_integer(kind, &mut self.wide_random) } else { small }
     }
@@ -233,17 +233,6 @@ pub(super) fn element(holds: &Holds) -> Option<Scalar> {
 pub(super) fn reads_integers(member: &Member) -> bool {
     member.holds.edge().is_none_or(|edge| edge.direction != Direction::Output)
         && matches!(element(&member.holds), Some(Scalar::Signed(..=8) | Scalar::Unsigned(..=8)))
-}
-
-/// The greatest size that an integer of this type holds.
-fn greatest(kind: Scalar) -> usize {
-    match kind {
-        Scalar::Signed(1) => i8::MAX as usize,
-        Scalar::Unsigned(1) => u8::MAX.into(),
-        Scalar::Signed(2) => i16::MAX as usize,
-        Scalar::Unsigned(2) => u16::MAX.into(),
-        _ => usize::MAX,
-    }
 }
 
 /// Any integer of its type. Many lie beside a power of two, or at an end of the range.

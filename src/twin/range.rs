@@ -23,14 +23,11 @@ impl Range {
             return None;
         }
         let most = if most.to_f64() < least.to_f64() { least } else { most };
-        let bits = 8 * kind.bytes().clamp(1, 8);
         let (lowest, highest) = match kind {
             Scalar::Float(2) => return Self::of_floats(least, most, 0.5f64.powi(24), 65504.0),
             Scalar::Float(4) => return Self::of_floats(least, most, f32::from_bits(1).into(), f32::MAX.into()),
             Scalar::Float(3..) => return Self::of_floats(least, most, 0.0, f64::MAX),
-            Scalar::Bool => (0, 1),
-            Scalar::Signed(_) => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
-            _ => (0, (1 << bits) - 1),
+            _ => integer_limits(kind),
         };
         let whole = |bound, round: fn(f64) -> f64| match bound {
             Number::Integer(value) => value,
@@ -63,6 +60,16 @@ impl Range {
                 Number::Float((least * (1.0 - share) + most * share).clamp(least, most))
             }
         }
+    }
+}
+
+/// The least and the greatest integer that `kind` holds, within 64 bits.
+pub(super) fn integer_limits(kind: Scalar) -> (i128, i128) {
+    let bits = 8 * kind.bytes().clamp(1, 8);
+    match kind {
+        Scalar::Bool => (0, 1),
+        Scalar::Signed(_) => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
+        _ => (0, (1 << bits) - 1),
     }
 }
 

@@ -187,7 +187,7 @@ struct Tally<'a> {
 }
 
 impl Tally<'_> {
-    /// Hands a difference back. Of the findings, it keeps those at new places.
+    /// Hands a difference back.
     fn count<'a>(&mut self, outcome: Outcome<'a>) -> Option<Box<Difference<'a>>> {
         match outcome {
             Outcome::Differed(found) => return Some(found),
@@ -195,21 +195,23 @@ impl Tally<'_> {
                 self.notice(&discard);
                 self.comparison.discard(&discard);
             }
-            Outcome::Matched(Match { idleness: Some(discard), samples, .. }) => {
+            Outcome::Matched(Match { is_exact, idleness, findings, samples }) => {
                 self.variety.add(samples);
-                self.comparison.discard(&discard);
-            }
-            Outcome::Matched(Match { is_exact, findings, samples, .. }) => {
-                self.variety.add(samples);
-                self.comparison.agree(is_exact);
-                let place = |finding: &Finding| (finding.kind.clone(), finding.file.clone(), finding.line);
-                let known: Vec<_> = self.comparison.findings.iter().map(place).collect();
-                self.comparison
-                    .findings
-                    .extend(findings.into_iter().filter(|finding| !known.contains(&place(finding))));
+                match idleness {
+                    Some(discard) => self.comparison.discard(&discard),
+                    None => self.agree(is_exact, findings),
+                }
             }
         }
         None
+    }
+
+    /// Of the findings, it keeps those at new places.
+    fn agree(&mut self, is_exact: bool, findings: Vec<Finding>) {
+        self.comparison.agree(is_exact);
+        let place = |finding: &Finding| (finding.kind.clone(), finding.file.clone(), finding.line);
+        let known: Vec<_> = self.comparison.findings.iter().map(place).collect();
+        self.comparison.findings.extend(findings.into_iter().filter(|finding| !known.contains(&place(finding))));
     }
 
     fn notice(&mut self, discard: &Discard) {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use ipujit_frontend::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Helpers, Nesting, split_list, split_type, split_vector};
+use super::{Body, Helpers, Nesting, debug_place, split_list, split_type, split_vector};
 use crate::{Result, cache};
 
 /// As many as the runtime's array holds.
@@ -93,8 +93,7 @@ impl<'a> Statement<'a> {
         let mut nesting = Nesting::default();
         let close = rest.find(|character| nesting.is_outside(character))?;
         // The call's attributes are dropped: kernels read memory without saying so.
-        let place = split_list(&rest[close + 1..]).filter(|item| item.starts_with("!dbg"));
-        let place = place.map(|item| format!(", {item}")).collect();
+        let place = debug_place(split_list(&rest[close + 1..]));
         Some(Self { head, result, text, constraints, arguments: rest.get(1..close)?, place })
     }
 }

@@ -1,6 +1,6 @@
 //! Tests each divisor before the optimiser sees it, since that may assume that none is zero and drop the division.
 
-use super::{Body, Helpers, split_list, split_type, split_vector};
+use super::{Body, Helpers, debug_place, split_list, split_type, split_vector};
 
 const DIVISIONS: [&str; 4] = ["udiv", "sdiv", "urem", "srem"];
 
@@ -16,7 +16,7 @@ pub(super) fn lower(line: &str, helpers: &mut Helpers) -> Option<String> {
     let divisor = items.next().filter(|divisor| !divisor.parse::<i128>().is_ok_and(|constant| constant != 0))?;
     let name = format!("@\"ipujit divisor {kind}\"");
     helpers.entry(name.clone()).or_insert_with(|| helper(&name, kind));
-    let place: String = items.filter(|item| item.starts_with("!dbg")).map(|item| format!(", {item}")).collect();
+    let place = debug_place(items);
     Some(format!("  call void {name}({kind} {divisor}){place}\n{line}"))
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Left alone, LLVM overflows to infinity, and some of its versions do not round between operations.
 
-use super::{Body, Helpers, split_list, split_type, split_vector};
+use super::{Body, Helpers, debug_place, split_list, split_type, split_vector};
 
 const ARITHMETIC: [&str; 5] = ["fadd", "fsub", "fmul", "fdiv", "frem"];
 const CONVERSIONS: [&str; 4] = ["fpext", "fptrunc", "sitofp", "uitofp"];
@@ -30,7 +30,7 @@ pub(super) fn lower(line: &str, helpers: &mut Helpers) -> Option<String> {
     let name = format!("@\"ipujit {op} {from} {to}\"");
     helpers.entry(name.clone()).or_insert_with(|| helper(&name, op, operands.len(), from, to));
     let arguments: Vec<_> = operands.iter().map(|operand| format!("{from} {operand}")).collect();
-    let place: String = items.filter(|item| item.starts_with("!dbg")).map(|item| format!(", {item}")).collect();
+    let place = debug_place(items);
     Some(format!("{result} = call {to} {name}({}){place}", arguments.join(", ")))
 }
 

@@ -134,6 +134,11 @@ fn lower(ir: &str) -> Result<(String, BTreeMap<u32, Snippet>)> {
     Ok((lowered, snippets))
 }
 
+/// What to append to a new instruction so that it has the source line of the one with these `items`.
+fn debug_place<'a>(items: impl Iterator<Item = &'a str>) -> String {
+    items.filter(|item| item.starts_with("!dbg")).map(|item| format!(", {item}")).collect()
+}
+
 /// The items of a list in LLVM's text. Commas within brackets or quotes do not count.
 pub(crate) fn split_list(text: &str) -> impl Iterator<Item = &str> {
     let mut nesting = Nesting::default();
